@@ -1,0 +1,18 @@
+"""The error that bad input raises, and the logger that carries notes about input."""
+
+import logging
+
+logger = logging.getLogger("graphtide")
+
+
+class InputError(ValueError):
+    """A file, table or argument cannot be used. The message names the cause and the remedy."""
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Return a count with its noun, for messages.
+
+    >>> counted(1, "edge"), counted(1200, "edge")
+    ('1 edge', '1,200 edges')
+    """
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,1 @@
+"""Clusters from the Fokker-Planck flow."""

@@ -1,0 +1,1 @@
+"""Graphs and embeddings, and conversion to them from paths and other libraries' objects."""

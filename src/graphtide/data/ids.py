@@ -1,0 +1,150 @@
+"""Node ids as packed UTF-8, with a hash table from id to row.
+
+Three plain arrays hold it all, so a saved table is searched through a memory map without
+being loaded.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from graphtide._checks import Array
+from graphtide._jit import kernel, readonly, run_blocks
+
+_LOOKAHEAD = 64
+
+
+class Ids:
+    """A sequence of ids. Id i is ``text[offsets[i]:offsets[i + 1]]``.
+
+    >>> ids = Ids.from_strings(["a", "b", "007"])
+    >>> ids.find(Ids.from_strings(["007", "7"])).tolist()
+    [2, -1]
+    """
+
+    def __init__(self, text: Array, offsets: Array, slots: Array | None = None) -> None:
+        self.text, self.offsets = readonly(text), readonly(offsets)
+        if slots is not None:
+            self.slots = readonly(slots)
+
+    @classmethod
+    def from_arrow(cls, strings: pa.Array | pa.ChunkedArray) -> Self:
+        """Wrap Arrow strings that have no nulls."""
+        strings = strings.cast(pa.large_string())
+        if isinstance(strings, pa.ChunkedArray):
+            strings = strings.chunk(0) if strings.num_chunks == 1 else strings.combine_chunks()
+        if len(strings) == 0:
+            return cls(np.zeros(0, np.uint8), np.zeros(1, np.int64))
+        _, offsets, text = strings.buffers()
+        return cls(
+            np.frombuffer(text or b"", np.uint8),
+            np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset),
+        )
+
+    @classmethod
+    def from_strings(cls, strings: Sequence[str] | Array) -> Self:
+        return cls.from_arrow(pa.array(strings, pa.large_string()))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> str:
+        return self.text[self.offsets[row] : self.offsets[row + 1]].tobytes().decode()
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Array, Array]]:
+        return type(self), (self.text, self.offsets)
+
+    def to_arrow(self) -> pa.Array:
+        buffers = pa.py_buffer(self.offsets), pa.py_buffer(self.text)
+        return pa.LargeStringArray.from_buffers(len(self), *buffers)
+
+    @cached_property
+    def strings(self) -> Array:
+        """The ids as a read-only array of `str` objects."""
+        return readonly(self.to_arrow().to_numpy(zero_copy_only=False))
+
+    def take(self, rows: Array) -> "Ids":
+        return Ids.from_arrow(self.to_arrow().take(rows))
+
+    @cached_property
+    def slots(self) -> Array:
+        """The hash table: rows, or -1, under linear probing and at most half full."""
+        slots = np.full(1 << (2 * len(self)).bit_length(), -1, np.int32)
+        _fill_slots(self.text, self.offsets, slots)
+        return readonly(slots)
+
+    def find(self, wanted: "Ids", *, n_jobs: int = 1) -> Array:
+        """Return the row of each wanted id, or -1. Of repeated ids, the first is found."""
+        rows = np.empty(len(wanted), np.int64)
+        arrays = self.text, self.offsets, self.slots, wanted.text, wanted.offsets, rows
+        run_blocks(_find_rows, len(wanted), *arrays, n_jobs=n_jobs, block=65_536)
+        return rows
+
+    def row(self, node: str) -> int:
+        """Return the row of one id, or -1."""
+        key = np.frombuffer(node.encode(errors="surrogatepass"), np.uint8)
+        return int(self.find(Ids(key, np.array([0, len(key)])))[0])
+
+
+@kernel
+def hash_id(text: Array, start: int, stop: int) -> int:
+    """FNV-1a with its high bits folded in. Saved models depend on this exact function."""
+    state = np.uint64(0xCBF29CE484222325)
+    for position in range(start, stop):
+        state = (state ^ np.uint64(text[position])) * np.uint64(0x100000001B3)
+    state = (state ^ (state >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+    return np.int64(state >> np.uint64(32))  # type: ignore[return-value]
+
+
+@kernel
+def find_id(
+    text: Array, offsets: Array, slots: Array, key: Array, start: int, stop: int, hashed: int
+) -> int:
+    """Return the row of the id ``key[start:stop]``, or -1. A damaged table is never overrun."""
+    mask = len(slots) - 1
+    for probe in range(len(slots)):
+        row: int = slots[(hashed + probe) & mask]
+        if row < 0 or row >= len(offsets) - 1:
+            break
+        first, last = offsets[row], offsets[row + 1]
+        if last - first == stop - start and first >= 0 and last <= len(text):
+            same = 0
+            while same < stop - start and text[first + same] == key[start + same]:
+                same += 1
+            if same == stop - start:
+                return row
+    return -1
+
+
+@kernel
+def _fill_slots(text: Array, offsets: Array, slots: Array) -> None:
+    mask = len(slots) - 1
+    for row in range(len(offsets) - 1):
+        slot = hash_id(text, offsets[row], offsets[row + 1]) & mask
+        while slots[slot] >= 0:
+            slot = (slot + 1) & mask
+        slots[slot] = row
+
+
+@kernel
+def _find_rows(
+    start: int,
+    stop: int,
+    text: Array,
+    offsets: Array,
+    slots: Array,
+    keys: Array,
+    key_offsets: Array,
+    rows: Array,
+) -> None:
+    # Hashing a few keys ahead leaves a short second loop, whose cache misses overlap.
+    for first in range(start, stop, _LOOKAHEAD):
+        last = min(first + _LOOKAHEAD, stop)
+        for i in range(first, last):
+            rows[i] = hash_id(keys, key_offsets[i], key_offsets[i + 1])
+        for i in range(first, last):
+            key_start, key_stop = key_offsets[i], key_offsets[i + 1]
+            rows[i] = find_id(text, offsets, slots, keys, key_start, key_stop, rows[i])

@@ -1,0 +1,1 @@
+"""Vectors for newcomers, in the space of an existing embedding."""

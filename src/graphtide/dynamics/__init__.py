@@ -1,0 +1,1 @@
+"""Fokker-Planck dynamics on graphs."""

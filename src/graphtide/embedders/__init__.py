@@ -1,0 +1,1 @@
+"""Vectors for a whole graph, from its edges."""

@@ -1,0 +1,1 @@
+"""Backtests: what inferred vectors lose against embedding again."""
