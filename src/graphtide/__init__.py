@@ -11,6 +11,8 @@ _HOMES = {
     "Graph": "data.graph",
     "InputError": "_errors",
     "Placement": "data.embedding",
+    "read_embedding": "data.convert",
+    "read_graph": "data.convert",
 }
 
 __all__ = [
@@ -18,10 +20,13 @@ __all__ = [
     "Graph",
     "InputError",
     "Placement",
+    "read_embedding",
+    "read_graph",
 ]
 
 if TYPE_CHECKING:
     from graphtide._errors import InputError
+    from graphtide.data.convert import read_embedding, read_graph
     from graphtide.data.embedding import Embedding, Placement
     from graphtide.data.graph import Graph
 else:

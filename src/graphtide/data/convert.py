@@ -1,0 +1,125 @@
+"""The entry points for input: whatever is given as edges, vectors or ids becomes our own type."""
+
+from typing import Any
+
+from graphtide._checks import check_choice
+from graphtide.data.edge_inputs import Prefixes, check_prefixes, load_edges
+from graphtide.data.embedding import Embedding
+from graphtide.data.graph import REPEATS, Graph
+from graphtide.data.vector_inputs import as_ids, load_vectors
+from graphtide.io.atomic import PathLike
+from graphtide.io.id_cells import as_id
+from graphtide.io.options import DEFAULTS, Choice, ReadOptions
+from graphtide.io.records import EdgeList
+
+__all__ = [
+    "as_edges",
+    "as_embedding",
+    "as_graph",
+    "as_id",
+    "as_ids",
+    "read_embedding",
+    "read_graph",
+]
+
+
+def _options(given: dict[str, Any]) -> ReadOptions:
+    given = {name: value for name, value in given.items() if value is not None}
+    return ReadOptions(**given) if given else DEFAULTS
+
+
+def as_edges(
+    edges: Any, *, bipartite: Prefixes | None = None, repeats: str = "max", **options: Any
+) -> EdgeList:
+    """Return edges as given, except that ``repeats="sum"`` merges them first.
+
+    ``bipartite`` does not apply to a `Graph`, whose ids are final.
+    """
+    if repeats != "max":
+        check_choice("repeats", repeats, REPEATS)
+        edges = as_graph(edges, bipartite=bipartite, repeats=repeats, **options)
+    if isinstance(edges, Graph):
+        return edges._edge_list()
+    return load_edges(edges, _options(options), check_prefixes(bipartite))
+
+
+def as_graph(
+    edges: Any, *, bipartite: Prefixes | None = None, repeats: str = "max", **options: Any
+) -> Graph:
+    """Return edges as a `Graph`. One that is a `Graph` already is returned as it is."""
+    if isinstance(edges, Graph):
+        return edges
+    return Graph.__new__(Graph)._read(edges, _options(options), repeats, bipartite)
+
+
+def as_embedding(vectors: Any, **options: Any) -> Embedding:
+    """Return vectors as an `Embedding`. One that is an `Embedding` already is returned as it is."""
+    if isinstance(vectors, Embedding):
+        return vectors
+    return Embedding._from_record(load_vectors(vectors, _options(options)))
+
+
+def read_graph(
+    path: PathLike,
+    *,
+    format: str | None = None,
+    source: Choice = None,
+    target: Choice = None,
+    weight: Choice = None,
+    time: Choice = None,
+    sheet: str | int | None = None,
+    repeats: str = "max",
+    bipartite: Prefixes | None = None,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    encoding: str | None = None,
+) -> Graph:
+    """Read a graph from a file, a folder of Parquet parts, or stdin for ``"-"``.
+
+    Options are needed only where the file is ambiguous, and the error then names the one to use.
+
+    Parameters
+    ----------
+    format
+        csv, tsv, edgelist, adjlist, xlsx, parquet, jsonl, graphml, gml, gexf, pajek, mtx or npz.
+    source, target, weight, time, repeats, bipartite
+        As for `Graph`.
+    sheet
+        A workbook's sheet, by name or by position from 1.
+    header
+        Whether the first row names the columns.
+    delimiter, decimal, encoding
+        The character between columns, the decimal mark (``"."`` or ``","``) and the text encoding.
+    date_order
+        ``"dmy"`` or ``"mdy"``, for dates such as 01/02/2024.
+    """
+    options = {name: value for name, value in locals().items() if name != "path"}
+    return as_graph(path, **options)
+
+
+def read_embedding(
+    path: PathLike,
+    *,
+    format: str | None = None,
+    id_column: Choice = None,
+    sheet: str | int | None = None,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> Embedding:
+    """Read vectors from a file, a folder of Parquet parts, or stdin for ``"-"``.
+
+    Parameters
+    ----------
+    format
+        word2vec, word2vec-binary, glove, csv, tsv, xlsx, parquet, jsonl, npy or npz.
+    id_column
+        The column of ids, by name or by position from 1. False numbers the rows from 0.
+    sheet, header, delimiter, decimal, encoding
+        As for `read_graph`.
+    """
+    options = {name: value for name, value in locals().items() if name != "path"}
+    return as_embedding(path, **options)

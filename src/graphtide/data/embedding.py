@@ -1,0 +1,236 @@
+"""Vectors by id, and the result of placing newcomers."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from graphtide._checks import Array, check_integer
+from graphtide._errors import InputError, counted
+from graphtide._jit import readonly
+from graphtide.data.ids import Ids
+from graphtide.data.similarity import check_query, inverse_norms, rows_among, top_cosines
+from graphtide.data.vector_inputs import as_ids, from_array
+from graphtide.io.atomic import PathLike
+from graphtide.io.id_cells import as_id
+from graphtide.io.records import VectorList
+from graphtide.io.table import shown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class UnknownIdError(InputError, KeyError):
+    """An id has no vector. It is a `KeyError` too, as code written for mappings expects."""
+
+    __str__ = InputError.__str__
+
+
+class Embedding:
+    """One float32 vector per id, in the order given. The arrays are copied and read-only.
+
+    >>> vectors = Embedding(["a", "b", 7], [[1, 0], [3, 4], [0, 1]])
+    >>> vectors["b"].tolist(), 7 in vectors, len(vectors)
+    ([3.0, 4.0], True, 3)
+    >>> [(node, round(cosine, 2)) for node, cosine in vectors.most_similar("a", k=2)]
+    [('b', 0.6), ('7', 0.0)]
+    """
+
+    _given_ids: Ids | list[str]
+    _vectors: Array
+    _confidence: Array | None = None
+    _inferred: Array | None = None
+    _clusters: Array | None = None
+
+    def __init__(self, ids: Iterable[Any], vectors: Any) -> None:
+        checked = from_array(as_ids(ids), vectors)
+        self._given_ids, self._vectors = Ids.from_arrow(checked.ids), checked.vectors
+
+    @classmethod
+    def _from_parts(
+        cls,
+        ids: Ids | list[str],
+        vectors: Array,
+        confidence: Array | None = None,
+        inferred: Array | None = None,
+    ) -> Self:
+        """Wrap parts that already obey the rules, without a check or a copy."""
+        self = cls.__new__(cls)
+        self._given_ids, self._vectors = ids, vectors
+        self._confidence, self._inferred = confidence, inferred
+        return self
+
+    @staticmethod
+    def _from_record(record: VectorList) -> "Embedding":
+        ids = Ids.from_arrow(record.ids)
+        self = Embedding._from_parts(ids, record.vectors, record.confidence, record.inferred)
+        self._clusters = record.clusters
+        return self
+
+    def _record(self) -> VectorList:
+        extras = self._confidence, self._inferred, self._clusters
+        return VectorList(self._ids.to_arrow(), self.vectors, *extras)
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = ["_given_ids", "_vectors", "_confidence", "_inferred", "_clusters", "_unplaced"]
+        return {name: value for name, value in vars(self).items() if name in kept}
+
+    @cached_property
+    def _ids(self) -> Ids:
+        given = self._given_ids
+        return given if isinstance(given, Ids) else Ids.from_strings(given)
+
+    @property
+    def ids(self) -> Array:
+        """The ids, as an array of `str`."""
+        return _strings(self._given_ids) if len(self._given_ids) < 64 else self._ids.strings
+
+    @property
+    def vectors(self) -> Array:
+        """The vectors as the rows of a float32 matrix, in the order of `ids`."""
+        return readonly(self._vectors)
+
+    @property
+    def confidence(self) -> Array:
+        """From 0 to 1 for each vector, and 1 unless it was inferred. It is no probability."""
+        return self._ones if self._confidence is None else readonly(self._confidence)
+
+    @property
+    def inferred(self) -> Array:
+        """Whether each vector was inferred from edges, rather than given or trained."""
+        return self._default_inferred if self._inferred is None else readonly(self._inferred)
+
+    @property
+    def clusters(self) -> Array | None:
+        """The cluster of each vector, if a clustering came with them."""
+        return None if self._clusters is None else readonly(self._clusters)
+
+    @cached_property
+    def _ones(self) -> Array:
+        return readonly(np.ones(len(self), np.float32))
+
+    @cached_property
+    def _default_inferred(self) -> Array:
+        return readonly(np.full(len(self), isinstance(self, Placement)))
+
+    @cached_property
+    def _inverse_norms(self) -> Array:
+        return inverse_norms(self._vectors)
+
+    def __len__(self) -> int:
+        return len(self._vectors)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.ids)
+
+    def __contains__(self, node: object) -> bool:
+        try:
+            return self._ids.row(as_id(node)) >= 0
+        except InputError:
+            return False
+
+    def __getitem__(self, node: Any) -> Array:
+        """Return the vector of an id, or the matrix of a list of ids."""
+        if not isinstance(node, list | np.ndarray):
+            return readonly(self._vectors[self._row(node)])
+        wanted = as_ids(node)
+        rows = self._ids.find(wanted)
+        if (rows < 0).any():
+            raise self._unknown(wanted[int(np.argmin(rows))])
+        return np.asarray(self._vectors[rows])
+
+    def _row(self, node: object) -> int:
+        if (row := self._ids.row(as_id(node))) < 0:
+            raise self._unknown(as_id(node))
+        return row
+
+    def _unknown(self, node: str) -> UnknownIdError:
+        like = f"; ids here look like {shown(self._ids[0])}" if len(self) else ""
+        return UnknownIdError(f"There is no vector for the id {shown(node)}{like}.")
+
+    def __repr__(self) -> str:
+        dimensions = counted(self._vectors.shape[1], "dimension")
+        return f"<{type(self).__name__}: {counted(len(self), 'vector')}, {dimensions}>"
+
+    def most_similar(
+        self, query: Any, k: int = 10, among: str | Iterable[Any] | None = None
+    ) -> list[tuple[str, float]]:
+        """Return the ``k`` nearest ids with their cosines, best first, by exact search.
+
+        ``query`` is an id, which is left out of the result, or a vector. ``among`` narrows the
+        search to the ids with a prefix, or to a collection of ids.
+        """
+        k, exclude = check_integer("k", k), None
+        if not isinstance(query, list) and np.ndim(query) == 0:
+            exclude = np.array([self._row(query)])
+            if not self._vectors[exclude[0]].any():
+                raise InputError(f"The vector of {shown(query)} is zero, so none is similar to it.")
+            query = self._vectors[exclude[0]]
+        rows, cosines = top_cosines(
+            self._vectors,
+            self._inverse_norms,
+            check_query(query, self._vectors.shape[1]),
+            k,
+            among=rows_among(self._ids, among),
+            exclude=exclude,
+        )
+        return list(zip(map(self._ids.__getitem__, rows.tolist()), cosines.tolist(), strict=True))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the columns id, x0, x1, ..., and confidence, inferred and cluster if known."""
+        return pa.table(self._record().columns()).to_pandas().copy()
+
+    def save(self, path: PathLike, *, format: str | None = None) -> None:
+        """Write the vectors in the format that the extension names, or as TSV to stdout for "-".
+
+        The file appears whole or not at all. An id that the format cannot hold is an error.
+        """
+        from graphtide.io.write import write_vectors
+
+        write_vectors(path, self._record(), format)
+
+
+class Placement(Embedding):
+    """The vectors inferred for newcomers, and in `unplaced` the newcomers that got none."""
+
+    _unplaced: Ids | list[str] | None = None
+
+    @classmethod
+    def _from_parts(  # type: ignore[override]
+        cls,
+        ids: Ids | list[str],
+        vectors: Array,
+        confidence: Array,
+        unplaced: Ids | list[str] | None = None,
+        clusters: Array | None = None,
+    ) -> Self:
+        self = cls.__new__(cls)
+        self._given_ids = ids
+        self._vectors = vectors
+        self._confidence = confidence
+        self._unplaced = unplaced
+        self._clusters = clusters
+        return self
+
+    @property
+    def unplaced(self) -> Array:
+        """The ids of newcomers with no path to a known node."""
+        return _strings(self._unplaced or [])
+
+    def _record(self) -> VectorList:
+        extras = self.confidence, self.inferred, self._clusters
+        return VectorList(self._ids.to_arrow(), self.vectors, *extras)
+
+    def _unknown(self, node: str) -> UnknownIdError:
+        if node in self.unplaced:
+            return UnknownIdError(f"{shown(node)} is unplaced: it has no path to a known node.")
+        return super()._unknown(node)
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, {len(self._unplaced or []):,} unplaced>"
+
+
+def _strings(ids: Ids | list[str]) -> Array:
+    return ids.strings if isinstance(ids, Ids) else readonly(np.array(ids, object))

@@ -1,0 +1,96 @@
+"""Data frames of pandas, Polars and Arrow as tables. None of them is imported to find out."""
+
+import sys
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from graphtide._errors import InputError
+from graphtide.io.id_cells import column_from_values
+from graphtide.io.records import Column
+from graphtide.io.table import Table
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """Return whether ``value`` is a ``module.name``, which needs the module to be loaded."""
+    kind = getattr(sys.modules.get(module), name, None)
+    return kind is not None and isinstance(value, kind)
+
+
+def as_table(frame: Any, origin: str, *, with_index: bool = False) -> Table | None:
+    """Return a data frame as a table, or None if it is something else.
+
+    A pandas index counts as columns if it has names, or under ``with_index`` if it is not the
+    default one.
+    """
+    if is_instance(frame, "pandas", "DataFrame"):
+        return _from_pandas(frame, origin, with_index)
+    if is_instance(frame, "polars", "LazyFrame"):
+        frame = frame.collect()
+    if is_instance(frame, "polars", "DataFrame"):
+        series = frame.get_columns()
+        return Table(origin, frame.columns, *frame.shape[::-1], cache(lambda i: _arrow(series[i])))
+    if isinstance(frame, np.ndarray) and frame.dtype.names and frame.ndim == 1:
+        return from_columns({name: frame[name] for name in frame.dtype.names}, origin)
+    if hasattr(frame, "__arrow_c_stream__"):
+        try:
+            table = frame if isinstance(frame, pa.Table) else pa.table(frame)
+        except (pa.ArrowException, TypeError):  # A single column offers a stream too.
+            return None
+        return Table(origin, table.column_names, table.num_columns, table.num_rows, table.column)
+    return None
+
+
+def from_columns(columns: Mapping[str, Any], origin: str) -> Table:
+    """Return named sequences of one length as a table."""
+    values = list(columns.values())
+    lengths = {len(column) for column in values}
+    if len(lengths) > 1:
+        raise InputError(f"{origin}: the columns have {sorted(lengths)} rows; make them equal.")
+    height = max(lengths, default=0)
+    return Table(origin, list(columns), len(values), height, cache(lambda i: _arrow(values[i])))
+
+
+def _from_pandas(frame: Any, origin: str, with_index: bool) -> Table:
+    labels, index = frame.columns.tolist(), frame.index
+    levels = [level for level, name in enumerate(index.names) if name is not None]
+    if with_index and not levels and index.nlevels == 1:
+        default = is_instance(index, "pandas", "RangeIndex") and (index.start, index.step) == (0, 1)
+        levels = [] if default else [0]
+    levels = [level for level in levels if index.names[level] not in labels]
+    names = [str(index.names[level] or "") for level in levels] + list(map(str, labels))
+    if with_index and len(levels) == 1 and "id" not in names:
+        names[0] = "index"
+    unnamed = labels == list(range(len(labels))) and not with_index
+    if unnamed:
+        levels = []
+
+    @cache
+    def column(i: int) -> Column:
+        if i < len(levels):
+            return _arrow(index.get_level_values(levels[i]))
+        return _arrow(frame.iloc[:, i - len(levels)])
+
+    return Table(origin, None if unnamed else names, len(levels) + len(labels), len(frame), column)
+
+
+def _arrow(values: Any) -> Column:
+    if is_instance(values, "polars", "Series"):
+        if str(values.dtype) == "Object":
+            return column_from_values(values.to_list())
+        return values.to_arrow()
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    if hasattr(values, "dtype"):
+        try:
+            column = pa.array(values, from_pandas=True)
+        except (pa.ArrowException, TypeError, ValueError, OverflowError):
+            pass
+        else:
+            # Arrow would round the large integers among mixed Python numbers.
+            if values.dtype != object or not pa.types.is_floating(column.type):
+                return column
+    return column_from_values(list(values))

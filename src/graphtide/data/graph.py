@@ -1,0 +1,189 @@
+"""An undirected graph with text ids."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from graphtide._checks import Array, check_choice
+from graphtide._errors import counted
+from graphtide._jit import readonly
+from graphtide.data.adjacency import assemble
+from graphtide.data.edge_inputs import Prefixes, check_prefixes, load_edges
+from graphtide.data.ids import Ids
+from graphtide.io.atomic import PathLike
+from graphtide.io.options import DEFAULTS, Choice, ReadOptions
+from graphtide.io.records import EdgeList
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+REPEATS = ("max", "sum")
+
+
+class Graph:
+    """An undirected graph that never changes. Its ids are sorted, so row order does not matter.
+
+    Parameters
+    ----------
+    edges
+        A path, tuples ``(source, target[, weight[, time]])``, a pandas, Polars or Arrow table, a
+        NetworkX or igraph graph, a SciPy sparse matrix, a (2, m) array or another `Graph`.
+    source, target, weight, time
+        Columns, by name or by position from 1, where the usual names do not settle it.
+        ``weight=False`` and ``time=False`` ignore such a column.
+    repeats
+        A pair given several times keeps its largest weight (``"max"``) or their ``"sum"``.
+    bipartite
+        Prefixes for sources and targets, such as ``("user:", "item:")``.
+
+    >>> graph = Graph([("b", "a", 2.0), ("a", "b", 3.0), ("b", 7, 1.0)])
+    >>> graph.ids.tolist(), graph.n_edges
+    (['7', 'a', 'b'], 2)
+    >>> graph.adjacency.toarray().tolist()
+    [[0.0, 0.0, 1.0], [0.0, 0.0, 3.0], [1.0, 3.0, 0.0]]
+    """
+
+    _ids: Ids
+    _adjacency: sparse.csr_array
+    _times: Array | None  # The earliest time of each pair, aligned with adjacency.data.
+    _weighted: bool
+    _unweighted: Array | None  # Entries that show 1.0 because their rows gave no weight.
+    _bipartite: Prefixes | None
+
+    def __init__(
+        self,
+        edges: Any,
+        *,
+        source: Choice = None,
+        target: Choice = None,
+        weight: Choice = None,
+        time: Choice = None,
+        repeats: str = "max",
+        bipartite: Prefixes | None = None,
+    ) -> None:
+        options = ReadOptions(source=source, target=target, weight=weight, time=time)
+        self._read(edges, options, repeats, bipartite)
+
+    def _read(self, edges: Any, options: ReadOptions, repeats: str, bipartite: object) -> Self:
+        check_choice("repeats", repeats, REPEATS)
+        prefixes = check_prefixes(bipartite)
+        if isinstance(edges, Graph):
+            return self._hold(*edges._parts())
+        options = DEFAULTS if options == DEFAULTS else options
+        parts = assemble(load_edges(edges, options, prefixes), repeats)
+        return self._hold(
+            parts.ids, parts.adjacency, parts.times, parts.weighted, prefixes, parts.unweighted
+        )
+
+    @classmethod
+    def _from_parts(
+        cls,
+        ids: Ids,
+        adjacency: sparse.csr_array,
+        *,
+        times: Array | None = None,
+        weighted: bool = False,
+        bipartite: Prefixes | None = None,
+        unweighted: Array | None = None,
+    ) -> Self:
+        """Wrap parts that already obey the rules, without a check or a copy."""
+        return cls.__new__(cls)._hold(ids, adjacency, times, weighted, bipartite, unweighted)
+
+    def _hold(
+        self,
+        ids: Ids,
+        adjacency: sparse.csr_array,
+        times: Array | None,
+        weighted: bool,
+        bipartite: Prefixes | None,
+        unweighted: Array | None,
+    ) -> Self:
+        self._ids, self._weighted, self._bipartite = ids, weighted, bipartite
+        self._adjacency = _frozen(adjacency)
+        self._times = None if times is None else readonly(times)
+        self._unweighted = None if unweighted is None else readonly(unweighted)
+        return self
+
+    def _parts(self) -> tuple[Any, ...]:
+        rest = self._times, self._weighted, self._bipartite, self._unweighted
+        return self._ids, self._adjacency, *rest
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._parts()
+
+    def __setstate__(self, parts: tuple[Any, ...]) -> None:
+        self._hold(*parts)
+
+    @property
+    def ids(self) -> Array:
+        """The node ids, sorted by code point: the order of the adjacency matrix's rows."""
+        return self._ids.strings
+
+    @property
+    def adjacency(self) -> sparse.csr_array:
+        """The symmetric matrix of weights, read-only. Use ``.copy()`` for one you can change."""
+        return _frozen(self._adjacency)
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self._ids)
+
+    @property
+    def n_edges(self) -> int:
+        """The number of linked pairs, each counted once."""
+        return len(self._adjacency.indices) // 2
+
+    def __repr__(self) -> str:
+        return f"<Graph: {counted(self.n_nodes, 'node')}, {counted(self.n_edges, 'edge')}>"
+
+    def _edge_list(self) -> EdgeList:
+        """Return each edge once, and the nodes that have none."""
+        matrix, text = self._adjacency, self._ids.to_arrow()
+        degrees = np.diff(matrix.indptr)
+        rows = np.repeat(np.arange(self.n_nodes, dtype=np.int32), degrees)
+        upper = rows < matrix.indices
+        source, target = rows[upper], matrix.indices[upper]
+        if self._bipartite and any(self._bipartite):
+            source, target = self._by_side(source, target)
+        weight = matrix.data[upper] if self._weighted else None
+        if weight is not None and self._unweighted is not None:
+            weight[self._unweighted[upper]] = np.nan
+        time = None if self._times is None else self._times[upper]
+        alone = None if degrees.all() else text.filter(pa.array(degrees == 0))
+        return EdgeList(text.take(source), text.take(target), weight, time, alone)
+
+    def _by_side(self, source: Array, target: Array) -> tuple[Array, Array]:
+        """Turn edges so that they start on the side of the first prefix."""
+        import pyarrow.compute as pc
+
+        left, right = self._bipartite or ("", "")
+        longer = max(left, right, key=len)
+        on_left = np.asarray(pc.starts_with(self._ids.to_arrow(), longer)) == (longer == left)
+        turn = on_left[target] & ~on_left[source]
+        return np.where(turn, target, source), np.where(turn, source, target)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return one row per edge: source, target, and weight and time if the graph has them."""
+        return pa.table(self._edge_list().columns()).to_pandas().copy()
+
+    def save(self, path: PathLike, *, format: str | None = None) -> None:
+        """Write the edges in the format that the extension names, or to stdout for ``"-"``.
+
+        In a table, a node without edges is written as a self loop, which reads back as that node.
+        """
+        from graphtide.io.write import write_edges
+
+        write_edges(path, self._edge_list(), format)
+
+
+def _frozen(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Return a new matrix over read-only views, so that no method of it can alter the graph."""
+    view = sparse.csr_array.__new__(sparse.csr_array)
+    view.__dict__.update(matrix.__dict__)
+    view.data, view.indices, view.indptr = map(
+        readonly, (matrix.data, matrix.indices, matrix.indptr)
+    )
+    view.has_canonical_format = True
+    return view

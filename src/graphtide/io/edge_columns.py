@@ -1,0 +1,274 @@
+"""Edges from a table: which column is which, and whether the first row is a header."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphtide._checks import Array
+from graphtide._errors import InputError, counted, logger
+from graphtide.io.id_cells import TEXT, first, table_ids
+from graphtide.io.number_cells import check_weights, holds_numbers, sample, table_numbers
+from graphtide.io.options import Choice, ReadOptions, option
+from graphtide.io.records import Column, EdgeList
+from graphtide.io.table import Table, plain, shown, words
+from graphtide.io.time_cells import holds_dates, resemble_times, table_times
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# Earlier names win when a table has several.
+_SOURCES = _names("source src from sender origin citing follower parent head start u")
+_TARGETS = _names(
+    "target tgt trg dst dest destination to receiver recipient cited followee followed child "
+    "tail end v"
+)
+_ACTORS = _names("user uid customer client member reviewer buyer visitor author actor student")
+_THINGS = _names(
+    "item iid product movie film book song track artist video article paper business sku asin "
+    "isbn game course tag post page group"
+)
+_FILLERS = _names("id ids nid node nodes vertex name key idx index no")
+_WEIGHTS = _names("weight weights wt w edgeweight gewicht poids peso")
+_AMOUNTS = _names("value count rating score strength amount frequency freq similarity n")
+_TIMES = _names(
+    "time timestamp ts t date datetime unixtime epoch createdat created eventtime year datum"
+)
+_ROW_NUMBERS = ("", "unnamed0", "id", "index", "edgeid", "row", "rowid", "no", "indexlevel0")
+
+
+@lru_cache(maxsize=4096)
+def _role(name: str) -> str:
+    """Return what a column's name says of its node: ``user`` for ``userId`` and ``USERID``."""
+    core = "".join(word for word in words(name) if word not in _FILLERS)
+    known = _SOURCES + _TARGETS + _ACTORS + _THINGS
+    return core if core in known else re.sub("(node)?n?id$|node$|name$", "", core)
+
+
+def named_ends(names: Sequence[str]) -> tuple[list[int], list[int]] | None:
+    """Return the candidates for source and for target, if the names point out both."""
+    roles = [_role(name) for name in names]
+    for sides in ((_SOURCES, _TARGETS), (_ACTORS, _THINGS)):
+        best = [next((role for role in side if role in roles), None) for side in sides]
+        # "start" and "end" may be the span of an edge whose ends have other names.
+        if None not in best and not (best[0] == "start" and set(roles) & set(_ACTORS)):
+            source, target = ([i for i, role in enumerate(roles) if role == b] for b in best)
+            return source, target
+    return None
+
+
+def paired_ends(names: Sequence[str]) -> tuple[int, int] | None:
+    """Return the first two columns named like ``node_1`` and ``node_2``, or ``idA`` and ``idB``."""
+    split = [words(name) for name in names]
+    for one, two in (("1", "2"), ("a", "b")):
+        for i, parts in enumerate(split):
+            if one in parts and len(parts) > 1:
+                twin, third = (
+                    [new if part == one else part for part in parts]
+                    for new in (two, chr(ord(two) + 1))
+                )
+                if twin in split and third not in split:
+                    return i, split.index(twin)
+    return None
+
+
+def is_edge_name(name: str) -> bool:
+    """Return whether a cell is a usual name for a column of an edge table."""
+    known = _SOURCES + _TARGETS + _ACTORS + _THINGS + _WEIGHTS + _AMOUNTS + _TIMES
+    return _role(name) in known or plain(name) in (*_FILLERS, "nodeid")
+
+
+def edges_from_table(table: Table, options: ReadOptions, *, two_sided: bool = False) -> EdgeList:
+    """Return the edges of a table. ``two_sided`` says that the ends will get prefixes."""
+    if table.height == 0 and table.width < 2:
+        return EdgeList(pa.array([], TEXT), pa.array([], TEXT))
+    if table.width < 2:
+        raise InputError(
+            f"{table.at(0)}: there is only one column, but an edge needs a source and a target; "
+            f"if something else separates them, name it with {option('delimiter')}."
+        )
+    weight, time = table.choose("weight", options.weight), table.choose("time", options.time)
+    source, target = _choose_ends(table, options, {weight, time})
+    used = [i for i in (source, target, weight, time) if i is not None]
+    if len(set(used)) < len(used):
+        twice = next(i for i in used if used.count(i) > 1)
+        raise InputError(f"{table.origin}: {table.title(twice)} was chosen for two roles.")
+    rest = [i for i in range(table.width) if i not in used]
+    if table.names is None:
+        weight, time = _by_position(table, options, rest, weight, time)
+    else:
+        if options.weight is None:
+            weight = _by_name(table, rest, _WEIGHTS, "weight")
+        if options.time is None:
+            time = _by_name(table, [i for i in rest if i != weight], _TIMES, "time")
+    edges = EdgeList(
+        table_ids(table, source, "source"),
+        table_ids(table, target, "target"),
+        None if weight is None else _weights(table, weight),
+        None if time is None else _times(table, time, options),
+    )
+    if table.names and not two_sided:
+        _check_sides(table, edges, source, target)
+    roles = {"source": source, "target": target, "weight": weight, "time": time}
+    ignored = [i for i in rest if i not in (weight, time)]
+    amounts = [i for i in table.named(_AMOUNTS) if i in ignored] if ignored else []
+    advice = ""
+    if amounts and table.names and weight is None and options.weight is None:
+        advice = f", of which {option('weight', table.names[amounts[0]])} would give weights"
+    taken = [f"{role} {table.title(i)}" for role, i in roles.items() if i is not None]
+    table.report(taken, ignored, advice)
+    return edges
+
+
+def _choose_ends(table: Table, options: ReadOptions, taken: set[int | None]) -> tuple[int, int]:
+    source, target = table.choose("source", options.source), table.choose("target", options.target)
+    if source is not None and target is not None:
+        return source, target
+    names = table.names or []
+    free = [i for i in range(table.width) if i not in {*taken, source, target}]
+    if named := named_ends(names):
+        sources, targets = (_narrow(names, [i for i in side if i in free]) for side in named)
+        found = sources if source is None else [source], targets if target is None else [target]
+        if len(found[0]) == len(found[1]) == 1:
+            return found[0][0], found[1][0]
+    needed = (source is None) + (target is None)
+    if needed == 2 and not named and (pair := paired_ends(names)) and set(pair) <= set(free):
+        return pair
+    for spare in (_WEIGHTS + _TIMES, _AMOUNTS, _ROW_NUMBERS):
+        if len(fewer := [i for i in free if i not in table.named(spare)]) >= needed:
+            free = fewer
+    if not names:
+        free = free[:needed]
+    elif len(free) > needed and not named and all(_is_measure(table, i) for i in free[needed:]):
+        if not any(_is_measure(table, i) for i in free[:needed]):
+            free = free[:needed]
+    if len(free) != needed:
+        raise InputError(
+            f"{table.origin}: cannot tell which of the columns {table.titles()} hold the two ends "
+            "of an edge; name them with --source and --target (in Python, source= and target=)."
+        )
+    return free[0] if source is None else source, free[-1] if target is None else target
+
+
+def _is_measure(table: Table, index: int) -> bool:
+    return holds_numbers(table.column(index)) or holds_dates(table.column(index))
+
+
+def _narrow(names: list[str], candidates: list[int]) -> list[int]:
+    """Of ``user_id`` and ``user_name``, keep the id."""
+    return [i for i in candidates if "name" not in words(names[i])] or candidates
+
+
+def _by_name(table: Table, rest: list[int], known: tuple[str, ...], role: str) -> int | None:
+    if not rest or not table.names:
+        return None
+    names = {i: re.sub(r"\s*[(\[:].*", "", table.names[i]) for i in rest}
+    for name in known:
+        found = [i for i in rest if plain(names[i]) == name]
+        if role == "time" and name == "time":  # Beside a date, this is often the time of day.
+            found = [i for i in found if not _is_clock(table.column(i))]
+        if len(found) > 1:
+            raise InputError(
+                f"{table.origin}: {len(found)} columns could hold the {role}; "
+                f"give the position of one with {option(role)}."
+            )
+        if found:
+            return found[0]
+    return None
+
+
+def _is_clock(column: Column) -> bool:
+    cells = sample(column, 20)
+    return bool(cells) and all(re.match(r"\d\d?:\d\d", cell) for cell in cells)
+
+
+def _by_position(
+    table: Table, options: ReadOptions, rest: list[int], weight: int | None, time: int | None
+) -> tuple[int | None, int | None]:
+    """Without a header, the ends are followed by a weight, a time, or both."""
+    wanted: dict[str, Choice] = {"weight": options.weight, "time": options.time}
+    if options.source is not None or options.target is not None:
+        rest = [i for i in rest if i >= 2 and _is_measure(table, i)]
+    elif len(rest) > 2 and options.weight is None:
+        raise InputError(
+            f"{table.at(0)}: there are {table.width} columns and no header, too many for source, "
+            "target, weight and time. Choose columns by position, as in --source 1 --target 2 "
+            f"--weight 3, or pass {option('format', 'adjlist')} for an adjacency list."
+        )
+    for index in rest:
+        column = table.column(index)
+        if not sample(column) and not sample(pc.unique(column)):
+            continue
+        if not _is_measure(table, index):
+            if index == 2 and options.weight is None:
+                raise InputError(
+                    f"{table.at(0)}: column 3 holds text such as "
+                    f"{shown(sample(pc.unique(column))[0])}, not weights or times. To ignore it, "
+                    f"pass {option('weight', 'none')}; or choose the ends with --source and "
+                    "--target; or, if the first row names the columns, pass --header."
+                )
+            continue
+        if not wanted.keys() - {role for role, choice in wanted.items() if choice is not None}:
+            break
+        values = None if holds_dates(column) else table_numbers(table, index, "weight")[0]
+        timely = values is None or resemble_times(values)
+        if not timely and wanted["weight"] is None:
+            weight = wanted["weight"] = index
+            if values is not None and ((values >= 1900) & (values <= 2100)).all():
+                logger.warning(
+                    "%s: column %d was read as weights but looks like years; if so, pass %s.",
+                    *(table.origin, index + 1, option("time", index + 1)),
+                )
+        elif wanted["time"] is None and (timely or (index == 3 and weight is not None)):
+            time = wanted["time"] = index
+    return weight, time
+
+
+def _weights(table: Table, index: int) -> Array | None:
+    return check_weights(*table_numbers(table, index, "weight"), table.at)
+
+
+def _times(table: Table, index: int, options: ReadOptions) -> Array | None:
+    times = table_times(table, index, options.date_order)
+    blank = np.isnan(times)
+    if not blank.any():
+        return times
+    if options.time is not None:
+        raise InputError(f"{table.at(first(blank))}: the time is missing; give every edge one.")
+    if not blank.all():
+        logger.warning(
+            "%s: the time is missing (%s in all), so no times are used; give every edge one.",
+            *(table.at(first(blank)), counted(int(blank.sum()), "row")),
+        )
+    return None
+
+
+def _check_sides(table: Table, edges: EdgeList, source: int, target: int) -> None:
+    """Refuse to merge user 1 with item 1, and warn where the names only hint at two kinds."""
+    names = table.names or []
+    left, right = _role(names[source]), _role(names[target])
+    certain = {left, right} & set(_ACTORS) and {left, right} & set(_THINGS)
+    ends = {*_SOURCES, *_TARGETS}
+    hinted = all(plain(names[i]).endswith("id") for i in (source, target)) and left and right
+    if not certain and not (hinted and left not in right and right not in left):
+        return
+    if {left, right} & ends or paired_ends([names[source], names[target]]):
+        return
+    sources, targets = (pc.unique(end).cast(TEXT) for end in (edges.source, edges.target))
+    shared = sources.filter(pc.is_in(sources, targets))
+    if not len(shared):
+        return
+    problem = (
+        f"{table.origin}: {table.title(source)} and {table.title(target)} look like two kinds of "
+        f"node, but they share {counted(len(shared), 'id')}, such as {shown(shared[0].as_py())}. "
+        f"To keep them apart, pass --bipartite {left}: {right}: "
+        f"(in Python, bipartite=('{left}:', '{right}:'))."
+    )
+    if certain:
+        raise InputError(f"{problem} If equal ids are the same node, pass two empty prefixes.")
+    logger.warning("%s", problem)

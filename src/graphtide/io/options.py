@@ -1,0 +1,47 @@
+"""The options that every reader understands."""
+
+from dataclasses import dataclass
+
+from graphtide._checks import check_choice
+
+# A column's name, its position counted from 1, or False ("none" as text) for no column.
+Choice = str | int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a file or table. Whatever is None is worked out from the input."""
+
+    format: str | None = None
+    source: Choice = None
+    target: Choice = None
+    weight: Choice = None
+    time: Choice = None
+    id_column: Choice = None
+    label_column: Choice = None
+    sheet: str | int | None = None
+    header: bool | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("header", self.header, (None, True, False))
+        check_choice("decimal", self.decimal, (None, ".", ","))
+        check_choice("date_order", self.date_order, (None, "dmy", "mdy"))
+
+
+DEFAULTS = ReadOptions()
+
+
+def option(name: str, value: object = None) -> str:
+    """Spell an option for both kinds of user, for messages.
+
+    >>> option("date_order", "dmy"), option("sheet")
+    ("--date-order dmy (in Python, date_order='dmy')", '--sheet (in Python, sheet=)')
+    """
+    flag = "--" + name.replace("_", "-")
+    if value is None:
+        return f"{flag} (in Python, {name}=)"
+    return f"{flag} {value} (in Python, {name}={value!r})"

@@ -1,0 +1,74 @@
+"""What readers return and writers take: plain arrays, already validated."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from graphtide._checks import Array
+
+Column = pa.Array | pa.ChunkedArray
+
+
+def as_text(column: Column) -> pa.Array:
+    """Return one contiguous ``large_string`` array, without a copy if it is one already."""
+    if isinstance(column, pa.ChunkedArray) and column.num_chunks == 1:
+        column = column.chunk(0)
+    if not isinstance(column, pa.LargeStringArray):
+        column = column.cast(pa.large_string())
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+@dataclass(frozen=True)
+class EdgeList:
+    """Edges as they were given: zero weights, self loops and repeats included.
+
+    ``source`` and ``target`` are Arrow strings or integers without nulls; `ends` gives them as
+    text. ``weight`` is finite and non-negative, or NaN on a row that gave none. ``time`` is
+    finite. ``nodes`` holds ids that were declared apart from the edges, and may repeat those.
+    ``mirrored`` says that the format lists each edge in both directions as a matter of course.
+    """
+
+    source: Column
+    target: Column
+    weight: Array | None = None
+    time: Array | None = None
+    nodes: pa.Array | None = None
+    directed: bool = False
+    mirrored: bool = False
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def ends(self) -> tuple[pa.Array, pa.Array]:
+        """Return the sources and the targets as ``large_string`` arrays."""
+        return as_text(self.source), as_text(self.target)
+
+    def columns(self) -> dict[str, Column]:
+        """Return the edges as named columns, with null for a weight that was not given."""
+        columns = dict(zip(("source", "target"), self.ends(), strict=True))
+        for name, values in (("weight", self.weight), ("time", self.time)):
+            if values is not None:
+                columns[name] = pa.array(values, from_pandas=True)
+        return columns
+
+
+@dataclass(frozen=True)
+class VectorList:
+    """Ids as ``large_string``, their float32 vectors as rows, and what is known about each."""
+
+    ids: pa.Array
+    vectors: Array
+    confidence: Array | None = None
+    inferred: Array | None = None
+    clusters: Array | None = None
+
+    def extras(self) -> dict[str, Array]:
+        """Return the columns that are present besides ids and vectors, by their names in files."""
+        named = {"confidence": self.confidence, "inferred": self.inferred, "cluster": self.clusters}
+        return {name: values for name, values in named.items() if values is not None}
+
+    def columns(self) -> dict[str, Column]:
+        """Return the id, one column per dimension, and the extras."""
+        dimensions = {f"x{i}": values for i, values in enumerate(self.vectors.T.copy())}
+        rest = {name: pa.array(values) for name, values in (dimensions | self.extras()).items()}
+        return {"id": self.ids, **rest}

@@ -1,0 +1,328 @@
+"""Vectors, points and labels from a table: which column is which."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphtide._checks import Array
+from graphtide._errors import InputError
+from graphtide.io import limits
+from graphtide.io.id_cells import TEXT, first, is_text, table_ids
+from graphtide.io.number_cells import holds_numbers, is_number_type, sample, table_numbers
+from graphtide.io.options import ReadOptions, option
+from graphtide.io.records import Column, VectorList, as_text
+from graphtide.io.table import Locate, Table, plain, shown, words
+
+ID_NAMES = ("id", "nodeid", "node", "ids", "key", "name", "word", "token", "vertex", "entity")
+INDEX_NAMES = ("", "index", "unnamed0", "indexlevel0")
+LABEL_NAMES = ("label", "labels", "class", "category", "cluster", "community", "group", "target")
+VECTOR_NAMES = ("vector", "vectors", "embedding", "embeddings", "emb", "vec", "features", "values")
+EXTRA_NAMES = ("confidence", "inferred", "cluster", "strength")
+
+
+@dataclass(frozen=True)
+class Points:
+    """Coordinates as rows, their ids if the table has any, and the columns taken and ignored."""
+
+    ids: pa.Array | None
+    coordinates: Array
+    columns: list[str]
+    ignored: list[str]
+
+
+def check_vectors(ids: pa.Array, vectors: Array, at: Locate) -> None:
+    """Raise if an id repeats or a value is not finite."""
+    check_finite(vectors, at, ids)
+    encoded = ids.dictionary_encode()
+    if len(encoded.dictionary) < len(ids):
+        codes = np.asarray(encoded.indices)
+        row = first(codes != np.arange(len(codes)))
+        earlier = at(int(codes[row])).rpartition(", ")[2]
+        raise InputError(
+            f"{at(row)}: the id {shown(ids[row].as_py())} already has a vector ({earlier}); "
+            "keep one row per id."
+        )
+
+
+def check_finite(vectors: Array, at: Locate, ids: pa.Array | None = None) -> None:
+    for start in range(0, len(vectors), 65_536):
+        finite = np.isfinite(vectors[start : start + 65_536])
+        if not finite.all():
+            row = start + first(~finite.all(axis=1))
+            whose = "the point" if ids is None else f"the vector of {shown(ids[row].as_py())}"
+            raise InputError(
+                f"{at(row)}: {whose} has a missing or non-finite value in dimension "
+                f"{first(~finite[row - start]) + 1}; values must be finite and within "
+                f"{vectors.dtype}'s range. Correct it or remove the row."
+            )
+
+
+def row_numbers(count: int) -> pa.Array:
+    """Return the ids 0, 1, ... for rows that have none."""
+    return pa.array(np.arange(count)).cast(TEXT)
+
+
+def vectors_from_table(table: Table, options: ReadOptions) -> VectorList:
+    """Return the vectors of a table, with its confidence, inferred and cluster columns."""
+    key = _id_column(table, options, needed=True)
+    extras = {name: i for name in EXTRA_NAMES[:3] for i in table.named([name]) if i != key}
+    if "cluster" in extras and not _holds_integers(table.column(extras["cluster"])):
+        del extras["cluster"]
+    taken = _dimensions(table, key)
+    ids = row_numbers(table.height) if key is None else as_text(table_ids(table, key))
+    vectors = _matrix(table, taken, np.float32)
+    check_vectors(ids, vectors, table.at)
+    confidence = inferred = clusters = None
+    if "confidence" in extras:
+        confidence = table_numbers(table, extras["confidence"], "confidence")[0]
+        confidence = check_confidence(confidence, table.at)
+    if "inferred" in extras:
+        inferred = _flags(table, extras["inferred"])
+    if "cluster" in extras:
+        clusters = np.array(table.column(extras["cluster"]).cast(pa.int64()))
+    _report(table, key, taken, vectors, list(extras.values()))
+    return VectorList(ids, vectors, confidence, inferred, clusters)
+
+
+def check_confidence(values: Array, at: Locate) -> Array:
+    """Return confidences as a float32 copy, if all lie in [0, 1]."""
+    if (bad := ~((values >= 0) & (values <= 1))).any():
+        raise InputError(
+            f"{at(first(bad))}: confidence is {values[first(bad)]:g}; it must lie from 0 to 1. "
+            "If the column means something else, rename it."
+        )
+    return values.astype(np.float32)
+
+
+def points_from_table(table: Table, options: ReadOptions) -> Points:
+    """Return the numeric columns of a table as float64 coordinates."""
+    key = _id_column(table, options, needed=False)
+    taken = _dimensions(table, key)
+    ids = None if key is None else as_text(table_ids(table, key))
+    coordinates = _matrix(table, taken, np.float64)
+    check_finite(coordinates, table.at)
+    ignored = _report(table, key, taken, coordinates, [])
+    names = [name or f"column {i + 1}" for i, name in enumerate(table.names or [""] * table.width)]
+    return Points(ids, coordinates, [names[i] for i in taken], [names[i] for i in ignored])
+
+
+def _report(
+    table: Table, key: int | None, taken: list[int], matrix: Array, extras: list[int]
+) -> list[int]:
+    used = {key, *taken, *extras}
+    ignored = [i for i in range(table.width) if i not in used]
+    ids = "rows numbered from 0" if key is None else f"ids in {table.title(key)}"
+    span = table.title(taken[0]) + (f" to {table.title(taken[-1])}" if len(taken) > 1 else "")
+    table.report(
+        [ids, f"{matrix.shape[1]} dimensions in {span}", *map(table.title, extras)], ignored
+    )
+    return ignored
+
+
+def named_id_column(table: Table) -> int | None:
+    """Return the column whose name says that it holds the ids."""
+    for name in ID_NAMES:
+        if found := table.named([name]):
+            return found[0]
+    ending = [i for i, name in enumerate(table.names or ()) if words(name)[-1:] == ["id"]]
+    return ending[0] if ending else None
+
+
+def _id_column(table: Table, options: ReadOptions, *, needed: bool) -> int | None:
+    if options.id_column is not None or table.width == 0:
+        return table.choose("ids", options.id_column)
+    if (named := named_id_column(table)) is not None:
+        return named
+    spare = table.named(EXTRA_NAMES if needed else EXTRA_NAMES + LABEL_NAMES)
+    free = [i for i in range(table.width) if i not in spare]
+    if index := table.named(INDEX_NAMES):
+        free = [i for i in free if i != index[0]]
+    for i in free if table.names else free[:1]:
+        column = table.column(i)
+        if _is_wordy(column) and (
+            (needed and i == 0) or pc.count_distinct(column.cast(TEXT)).as_py() == table.height
+        ):
+            return i
+    if index:
+        return index[0]
+    if table.width < 2 or 0 not in free or _is_list(table.column(0)) or _is_wordy(table.column(0)):
+        return None
+    if table.names and _family(table.names[0]) == _family(table.names[1]):
+        return None
+    whole = _holds_integers(table.column(0))
+    if needed:
+        # A frame's own index holds its ids, so there its unnamed first column is a dimension.
+        if not table.how and not table.names:
+            return None
+        fractions = sum(not _is_whole(cell) for cell in sample(table.column(0)))
+        return 0 if whole or 2 * fractions <= len(sample(table.column(0))) else None
+    # Among points, only a count of the rows beside fractional coordinates is taken for ids.
+    if whole and table.how and table.height > 2 and not _holds_integers(table.column(1)):
+        steps = np.diff(np.sort(np.asarray(table.column(0).cast(pa.int64()))))
+        if (steps == 1).all() and table.width > 2:
+            return 0
+    return None
+
+
+def _is_whole(cell: str) -> bool:
+    return cell.lstrip("+-").isdigit()
+
+
+def _family(name: str) -> str:
+    """Return what ``x1`` and ``x2`` share, and likewise ``x`` and ``y``."""
+    stem = "".join(word for word in words(name) if not word.isdigit())
+    return "x" if stem in ("y", "z") else stem
+
+
+def _is_wordy(column: Column) -> bool:
+    if pa.types.is_dictionary(column.type):
+        return True
+    return is_text(column.type) and not holds_numbers(column) and not _is_list(column)
+
+
+def _holds_integers(column: Column) -> bool:
+    if is_text(column.type):
+        whole = pc.match_substring_regex(column.cast(TEXT), "^-?[0-9]{1,18}$").fill_null(False)
+        return pc.all(whole).as_py() is not False
+    return bool(pa.types.is_integer(column.type)) and not column.null_count
+
+
+def _is_list(column: Column) -> bool:
+    """Return whether each cell is a whole vector: a list, or text such as ``[0.1, 0.2]``."""
+    if is_text(column.type):
+        cells = sample(column, 3)
+        return bool(cells) and all(
+            cell[0] + cell[-1] in ("[]", "{}") and not cell[1:-1].strip("0123456789.,eE+- \r\n")
+            for cell in cells
+        )
+    kind, types = column.type, pa.types
+    lists = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+    return bool(lists) and (is_number_type(kind.value_type) or kind.value_type == pa.null())
+
+
+def _dimensions(table: Table, key: int | None) -> list[int]:
+    limits.check("DIMENSIONS", table.width - 4, table.origin, "the number of columns")
+    spare = {key, *table.named(EXTRA_NAMES + LABEL_NAMES + INDEX_NAMES + ID_NAMES)}
+    free = [i for i in range(table.width) if i not in spare]
+    if lists := [i for i in free if _is_list(table.column(i))]:
+        lists = [i for i in lists if i in table.named(VECTOR_NAMES)] or lists
+        if len(lists) > 1:
+            raise InputError(
+                f"{table.origin}: each of {table.titles(lists)} could hold the vectors; "
+                "keep one of them, or rename it 'vector'."
+            )
+        return lists
+    # Beside x0, x1, x2 and so on, a column such as "year" or "degree" is no dimension.
+    families = [_family(table.names[i]) for i in free] if table.names else []
+    numbered = [
+        i
+        for i, family in zip(free, families, strict=False)
+        if table.names and words(table.names[i])[-1:] != [family] and table.names[i][-1:].isdigit()
+    ]
+    if len(numbered) >= 2 and len({families[free.index(i)] for i in numbered[:64]}) == 1:
+        if len(numbered) > len(free) - len(numbered) or table.height == 0:
+            return _in_order(table, numbered)
+    taken = [i for i in free if table.height == 0 or holds_numbers(table.column(i))]
+    if not table.names and taken:  # Text amid the numbers is a mistake, not a column to skip.
+        taken = [i for i in free if taken[0] <= i <= taken[-1]]
+    if not taken:
+        raise InputError(
+            f"{table.origin}: none of the columns ({table.titles()}) holds numbers to use as "
+            f"dimensions; if the columns were split wrongly, pass {option('delimiter')}."
+        )
+    return taken
+
+
+def _in_order(table: Table, numbered: list[int]) -> list[int]:
+    """Sort x0, x1, x10, x2 by their numbers, so that the order of the columns does not matter."""
+    names = table.names or []
+    return sorted(numbered, key=lambda i: [int(w) for w in words(names[i]) if w.isdecimal()])
+
+
+def _matrix(table: Table, taken: list[int], dtype: type[np.floating]) -> Array:
+    with np.errstate(over="ignore"):
+        if len(taken) == 1 and _is_list(table.column(taken[0])):
+            return np.array(_unpack(table, table.column(taken[0])), dtype)
+        matrix = np.empty((table.height, len(taken)), dtype)
+        for start in range(0, len(taken), 16):  # Sixteen float32 fill a cache line.
+            block = [table_numbers(table, i, "value")[0] for i in taken[start : start + 16]]
+            matrix[:, start : start + 16] = np.array(block, dtype).T
+    return matrix
+
+
+def _unpack(table: Table, column: Column) -> Array:
+    if is_text(column.type):
+        inner = pc.utf8_trim(column.cast(TEXT), "[]{} \r\n")
+        column = pc.split_pattern_regex(inner, r"\s*,\s*|\s+")
+    if column.null_count:
+        raise InputError(
+            f"{table.at(first(column.is_null()))}: the vector is missing; remove the row."
+        )
+    lengths = np.asarray(pc.list_value_length(column))
+    width = int(lengths[0]) if len(lengths) else getattr(column.type, "list_size", 0)
+    if (lengths != width).any() or (len(lengths) and not width):
+        row = first(lengths != width)
+        raise InputError(
+            f"{table.at(row)}: the vector has {lengths[row]} values and the first has {width}; "
+            "all need the same number, at least 1."
+        )
+    limits.check("DIMENSIONS", width, table.origin, "the number of dimensions")
+    flat = pc.list_flatten(column)
+    cells = Table(table.origin, None, 1, len(flat), lambda _: flat)
+    cells.place = lambda cell: table.place(cell // width)
+    return table_numbers(cells, 0, "value")[0].reshape(len(lengths), width)
+
+
+def _flags(table: Table, index: int) -> Array:
+    text = pc.utf8_lower(table.column(index).cast(TEXT)).fill_null("")
+    yes, no = (
+        np.asarray(pc.is_in(text, pa.array(spellings, TEXT)))
+        for spellings in (["true", "1", "yes", "t", "y"], ["false", "0", "no", "f", "n"])
+    )
+    if not (yes | no).all():
+        row = first(~(yes | no))
+        raise InputError(
+            f"{table.at(row)}: inferred is {shown(text[row].as_py())}; it must be true or false."
+        )
+    return yes
+
+
+def labels_from_table(table: Table, options: ReadOptions) -> tuple[pa.Array, pa.Array]:
+    """Return nodes and their labels as text, one pair per row. Blank labels are left out."""
+    key = table.choose("ids", options.id_column)
+    label = table.choose("labels", options.label_column)
+    if label is None:
+        found = [i for name in LABEL_NAMES for i in table.named([name]) if i != key]
+        label = found[0] if found else None
+    if key is None and (key := named_id_column(table)) == label:
+        key = None
+    free = [i for i in range(table.width) if i not in (key, label)]
+    if len(free) > (key is None) + (label is None) and table.names:
+        free = [i for i in free if plain(table.names[i]) not in INDEX_NAMES]
+    if key is None and free:
+        key = free.pop(0)
+    if key is None or (label is None and len(free) != 1):
+        raise InputError(
+            f"{table.origin}: cannot tell which of its columns ({table.titles()}) hold the node "
+            "and its label; give two columns, or call them 'node' and 'label'."
+        )
+    label = free[0] if label is None else label
+    column = table.column(label)
+    given = np.asarray(column.is_valid() if not is_text(column.type) else _filled(column))
+    if pa.types.is_floating(column.type):
+        given = given & ~np.isnan(np.asarray(column))
+    rows = np.flatnonzero(given)
+    kept = Table(table.origin, None, 1, len(rows), lambda _: column.filter(pa.array(given)))
+    kept.place = lambda row: table.place(int(rows[row]))
+    roles = [f"nodes in {table.title(key)}", f"labels in {table.title(label)}"]
+    if len(rows) < table.height:
+        roles.append(f"{table.height - len(rows):,} without a label")
+    nodes, labels = as_text(table_ids(table, key, "node")), as_text(table_ids(kept, 0, "label"))
+    table.report(roles, [i for i in range(table.width) if i not in (key, label)])
+    return nodes.take(rows), labels
+
+
+def _filled(column: Column) -> Column:
+    return pc.not_equal(column.cast(TEXT), "").fill_null(False)
