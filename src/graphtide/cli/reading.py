@@ -22,6 +22,7 @@ Time = Annotated[str | None, _option("--time", "COLUMN", "Column of times, or `n
 IdColumn = Annotated[
     str | None, _option("--id-column", "COLUMN", "Column of ids beside vectors, or `none`.")
 ]
+IdFile = Annotated[str | None, _option("--ids", "FILE", "Ids, one a line, of an .npy matrix.")]
 Sheet = Annotated[str | None, _option("--sheet", "SHEET", f"Sheet of a workbook, {_COLUMN}.")]
 Repeats = Annotated[
     str, _option("--repeats", "max|sum", "Weight of a repeated pair: the largest (default) or sum.")

@@ -18,6 +18,7 @@ __all__ = [
     "as_graph",
     "as_id",
     "as_ids",
+    "read_either",
     "read_embedding",
     "read_graph",
 ]
@@ -57,6 +58,18 @@ def as_embedding(vectors: Any, **options: Any) -> Embedding:
     if isinstance(vectors, Embedding):
         return vectors
     return Embedding._from_record(load_vectors(vectors, _options(options)))
+
+
+def read_either(path: PathLike, **options: Any) -> Graph | Embedding:
+    """Return the graph or the vectors in a file, whichever it holds."""
+    from graphtide.io.read import file_kind
+    from graphtide.io.source import open_source
+
+    merging = {name: options.pop(name) for name in ("bipartite", "repeats") if name in options}
+    source = open_source(path)
+    if file_kind(source, _options(options)) == "vectors":
+        return as_embedding(source, **options)
+    return as_graph(source, **merging, **options)
 
 
 def read_graph(
@@ -104,6 +117,7 @@ def read_embedding(
     *,
     format: str | None = None,
     id_column: Choice = None,
+    ids: PathLike | None = None,
     sheet: str | int | None = None,
     header: bool | None = None,
     delimiter: str | None = None,
@@ -118,6 +132,8 @@ def read_embedding(
         word2vec, word2vec-binary, glove, csv, tsv, xlsx, parquet, jsonl, npy or npz.
     id_column
         The column of ids, by name or by position from 1. False numbers the rows from 0.
+    ids
+        The file of ids, one a line, for an .npy matrix. ``NAME.ids.txt`` beside it is the default.
     sheet, header, delimiter, decimal, encoding
         As for `read_graph`.
     """

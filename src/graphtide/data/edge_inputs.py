@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 from graphtide._checks import Array
 from graphtide._errors import InputError, logger
 from graphtide.data.frames import as_table, from_columns, is_instance
-from graphtide.io.edge_columns import edges_from_table
+from graphtide.io.edge_columns import edges_from_table, named_ends
 from graphtide.io.id_cells import TEXT, column_from_values, ids_from_column, ids_from_values
 from graphtide.io.number_cells import check_weights, table_numbers
 from graphtide.io.options import DEFAULTS, ReadOptions
-from graphtide.io.records import EdgeList
+from graphtide.io.records import Column, EdgeList, as_text
 from graphtide.io.table import Table, shown
 from graphtide.io.time_cells import holds_dates, resemble_times, table_times
 
@@ -43,19 +43,36 @@ def load_edges(edges: Any, options: ReadOptions, prefixes: Prefixes | None) -> E
     found = _dispatch(edges, options, prefixes is not None)
     if found.directed:
         logger.info("The edges are directed; they are read as undirected.")
-    if prefixes is None or not any(prefixes):
-        return found
-    ends = found.ends()
-    if found.nodes is not None:
-        raise InputError(
-            "bipartite needs a table or matrix whose two sides are the two kinds of node, but "
-            "this graph names its nodes itself; leave the option out, or give an edge table."
+    if prefixes is not None:
+        found = _prefixed(found, prefixes)
+    return found if found.nodes is None else replace(found, nodes=as_text(found.nodes))
+
+
+def _prefixed(edges: EdgeList, prefixes: Prefixes) -> EdgeList:
+    def put(ids: Column, side: int) -> pa.Array:
+        return pc.binary_replace_slice(as_text(ids), 0, 0, prefixes[side].encode())
+
+    nodes = None
+    if edges.target_nodes is not None:
+        nodes = pa.concat_arrays([put(edges.nodes, 0), put(edges.target_nodes, 1)])
+    elif edges.nodes is not None:
+        # A graph's edges have no reliable sides, so its ids must carry the prefixes already.
+        text = as_text(edges.nodes)
+        if pc.all(pc.or_(*(pc.starts_with(text, prefix) for prefix in prefixes))).as_py() is False:
+            raise InputError(
+                "bipartite prefixes the two columns of a table or the two sides of a matrix, but "
+                "this is a graph with its own list of nodes; give an edge table, or start each "
+                f"id with {prefixes[0]!r} or {prefixes[1]!r}."
+            )
+        return edges
+    source, target = put(edges.source, 0), put(edges.target, 1)
+    ends = zip((source, target), prefixes, strict=True)
+    if len(edges) and all(len(p) > 1 and end[0].as_py().startswith(p + p) for end, p in ends):
+        logger.warning(
+            "The ids already start with the prefixes, which makes %s; give edges without them.",
+            shown(source[0].as_py()),
         )
-    source, target = (
-        pc.binary_replace_slice(end, 0, 0, prefix.encode())
-        for end, prefix in zip(ends, prefixes, strict=True)
-    )
-    return replace(found, source=source, target=target)
+    return replace(edges, source=source, target=target, nodes=nodes, target_nodes=None)
 
 
 def _dispatch(edges: Any, options: ReadOptions, two_sided: bool) -> EdgeList:
@@ -75,10 +92,11 @@ def _dispatch(edges: Any, options: ReadOptions, two_sided: bool) -> EdgeList:
         from graphtide.io.matrices import edges_from_matrix
 
         return edges_from_matrix(edges, "edges", options, two_sided=two_sided)
-    if isinstance(edges, Mapping) and hasattr(edges, "values") and isinstance(edges, dict):
-        if all(isinstance(k, str) and hasattr(v, "__len__") for k, v in edges.items()):
-            if options.source is not None or not edges or _names_ends(edges):
-                return edges_from_table(from_columns(edges, "edges"), options, two_sided=two_sided)
+    if isinstance(edges, dict):
+        names = [name for name, values in edges.items() if hasattr(values, "__len__")]
+        if len(names) == len(edges) and (options.source or named_ends([*map(str, names)])):
+            table = from_columns({str(name): edges[name] for name in names}, "edges")
+            return edges_from_table(table, options, two_sided=two_sided)
     elif hasattr(edges, "__array__") and np.ndim(edges) != 1:
         return _from_array(np.asarray(edges), options, two_sided)
     elif (
@@ -89,12 +107,6 @@ def _dispatch(edges: Any, options: ReadOptions, two_sided: bool) -> EdgeList:
         f"edges is a {type(edges).__name__}; give a Graph, a path, a list of (source, target) "
         "tuples, a data frame, a NetworkX or igraph graph, a sparse matrix or a (2, m) array."
     )
-
-
-def _names_ends(columns: Mapping[str, Any]) -> bool:
-    from graphtide.io.edge_columns import named_ends
-
-    return named_ends(list(columns)) is not None
 
 
 def _at(row: int) -> str:
@@ -139,10 +151,10 @@ def _weights_and_times(
     if dict in kinds:  # As NetworkX lists edges with their data.
         weights = [cell.get("weight") if isinstance(cell, dict) else cell for cell in weights]
         kinds = set(map(type, weights))
-    if times is None and kinds <= {float, int, type(None)}:
-        if all(cell is None or 0 <= cell < 1e7 for cell in weights):
-            given = [math.nan if cell is None else cell for cell in weights]
-            return (None if kinds == {type(None)} else np.array(given, np.float64)), None
+    plain = times is None and kinds <= {float, int, type(None)}
+    if plain and all(cell is None or 0 <= cell < 1e7 for cell in weights):
+        given = [math.nan if cell is None else cell for cell in weights]
+        return (None if kinds == {type(None)} else np.array(given, np.float64)), None
     table = _single(weights)
     if times is None and holds_dates(table.column(0)):
         return None, _complete_times(weights)

@@ -32,7 +32,9 @@ def as_table(frame: Any, origin: str, *, with_index: bool = False) -> Table | No
         frame = frame.collect()
     if is_instance(frame, "polars", "DataFrame"):
         series = frame.get_columns()
-        return Table(origin, frame.columns, *frame.shape[::-1], cache(lambda i: _arrow(series[i])))
+        return Table(
+            origin, frame.columns, frame.width, frame.height, cache(lambda i: _arrow(series[i]))
+        )
     if isinstance(frame, np.ndarray) and frame.dtype.names and frame.ndim == 1:
         return from_columns({name: frame[name] for name in frame.dtype.names}, origin)
     if hasattr(frame, "__arrow_c_stream__"):

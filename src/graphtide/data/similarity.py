@@ -22,7 +22,7 @@ def inverse_norms(vectors: Array) -> Array:
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
     usual = (lengths > _SHORTEST) & (lengths < _LONGEST)
     inverse = np.divide(1, lengths, out=np.where(lengths == 0, 0, np.nan), where=usual)
-    return inverse.astype(np.float32)
+    return np.asarray(inverse, np.float32)
 
 
 def check_query(query: Any, dimensions: int) -> Array:

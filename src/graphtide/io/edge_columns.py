@@ -144,9 +144,9 @@ def _choose_ends(table: Table, options: ReadOptions, taken: set[int | None]) -> 
             free = fewer
     if not names:
         free = free[:needed]
-    elif len(free) > needed and not named and all(_is_measure(table, i) for i in free[needed:]):
-        if not any(_is_measure(table, i) for i in free[:needed]):
-            free = free[:needed]
+    elif len(free) > needed and not named:  # Words followed only by numbers are the ends.
+        measures = [_is_measure(table, i) for i in free]
+        free = free[:needed] if all(measures[needed:]) and not any(measures[:needed]) else free
     if len(free) != needed:
         raise InputError(
             f"{table.origin}: cannot tell which of the columns {table.titles()} hold the two ends "

@@ -131,6 +131,17 @@ def table_ids(table: Table, index: int, role: str = "id") -> Column:
     return ids_from_column(column, table.at, role)
 
 
+def refuse_ids(ids: Column, pattern: str, name: str, holder: str, flaw: str) -> None:
+    """Raise if an id matches ``pattern``, and so cannot be written to the file ``name``."""
+    bad = ids.filter(pc.match_substring_regex(ids, pattern))
+    if len(bad):
+        others = f" ({len(bad):,} ids do)" if len(bad) > 1 else ""
+        raise InputError(
+            f"{name}: {holder} cannot hold the id {shown(bad[0].as_py())}, which has {flaw}"
+            f"{others}; write .parquet, which holds any id. Nothing was written."
+        )
+
+
 def column_from_values(values: Sequence[Any] | Array) -> Column:
     """Return Python values as a column: typed if they share a type, else text by the id rules."""
     kinds = set(map(type, values)) - {type(None)}

@@ -22,11 +22,22 @@ _LOOKS_NUMERIC = re.compile(
 )
 # "1,234" and "1.234" are each a number under either convention.
 _EITHER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_SAYS_COMMA = r"^[^,]*,[0-9]+([eE][+-]?[0-9]+)?$|\.[0-9]{3}\."
+_SAYS_POINT = r"^[^.]*\.[0-9]+([eE][+-]?[0-9]+)?$|,[0-9]{3},"
 
 
 def looks_numeric(cell: str) -> bool:
     """Return whether a cell is a number in one of the usual spellings."""
     return len(cell) < 400 and _LOOKS_NUMERIC.fullmatch(cell) is not None
+
+
+def looks_like_list(cell: str) -> bool:
+    """Return whether a cell is a whole vector, such as ``[0.1, 0.2]`` or ``0.1 0.2``."""
+    if cell[:1] + cell[-1:] in ("[]", "{}"):
+        return not cell[1:-1].strip("0123456789.,eE+- \r\n")
+    parts = re.split(r"[\s,]+", cell[:200], maxsplit=4)[:4]
+    several = len(parts) > 1 and "." in cell and not looks_numeric(cell)
+    return several and all(map(looks_numeric, parts))
 
 
 def is_number_type(kind: pa.DataType) -> bool:
@@ -75,6 +86,8 @@ def table_numbers(table: Table, index: int, role: str) -> tuple[Array, Array | N
 
 
 def _parse(column: Column, table: Table, role: str) -> Column:
+    if table.decimal is None and table.may_group_by_points:
+        _check_points(column, table, role)
     if table.decimal != ",":
         try:
             return column.cast(pa.float64())
@@ -99,23 +112,45 @@ def _parse(column: Column, table: Table, role: str) -> Column:
 
 
 def _decimal_mark(text: Column, table: Table, role: str) -> str:
-    """Work out the decimal mark from the cells that can be read in one way only."""
+    """Work out the decimal mark from cells that read in one way only, here or in other columns."""
     commas = pc.match_substring(text, ",").fill_null(False)
     if not pc.any(commas).as_py():
         return "."
+    if mark := _shown_mark(text) or _mark_elsewhere(table):
+        return mark
+    raise _ambiguous(text, first(commas), table, role)
+
+
+def _shown_mark(text: Column) -> str | None:
     telling = text.filter(pc.invert(pc.match_substring_regex(text, _EITHER)))
-    says_comma = r"^[^,]*,[0-9]+([eE][+-]?[0-9]+)?$|\.[0-9]{3}\."
-    says_point = r"^[^.]*\.[0-9]+([eE][+-]?[0-9]+)?$|,[0-9]{3},"
     comma, point = (
-        pc.any(pc.match_substring_regex(telling, says)).as_py() for says in (says_comma, says_point)
+        bool(pc.any(pc.match_substring_regex(telling, says)).as_py())
+        for says in (_SAYS_COMMA, _SAYS_POINT)
     )
-    if bool(comma) != bool(point):
-        return "," if comma else "."
-    row = first(commas)
-    raise InputError(
+    return None if comma == point else "," if comma else "."
+
+
+def _mark_elsewhere(table: Table) -> str | None:
+    columns = (table.column(i) for i in range(min(table.width, 16)))
+    cells = [cell for column in columns if is_text(column.type) for cell in sample(column)]
+    return _shown_mark(pa.array(filter(looks_numeric, cells), TEXT))
+
+
+def _check_points(text: Column, table: Table, role: str) -> None:
+    """Refuse 1.500 beside 12 where semicolons suggest a locale that groups digits by points."""
+    dotted = pc.match_substring(text, ".")
+    if not pc.any(dotted).as_py() or pc.any(pc.match_substring(text, ",")).as_py():
+        return
+    doubtful = pc.all(pc.match_substring_regex(text.filter(dotted), _EITHER)).as_py()
+    if doubtful and not pc.all(dotted).as_py() and _mark_elsewhere(table) != ".":
+        raise _ambiguous(text, first(dotted), table, role)
+
+
+def _ambiguous(text: Column, row: int, table: Table, role: str) -> InputError:
+    return InputError(
         f"{table.at(row)}: the {role} is {shown(text[row].as_py())}, and the column does not show "
-        f"whether its commas mark decimals or thousands; pass {option('decimal', ',')} for "
-        "decimals, or --decimal . for thousands."
+        "whether that mark stands before decimals or between thousands; name the decimal mark "
+        f"with {option('decimal', ',')} or --decimal . (a point)."
     )
 
 

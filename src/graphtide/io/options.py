@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from graphtide._checks import check_choice
+from graphtide.io.atomic import PathLike
 
 # A column's name, its position counted from 1, or False ("none" as text) for no column.
 Choice = str | int | None
@@ -19,6 +20,7 @@ class ReadOptions:
     time: Choice = None
     id_column: Choice = None
     label_column: Choice = None
+    ids: PathLike | None = None
     sheet: str | int | None = None
     header: bool | None = None
     delimiter: str | None = None
@@ -30,6 +32,13 @@ class ReadOptions:
         check_choice("header", self.header, (None, True, False))
         check_choice("decimal", self.decimal, (None, ".", ","))
         check_choice("date_order", self.date_order, (None, "dmy", "mdy"))
+
+    def refuses(self, role: str) -> bool:
+        """Return whether the user asked for no column in a role."""
+        return (
+            str(getattr(self, role)).lower() in ("false", "none")
+            and getattr(self, role) is not None
+        )
 
 
 DEFAULTS = ReadOptions()

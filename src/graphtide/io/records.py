@@ -1,12 +1,13 @@
 """What readers return and writers take: plain arrays, already validated."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import pyarrow as pa
 
 from graphtide._checks import Array
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def as_text(column: Column) -> pa.Array:
@@ -26,6 +27,7 @@ class EdgeList:
     text. ``weight`` is finite and non-negative, or NaN on a row that gave none. ``time`` is
     finite. ``nodes`` holds ids that were declared apart from the edges, and may repeat those.
     ``mirrored`` says that the format lists each edge in both directions as a matter of course.
+    ``target_nodes`` are declared ids of the second kind, until they have their prefix.
     """
 
     source: Column
@@ -35,6 +37,7 @@ class EdgeList:
     nodes: pa.Array | None = None
     directed: bool = False
     mirrored: bool = False
+    target_nodes: pa.Array | None = None
 
     def __len__(self) -> int:
         return len(self.source)

@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 
+import pyarrow.compute as pc
+
+from graphtide._checks import Array
 from graphtide._errors import InputError, counted, logger
 from graphtide.io.options import Choice
 from graphtide.io.records import Column
@@ -57,11 +61,40 @@ class Table:
     place: Locate = lambda row: f"row {row + 1}"
     how: list[str] = field(default_factory=list)
     decimal: str | None = None
+    may_group_by_points: bool = False
     doubts: dict[int, str] = field(default_factory=dict)
 
     def at(self, row: int) -> str:
         """Return the start of a message about a row, such as ``edges.csv, line 48``."""
         return f"{self.origin}, {self.place(row)}"
+
+    def take(self, rows: Array) -> "Table":
+        """Return some of the rows, which keep their places in messages."""
+        column = cache(lambda i: self.column(i).take(rows))
+        return replace(
+            self, height=len(rows), column=column, place=lambda row: self.place(int(rows[row]))
+        )
+
+    def without_margins(self) -> "Table":
+        """Drop the columns of text at either side that have neither a name nor a value."""
+
+        def is_empty(i: int) -> bool:
+            if (self.names and self.names[i]) or not self.height or self.column(i)[0].as_py() != "":
+                return False
+            return bool(pc.max(pc.binary_length(self.column(i))).as_py() == 0)
+
+        start, stop = 0, self.width
+        while stop > 2 and is_empty(stop - 1):
+            stop -= 1
+        while stop - start > 2 and is_empty(start):
+            start += 1
+        return replace(
+            self,
+            names=self.names and self.names[start:stop],
+            width=stop - start,
+            column=lambda i: self.column(start + i),
+            doubts={i - start: doubt for i, doubt in self.doubts.items()},
+        )
 
     def title(self, index: int) -> str:
         name = self.names[index] if self.names else ""

@@ -74,7 +74,7 @@ def _seconds(column: Column) -> Array:
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("s"), safe=False)
     ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
-    return np.asarray(ticks) / _PER_SECOND[column.type.unit]
+    return np.asarray(ticks, np.float64) / _PER_SECOND[column.type.unit]
 
 
 def _parse_dates(text: Column, table: Table, date_order: str | None) -> Array:

@@ -7,13 +7,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphtide._checks import Array
-from graphtide._errors import InputError
+from graphtide._errors import InputError, counted, logger
 from graphtide.io import limits
 from graphtide.io.id_cells import TEXT, first, is_text, table_ids
-from graphtide.io.number_cells import holds_numbers, is_number_type, sample, table_numbers
+from graphtide.io.number_cells import (
+    holds_numbers,
+    is_number_type,
+    looks_like_list,
+    sample,
+    table_numbers,
+)
 from graphtide.io.options import ReadOptions, option
 from graphtide.io.records import Column, VectorList, as_text
-from graphtide.io.table import Locate, Table, plain, shown, words
+from graphtide.io.table import Locate, Table, shown, words
 
 ID_NAMES = ("id", "nodeid", "node", "ids", "key", "name", "word", "token", "vertex", "entity")
 INDEX_NAMES = ("", "index", "unnamed0", "indexlevel0")
@@ -66,11 +72,16 @@ def row_numbers(count: int) -> pa.Array:
 
 def vectors_from_table(table: Table, options: ReadOptions) -> VectorList:
     """Return the vectors of a table, with its confidence, inferred and cluster columns."""
+    if not table.height and table.width < 2:
+        return VectorList(row_numbers(0), np.zeros((0, 0), np.float32))
     key = _id_column(table, options, needed=True)
+    taken = _dimensions(table, key)
+    if is_list(column := table.column(taken[0])) and column.null_count:
+        logger.info("Left out %s with no vector.", counted(column.null_count, "row"))
+        table = table.take(np.flatnonzero(np.asarray(column.is_valid())))
     extras = {name: i for name in EXTRA_NAMES[:3] for i in table.named([name]) if i != key}
     if "cluster" in extras and not _holds_integers(table.column(extras["cluster"])):
         del extras["cluster"]
-    taken = _dimensions(table, key)
     ids = row_numbers(table.height) if key is None else as_text(table_ids(table, key))
     vectors = _matrix(table, taken, np.float32)
     check_vectors(ids, vectors, table.at)
@@ -98,6 +109,8 @@ def check_confidence(values: Array, at: Locate) -> Array:
 
 def points_from_table(table: Table, options: ReadOptions) -> Points:
     """Return the numeric columns of a table as float64 coordinates."""
+    if not table.height:
+        raise InputError(f"{table.origin} has no rows; give one row of numbers per point.")
     key = _id_column(table, options, needed=False)
     taken = _dimensions(table, key)
     ids = None if key is None else as_text(table_ids(table, key))
@@ -147,7 +160,7 @@ def _id_column(table: Table, options: ReadOptions, *, needed: bool) -> int | Non
             return i
     if index:
         return index[0]
-    if table.width < 2 or 0 not in free or _is_list(table.column(0)) or _is_wordy(table.column(0)):
+    if table.width < 2 or 0 not in free or is_list(table.column(0)) or _is_wordy(table.column(0)):
         return None
     if table.names and _family(table.names[0]) == _family(table.names[1]):
         return None
@@ -158,10 +171,15 @@ def _id_column(table: Table, options: ReadOptions, *, needed: bool) -> int | Non
             return None
         fractions = sum(not _is_whole(cell) for cell in sample(table.column(0)))
         return 0 if whole or 2 * fractions <= len(sample(table.column(0))) else None
-    # Among points, only a count of the rows beside fractional coordinates is taken for ids.
-    if whole and table.how and table.height > 2 and not _holds_integers(table.column(1)):
+    # Among points, whole numbers are ids only if distinct and beside fractional coordinates.
+    if (
+        whole
+        and table.how
+        and min(table.height, table.width) > 2
+        and not _holds_integers(table.column(1))
+    ):
         steps = np.diff(np.sort(np.asarray(table.column(0).cast(pa.int64()))))
-        if (steps == 1).all() and table.width > 2:
+        if (steps == 1).all() or (steps.all() and table.width > 8):
             return 0
     return None
 
@@ -179,7 +197,7 @@ def _family(name: str) -> str:
 def _is_wordy(column: Column) -> bool:
     if pa.types.is_dictionary(column.type):
         return True
-    return is_text(column.type) and not holds_numbers(column) and not _is_list(column)
+    return is_text(column.type) and not holds_numbers(column) and not is_list(column)
 
 
 def _holds_integers(column: Column) -> bool:
@@ -189,14 +207,11 @@ def _holds_integers(column: Column) -> bool:
     return bool(pa.types.is_integer(column.type)) and not column.null_count
 
 
-def _is_list(column: Column) -> bool:
+def is_list(column: Column) -> bool:
     """Return whether each cell is a whole vector: a list, or text such as ``[0.1, 0.2]``."""
     if is_text(column.type):
         cells = sample(column, 3)
-        return bool(cells) and all(
-            cell[0] + cell[-1] in ("[]", "{}") and not cell[1:-1].strip("0123456789.,eE+- \r\n")
-            for cell in cells
-        )
+        return bool(cells) and all(map(looks_like_list, cells))
     kind, types = column.type, pa.types
     lists = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
     return bool(lists) and (is_number_type(kind.value_type) or kind.value_type == pa.null())
@@ -206,7 +221,7 @@ def _dimensions(table: Table, key: int | None) -> list[int]:
     limits.check("DIMENSIONS", table.width - 4, table.origin, "the number of columns")
     spare = {key, *table.named(EXTRA_NAMES + LABEL_NAMES + INDEX_NAMES + ID_NAMES)}
     free = [i for i in range(table.width) if i not in spare]
-    if lists := [i for i in free if _is_list(table.column(i))]:
+    if lists := [i for i in free if is_list(table.column(i))]:
         lists = [i for i in lists if i in table.named(VECTOR_NAMES)] or lists
         if len(lists) > 1:
             raise InputError(
@@ -215,15 +230,11 @@ def _dimensions(table: Table, key: int | None) -> list[int]:
             )
         return lists
     # Beside x0, x1, x2 and so on, a column such as "year" or "degree" is no dimension.
-    families = [_family(table.names[i]) for i in free] if table.names else []
-    numbered = [
-        i
-        for i, family in zip(free, families, strict=False)
-        if table.names and words(table.names[i])[-1:] != [family] and table.names[i][-1:].isdigit()
-    ]
-    if len(numbered) >= 2 and len({families[free.index(i)] for i in numbered[:64]}) == 1:
-        if len(numbered) > len(free) - len(numbered) or table.height == 0:
-            return _in_order(table, numbered)
+    names = table.names or []
+    numbered = [i for i in free if names and names[i].strip()[-1:].isdecimal()]
+    alike = len({_family(names[i]) for i in numbered}) == 1
+    if alike and len(numbered) > max(1, len(free) - len(numbered)):
+        return _in_order(table, numbered)
     taken = [i for i in free if table.height == 0 or holds_numbers(table.column(i))]
     if not table.names and taken:  # Text amid the numbers is a mistake, not a column to skip.
         taken = [i for i in free if taken[0] <= i <= taken[-1]]
@@ -243,7 +254,7 @@ def _in_order(table: Table, numbered: list[int]) -> list[int]:
 
 def _matrix(table: Table, taken: list[int], dtype: type[np.floating]) -> Array:
     with np.errstate(over="ignore"):
-        if len(taken) == 1 and _is_list(table.column(taken[0])):
+        if len(taken) == 1 and is_list(table.column(taken[0])):
             return np.array(_unpack(table, table.column(taken[0])), dtype)
         matrix = np.empty((table.height, len(taken)), dtype)
         for start in range(0, len(taken), 16):  # Sixteen float32 fill a cache line.
@@ -287,42 +298,3 @@ def _flags(table: Table, index: int) -> Array:
             f"{table.at(row)}: inferred is {shown(text[row].as_py())}; it must be true or false."
         )
     return yes
-
-
-def labels_from_table(table: Table, options: ReadOptions) -> tuple[pa.Array, pa.Array]:
-    """Return nodes and their labels as text, one pair per row. Blank labels are left out."""
-    key = table.choose("ids", options.id_column)
-    label = table.choose("labels", options.label_column)
-    if label is None:
-        found = [i for name in LABEL_NAMES for i in table.named([name]) if i != key]
-        label = found[0] if found else None
-    if key is None and (key := named_id_column(table)) == label:
-        key = None
-    free = [i for i in range(table.width) if i not in (key, label)]
-    if len(free) > (key is None) + (label is None) and table.names:
-        free = [i for i in free if plain(table.names[i]) not in INDEX_NAMES]
-    if key is None and free:
-        key = free.pop(0)
-    if key is None or (label is None and len(free) != 1):
-        raise InputError(
-            f"{table.origin}: cannot tell which of its columns ({table.titles()}) hold the node "
-            "and its label; give two columns, or call them 'node' and 'label'."
-        )
-    label = free[0] if label is None else label
-    column = table.column(label)
-    given = np.asarray(column.is_valid() if not is_text(column.type) else _filled(column))
-    if pa.types.is_floating(column.type):
-        given = given & ~np.isnan(np.asarray(column))
-    rows = np.flatnonzero(given)
-    kept = Table(table.origin, None, 1, len(rows), lambda _: column.filter(pa.array(given)))
-    kept.place = lambda row: table.place(int(rows[row]))
-    roles = [f"nodes in {table.title(key)}", f"labels in {table.title(label)}"]
-    if len(rows) < table.height:
-        roles.append(f"{table.height - len(rows):,} without a label")
-    nodes, labels = as_text(table_ids(table, key, "node")), as_text(table_ids(kept, 0, "label"))
-    table.report(roles, [i for i in range(table.width) if i not in (key, label)])
-    return nodes.take(rows), labels
-
-
-def _filled(column: Column) -> Column:
-    return pc.not_equal(column.cast(TEXT), "").fill_null(False)

@@ -1,0 +1,106 @@
+"""Tables from JSON Lines, and from a JSON document that is a list of rows."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from graphtide._errors import InputError
+from graphtide.io import limits
+from graphtide.io.dialect import lines_of
+from graphtide.io.id_cells import column_from_values
+from graphtide.io.records import Column
+from graphtide.io.source import Source, check_lines
+from graphtide.io.table import Table, shown
+
+
+def read_json(source: Source) -> Table:
+    """Return one row per object, under its keys, or per array, without names."""
+    rows: list[Any] = []
+    numbers: list[int] = []
+    # A document opens with a bracket alone on its line, or with a list of objects or lists.
+    if re.match(rb"\s*(\[\s*[\[{\]]|\[[ \t]*[\r\n]|\{[ \t]*[\r\n])", source.data[:4096]):
+        rows = _documents(source)
+    else:
+        check_lines(source)
+        for line in lines_of(source.data):
+            if text := line.text.strip("\ufeff \t\r\n\x1e"):
+                rows.append(_compact(_parse(text, source.name, line.number)))
+                numbers.append(line.number)
+
+    def place(row: int) -> str:
+        return f"line {numbers[row]}" if numbers else f"item {row + 1}"
+
+    for row, value in enumerate(rows):
+        if not isinstance(value, dict | list) or type(value) is not type(rows[0]):
+            raise InputError(
+                f"{source.name}, {place(row)}: found {shown(value)}; each row must be an object, "
+                'such as {"source": "a", "target": "b"} or {"id": "a", "vector": [0.1, 0.2]}.'
+            )
+    names: list[str] | None = None
+    cells: Callable[[int], list[Any]]
+    if rows and isinstance(rows[0], list):
+        width = max(map(len, rows))
+        cells = lambda i: [row[i] if i < len(row) else None for row in rows]  # noqa: E731
+    else:
+        keys = list(dict.fromkeys(key for row in rows for key in row))
+        names, width = [key.encode(errors="replace").decode() for key in keys], len(keys)
+        cells = lambda i: [row.get(keys[i]) for row in rows]  # noqa: E731
+    limits.check("DIMENSIONS", width - 4, source.name, "the number of columns")
+    column = cache(lambda i: column_from_values(cells(i)))
+    how = [*source.how, "JSON Lines" if numbers or not rows else "JSON"]
+    return Table(source.name, names, width, len(rows), column, place, how)
+
+
+def _documents(source: Source) -> list[Any]:
+    """Return the items of one list, or a series of objects printed over several lines each."""
+    text, found, position = str(source.data, "utf-8"), [], 0
+    decoder, space = json.JSONDecoder(), re.compile(r"\s*")
+    while (position := space.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            value, position = decoder.raw_decode(text, position)
+        except (ValueError, RecursionError) as error:
+            raise _invalid(error, source.name, getattr(error, "lineno", 1)) from None
+        found += value if isinstance(value, list) else [value]
+    return found
+
+
+def _parse(text: str, origin: str, number: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise _invalid(error, origin, number) from None
+
+
+def _invalid(error: Exception, origin: str, number: int) -> InputError:
+    cause = getattr(error, "msg", "too long or too deep")
+    return InputError(
+        f"{origin}, line {number}: this is not valid JSON ({cause}); write one object per line."
+    )
+
+
+def _compact(row: Any) -> Any:
+    """Hold a long vector as an array: Python's floats take four times the memory."""
+    if isinstance(row, dict):
+        for key, value in row.items():
+            if type(value) is list and len(value) > 8 and set(map(type, value)) == {float}:
+                row[key] = np.array(value)
+    return row
+
+
+def write_json(file: BinaryIO, columns: Mapping[str, Column]) -> None:
+    for batch in pa.table(dict(columns)).to_batches(1024):
+        shortest = pa.table([_shortest(column) for column in batch.columns], list(columns))
+        rows = (json.dumps(row, ensure_ascii=False) + "\n" for row in shortest.to_pylist())
+        file.write("".join(rows).encode())
+
+
+def _shortest(column: pa.Array) -> pa.Array:
+    """Widen float32 through its shortest text, so that 0.1 is not written as 0.10000000149."""
+    if pa.types.is_fixed_size_list(column.type):
+        return pa.FixedSizeListArray.from_arrays(_shortest(column.flatten()), column.type.list_size)
+    return column.cast(pa.string()).cast(pa.float64()) if column.type == pa.float32() else column
