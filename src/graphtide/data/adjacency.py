@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
-from graphtide._checks import Array
+from graphtide._checks import Array, check_jobs
 from graphtide._errors import InputError, counted, logger
+from graphtide._jit import kernel, readonly, run_blocks
 from graphtide.data.ids import Ids
-from graphtide.io.id_cells import TEXT
-from graphtide.io.records import Column, EdgeList
+from graphtide.data.numbering import number_nodes
+from graphtide.io.records import EdgeList
+
+# Groups up to this size are sorted by insertion, and longer ones by NumPy.
+_SHORT = 128
+_LARGEST, _SMALLEST, _SUM = range(3)
 
 
 @dataclass(frozen=True)
@@ -27,93 +30,135 @@ class Assembled:
 
 def assemble(edges: EdgeList, repeats: str) -> Assembled:
     """Drop zero weights and self loops, merge repeated pairs, and note each."""
+    if 2 * len(edges) >= 2**31:
+        raise InputError(f"There are {len(edges):,} edges; the most is {2**30 - 1:,}.")
     columns = [edges.source, edges.target] + ([] if edges.nodes is None else [edges.nodes])
     ids, (source, target, *_) = number_nodes(columns)
-    weight, time = edges.weight, edges.time
+    weight, time, adding = edges.weight, edges.time, repeats == "sum"
     keep = source != target
     if loops := len(keep) - int(np.count_nonzero(keep)):
         logger.info("Dropped %s; the nodes stay.", counted(loops, "self loop"))
     if weight is not None and (zeros := int(np.count_nonzero(keep & (weight == 0)))):
         logger.info("Dropped %s of weight 0; the nodes stay.", counted(zeros, "edge"))
         keep &= weight != 0
-    pairs = np.minimum(source, target).astype(np.int64)
-    pairs <<= 32
-    pairs |= np.maximum(source, target)
-    del source, target
-    if not keep.all():
-        pairs, weight, time = pairs[keep], _take(weight, keep), _take(time, keep)
-    given = len(pairs)
-    pairs, weight, time = _merge(pairs, weight, time, repeats)
-    if given > len(pairs) and not (edges.mirrored and given == 2 * len(pairs) and repeats == "max"):
-        rule = "adding their weights" if repeats == "sum" else "keeping the largest weight"
-        if weight is None:
-            rule = "counting each pair once"
-        logger.info("Merged %s, %s.", counted(given - len(pairs), "repeated edge"), rule)
-    if 2 * len(pairs) >= 2**31:
-        raise InputError(f"The graph has {len(pairs):,} edges; the most is {2**30 - 1:,}.")
-    numbered = _mirror(pairs, len(ids), numbered=weight is not None or time is not None)
-    order, unweighted = numbered.data - 1, None
-    data = np.ones(len(order)) if weight is None else weight[order]
-    if weight is not None and np.isnan(weight).any():
-        unweighted = np.isnan(data)
-        data[unweighted] = 1.0
-    adjacency = sparse.csr_array((data, numbered.indices, numbered.indptr), numbered.shape)
-    return Assembled(ids, adjacency, _take(time, order), weight is not None, unweighted)
-
-
-def _take(values: Array | None, rows: Array) -> Array | None:
-    return None if values is None else values[rows]
-
-
-def number_nodes(columns: list[Column]) -> tuple[Ids, list[Array]]:
-    """Return the distinct ids in code-point order, and each column as int32 rows among them."""
-    chunks = [getattr(column, "chunks", [column]) for column in columns]
-    text = pa.chunked_array([chunk.cast(TEXT) for some in chunks for chunk in some], TEXT)
-    encoded = text.dictionary_encode()
-    if not len(encoded):
-        return Ids.from_strings([]), [np.zeros(0, np.int32) for _ in columns]
-    distinct = encoded.chunks[-1].dictionary
-    codes = np.concatenate([np.asarray(chunk.indices) for chunk in encoded.chunks])
-    order = np.asarray(pc.sort_indices(distinct))  # UTF-8 bytes sort as code points do.
-    rank = np.empty(len(order), np.int32)
-    rank[order] = np.arange(len(order), dtype=np.int32)
-    bounds = np.cumsum([len(column) for column in columns[:-1]])
-    return Ids.from_arrow(distinct.take(order)), np.split(rank[codes], bounds)
-
-
-def _merge(
-    pairs: Array, weight: Array | None, time: Array | None, repeats: str
-) -> tuple[Array, Array | None, Array | None]:
-    """Sort the pairs and keep each once, with its merged weight and earliest time."""
-    if weight is None and time is None:
-        pairs.sort()
-    else:
+    if adding:
         # Weights are added in ascending order, so that the order of rows cannot change a sum.
-        adding = repeats == "sum" and weight is not None
-        order = np.lexsort((weight, pairs)) if adding else np.argsort(pairs)  # type: ignore[arg-type]
-        pairs, weight, time = pairs[order], _take(weight, order), _take(time, order)
-    fresh = np.ones(len(pairs), bool)
-    np.not_equal(pairs[1:], pairs[:-1], out=fresh[1:])
-    if fresh.all():
-        return pairs, weight, time
-    if weight is None and time is None and repeats == "max":
-        return pairs[fresh], None, None
-    starts = np.flatnonzero(fresh)
-    if repeats == "sum":
-        units = np.ones(len(pairs)) if weight is None else np.nan_to_num(weight, nan=1.0)
-        with np.errstate(over="ignore"):
-            weight = np.add.reduceat(units, starts)
-        if np.isinf(weight).any():
-            raise InputError("The weights of a repeated pair add up to infinity; scale them down.")
-    elif weight is not None:
-        weight = np.fmax.reduceat(weight, starts)
-    return pairs[starts], weight, None if time is None else np.minimum.reduceat(time, starts)
+        weight = np.ones(len(keep)) if weight is None else weight
+        order = np.argsort(weight)
+        source, target, keep, weight = source[order], target[order], keep[order], weight[order]
+        time = None if time is None else time[order]
+    starts, keys = _sorted_pairs(source, target, keep, len(ids))
+    del source, target
+    adjacency, times = _symmetric(starts, keys, weight, time, adding)
+    given, pairs = len(keys), len(adjacency.indices) // 2
+    weighted = edges.weight is not None or (adding and given > pairs)
+    if given > pairs and (adding or not (edges.mirrored and given == 2 * pairs)):
+        rule = "adding their weights" if adding else "keeping the largest weight"
+        rule = rule if weighted else "counting each pair once"
+        logger.info("Merged %s, %s.", counted(given - pairs, "repeated edge"), rule)
+    if adding and np.isinf(adjacency.data).any():
+        raise InputError("The weights of a repeated pair add up to infinity; scale them down.")
+    unweighted = None
+    if weighted and (missing := np.isnan(adjacency.data)).any():
+        unweighted, adjacency.data[missing] = missing, 1.0
+    return Assembled(ids, adjacency, times, weighted, unweighted)
 
 
-def _mirror(pairs: Array, size: int, *, numbered: bool) -> sparse.csr_array:
-    """Return the symmetric matrix of sorted pairs, whose entries count them from 1 if asked."""
-    indptr = np.searchsorted(pairs, np.arange(size + 1, dtype=np.int64) << 32).astype(np.int32)
-    count = len(pairs)
-    data = np.arange(1, count + 1, dtype=np.int32) if numbered else np.ones(count, np.int8)
-    upper = sparse.csr_array((data, pairs.astype(np.int32), indptr), (size, size))
-    return upper + upper.T
+def _sorted_pairs(source: Array, target: Array, keep: Array, size: int) -> tuple[Array, Array]:
+    """Group edges by their lower end, as sorted keys ``higher end << 32 | row of the input``."""
+    starts, keys = np.zeros(size + 1, np.int64), np.empty(np.count_nonzero(keep), np.int64)
+    _group(source, target, keep, starts, keys)
+    run_blocks(_sort_short, size, starts, keys, n_jobs=check_jobs(None), block=1 << 16)
+    for node in np.flatnonzero(np.diff(starts) > _SHORT):
+        keys[starts[node] : starts[node + 1]].sort()
+    return starts, keys
+
+
+def _symmetric(
+    starts: Array, keys: Array, weight: Array | None, time: Array | None, adding: bool
+) -> tuple[sparse.csr_array, Array | None]:
+    size = len(starts) - 1
+    indptr = np.zeros(size + 1, np.int32)
+    _count_neighbours(starts, keys, indptr)
+    indices = np.empty(indptr[-1], np.int32)
+
+    def spread(values: Array | None, rule: int) -> Array:
+        given = readonly(np.zeros(0) if values is None else values[keys.astype(np.int32)])
+        merged = np.ones(len(indices)) if values is None else np.empty(len(indices))
+        _spread(starts, keys, given, rule, indptr[:-1].copy(), indices, merged)
+        return merged
+
+    data = spread(weight, _SUM if adding else _LARGEST)
+    times = None if time is None else spread(time, _SMALLEST)
+    return sparse.csr_array((data, indices, indptr), (size, size)), times
+
+
+@kernel
+def _group(source: Array, target: Array, keep: Array, starts: Array, keys: Array) -> None:
+    for row in range(len(source)):
+        starts[min(source[row], target[row])] += keep[row]
+    for node in range(1, len(starts)):
+        starts[node] += starts[node - 1]
+    # Filling each group from its end leaves its start behind.
+    for row in range(len(source)):
+        if keep[row]:
+            lower, higher = min(source[row], target[row]), max(source[row], target[row])
+            starts[lower] -= 1
+            keys[starts[lower]] = np.int64(higher) << 32 | row
+
+
+@kernel
+def _sort_short(first: int, last: int, starts: Array, keys: Array) -> None:
+    for node in range(first, last):
+        start, stop = starts[node], starts[node + 1]
+        if stop - start <= _SHORT:
+            for i in range(start + 1, stop):
+                key, place = keys[i], i
+                while place > start and keys[place - 1] > key:
+                    keys[place] = keys[place - 1]
+                    place -= 1
+                keys[place] = key
+
+
+@kernel
+def _count_neighbours(starts: Array, keys: Array, indptr: Array) -> None:
+    for node in range(len(starts) - 1):
+        previous = -1
+        for i in range(starts[node], starts[node + 1]):
+            if keys[i] >> 32 != previous:
+                previous = keys[i] >> 32
+                indptr[node + 1] += 1
+                indptr[previous + 1] += 1
+    for node in range(1, len(indptr)):
+        indptr[node] += indptr[node - 1]
+
+
+@kernel
+def _spread(
+    starts: Array, keys: Array, given: Array, rule: int, free: Array, indices: Array, merged: Array
+) -> None:
+    """Write each pair into both its rows, which so fill in order, with its merged value if any."""
+    for node in range(len(starts) - 1):
+        i, stop = starts[node], starts[node + 1]
+        while i < stop:
+            other, first = keys[i] >> 32, i
+            while i < stop and keys[i] >> 32 == other:
+                i += 1
+            here, there = free[node], free[other]
+            free[node], free[other] = here + 1, there + 1
+            indices[here], indices[there] = other, node
+            if len(given):
+                value = given[first]
+                for repeat in range(first + 1, i):
+                    value = _merged(value, given[repeat], rule)
+                merged[here] = merged[there] = value
+
+
+@kernel
+def _merged(a: float, b: float, rule: int) -> float:
+    """Merge two values. NaN, a weight not given, adds 1 to a sum and loses to any other."""
+    if rule == _SUM:
+        return (1.0 if np.isnan(a) else a) + (1.0 if np.isnan(b) else b)
+    if rule == _LARGEST:
+        return b if np.isnan(a) or b > a else a
+    return min(a, b)

@@ -1,5 +1,6 @@
 """Edges from a table: which column is which, and whether the first row is a header."""
 
+import logging
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -230,7 +231,15 @@ def _by_position(
 
 
 def _weights(table: Table, index: int) -> Array | None:
-    return check_weights(*table_numbers(table, index, "weight"), table.at)
+    values, blank = table_numbers(table, index, "weight")
+    weights = check_weights(values, blank, table.at)
+    if weights is not None and blank is not None:
+        logger.log(
+            logging.WARNING if table.names else logging.INFO,
+            "%s: the weight is missing (%s in all); such an edge counts one unit.",
+            *(table.at(first(blank)), counted(int(blank.sum()), "row")),
+        )
+    return weights
 
 
 def _times(table: Table, index: int, options: ReadOptions) -> Array | None:

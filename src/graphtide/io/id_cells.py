@@ -145,11 +145,15 @@ def refuse_ids(ids: Column, pattern: str, name: str, holder: str, flaw: str) -> 
 def column_from_values(values: Sequence[Any] | Array) -> Column:
     """Return Python values as a column: typed if they share a type, else text by the id rules."""
     kinds = set(map(type, values)) - {type(None)}
-    if len(kinds) <= 1 or kinds <= {list, tuple, np.ndarray}:
+    lists = kinds <= {list, tuple, np.ndarray}
+    if len(kinds) <= 1 or lists or kinds == {int, float}:
         try:
-            return pa.array(values, from_pandas=True)
+            return pa.array(values)
         except _CONVERSION_ERRORS:
             pass
+    if lists:
+        rows = [None if row is None else [_cell(value) for value in row] for row in values]
+        return pa.array(rows, pa.list_(TEXT))
     return pa.array([_cell(value) for value in values], TEXT)
 
 

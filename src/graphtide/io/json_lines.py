@@ -28,7 +28,8 @@ def read_json(source: Source) -> Table:
     else:
         check_lines(source)
         for line in lines_of(source.data):
-            if text := line.text.strip("\ufeff \t\r\n\x1e"):
+            text = line.text.strip("\ufeff \t\r\n\x1e")
+            if text and not text.startswith(("#", "//")):
                 rows.append(_compact(_parse(text, source.name, line.number)))
                 numbers.append(line.number)
 

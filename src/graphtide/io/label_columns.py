@@ -14,6 +14,8 @@ from graphtide.io.vector_columns import INDEX_NAMES, LABEL_NAMES, named_id_colum
 
 def labels_from_table(table: Table, options: ReadOptions) -> tuple[pa.Array, pa.Array]:
     """Return nodes and their labels as text, one pair per row. Blank labels are left out."""
+    if not table.height:
+        raise InputError(f"{table.origin} has no rows; give one row per node and label.")
     key, label = _choose(table, options)
     column = table.column(label)
     if is_text(column.type):

@@ -1,6 +1,7 @@
 """Numbers from columns of any type, with decimal commas and thousands separators."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -59,10 +60,10 @@ def holds_numbers(column: Column) -> bool:
     return bool(cells) and 2 * sum(map(looks_numeric, cells)) >= len(cells)
 
 
-def blanks_to_null(column: Column) -> Column:
+def blanks_to_null(column: Column, blanks: Sequence[str] = BLANKS) -> Column:
     """Trim text, and turn the usual spellings of "no value" into nulls."""
     text = pc.utf8_trim_whitespace(column.cast(TEXT))
-    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(BLANKS, TEXT)), None, text)
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(blanks, TEXT)), None, text)
 
 
 def table_numbers(table: Table, index: int, role: str) -> tuple[Array, Array | None]:
@@ -93,7 +94,8 @@ def _parse(column: Column, table: Table, role: str) -> Column:
             return column.cast(pa.float64())
         except pa.ArrowInvalid:
             pass
-    text = pc.replace_substring(blanks_to_null(column), _MINUS, "-")
+    blanks = [cell for cell in BLANKS if cell != "nan"]  # NaN is a value, and a wrong one.
+    text = pc.replace_substring(blanks_to_null(column, blanks), _MINUS, "-")
     mark = table.decimal or _decimal_mark(text, table, role)
     groups = _GAPS + ("." if mark == "," else ",")
     grouped = rf"^[+-]?[1-9][0-9]{{0,2}}([{groups}][0-9]{{3}})+([{mark}][0-9]*)?$"

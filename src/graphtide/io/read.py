@@ -31,6 +31,7 @@ from graphtide.io.xml_graphs import read_xml
 __all__ = ["Points", "file_kind", "read_edges", "read_labels", "read_points", "read_vectors"]
 
 _TABLES = (None, "csv", "tsv", "edgelist", "xlsx", "parquet", "jsonl")
+_FLOAT_ID = r"^[0-9]+(\.0+|([.,][0-9]+)?[eE]\+[0-9]+)$"
 _WORD_FORMATS = ("word2vec", "word2vec-binary", "glove")
 
 
@@ -101,6 +102,8 @@ def read_edges(
     edges = edges_from_table(table, options, two_sided=two_sided)
     if table.names is None and options.header is None and name != "jsonl":
         _warn_of_header(table, edges)
+    if name in (None, "csv", "tsv", "edgelist"):
+        _warn_of_floats(source, table, edges)
     return replace(edges, directed=bool(re.match(rb"%\s*asym\b|#\s*Directed\b", head)))
 
 
@@ -121,6 +124,21 @@ def _warn_of_header(table: Table, edges: EdgeList) -> None:
             "pass --header (in Python, header=True).",
             *(table.at(0), *map(shown, cells)),
         )
+
+
+def _warn_of_floats(source: Source, table: Table, edges: EdgeList) -> None:
+    """Point out ids that a data frame or a spreadsheet has treated as floats."""
+    rounded = source.data.find(b"+", 0) >= 0
+    for end in (edges.source, edges.target) if len(edges) else ():
+        cells = end if rounded else end.slice(0, 200)
+        row = pc.index(pc.match_substring_regex(cells, _FLOAT_ID), True).as_py()
+        if row >= 0:
+            logger.warning(
+                "%s: the id %s is kept as spelled, but looks like a whole number that was saved "
+                "as a float; if so, export the file again with its ids as text.",
+                *(table.at(row), shown(end[row].as_py())),
+            )
+            return
 
 
 def _vector_format(source: Source, name: str | None, options: ReadOptions) -> str | None:

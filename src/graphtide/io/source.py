@@ -18,7 +18,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from graphtide._errors import InputError
+from graphtide._errors import InputError, logger
 from graphtide.io import limits
 from graphtide.io.atomic import PathLike
 from graphtide.io.options import option
@@ -110,6 +110,8 @@ def open_source(path: PathLike) -> Source:
     else:
         source = _open_file(name)
     packed = len(source.data)
+    if not packed and not source.is_folder:
+        logger.warning("%s is empty.", source.name)
     for _ in range(2):
         found = (kind for kind, start in _SIGNATURES.items() if re.match(start, source.data[:16]))
         if kind := next(found, None):

@@ -1,5 +1,6 @@
 """Vectors, points and labels from a table: which column is which."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,6 +86,7 @@ def vectors_from_table(table: Table, options: ReadOptions) -> VectorList:
     ids = row_numbers(table.height) if key is None else as_text(table_ids(table, key))
     vectors = _matrix(table, taken, np.float32)
     check_vectors(ids, vectors, table.at)
+    _refuse_total(table, ids, vectors)
     confidence = inferred = clusters = None
     if "confidence" in extras:
         confidence = table_numbers(table, extras["confidence"], "confidence")[0]
@@ -116,9 +118,16 @@ def points_from_table(table: Table, options: ReadOptions) -> Points:
     ids = None if key is None else as_text(table_ids(table, key))
     coordinates = _matrix(table, taken, np.float64)
     check_finite(coordinates, table.at)
+    _refuse_total(table, ids, coordinates)
     ignored = _report(table, key, taken, coordinates, [])
     names = [name or f"column {i + 1}" for i, name in enumerate(table.names or [""] * table.width)]
     return Points(ids, coordinates, [names[i] for i in taken], [names[i] for i in ignored])
+
+
+def _refuse_total(table: Table, ids: pa.Array | None, matrix: Array) -> None:
+    named = ids is not None and len(ids) > 2 and re.search("(?i)total|sum", ids[-1].as_py())
+    if named and np.allclose(matrix[:-1].sum(0, np.float64), matrix[-1], 1e-3, 1e-3):
+        raise InputError(f"{table.at(table.height - 1)}: this is a row of totals; remove it.")
 
 
 def _report(
@@ -214,7 +223,9 @@ def is_list(column: Column) -> bool:
         return bool(cells) and all(map(looks_like_list, cells))
     kind, types = column.type, pa.types
     lists = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
-    return bool(lists) and (is_number_type(kind.value_type) or kind.value_type == pa.null())
+    if not lists or not is_text(kind.value_type):
+        return bool(lists) and (is_number_type(kind.value_type) or kind.value_type == pa.null())
+    return holds_numbers(pc.list_flatten(column.slice(0, 10)))
 
 
 def _dimensions(table: Table, key: int | None) -> list[int]:

@@ -1,0 +1,74 @@
+"""Giving each distinct id its row: the rank of its text in code-point order."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphtide._checks import Array
+from graphtide._jit import kernel, readonly
+from graphtide.data.ids import Ids
+from graphtide.io.id_cells import TEXT
+from graphtide.io.records import Column
+
+# Below this many ends, hashing them as text costs less than loading a kernel.
+_MANY = 1_000_000
+
+
+def number_nodes(columns: list[Column]) -> tuple[Ids, list[Array]]:
+    """Return the distinct ids, sorted, and each column as int32 rows among them."""
+    chunks = [chunk for column in columns for chunk in getattr(column, "chunks", [column])]
+    chunks = [chunk for chunk in chunks if len(chunk)]
+    if not chunks:
+        return Ids.from_strings([]), [np.zeros(0, np.int32) for _ in columns]
+    codes = np.empty(sum(map(len, chunks)), np.int32)
+    if len(codes) >= _MANY and _fill_with_numbers(chunks, codes):
+        present = np.zeros(int(codes.max()) + 1, bool)
+        present[codes] = True
+        used = np.flatnonzero(present)
+        distinct = pa.array(used).cast(TEXT)
+    else:
+        encoded = pa.chunked_array([chunk.cast(TEXT) for chunk in chunks]).dictionary_encode()
+        np.concatenate([np.asarray(chunk.indices) for chunk in encoded.chunks], out=codes)
+        distinct = encoded.chunks[-1].dictionary
+        used = np.arange(len(distinct))
+        del encoded
+    order = np.asarray(pc.sort_indices(distinct))  # UTF-8 bytes sort as code points do.
+    rank = np.empty(used[-1] + 1, np.int32)
+    rank[used[order]] = np.arange(len(order), dtype=np.int32)
+    bounds = np.cumsum([len(column) for column in columns[:-1]])
+    return Ids.from_arrow(distinct.take(order)), np.split(rank[codes], bounds)
+
+
+def _fill_with_numbers(chunks: list[pa.Array], codes: Array) -> bool:
+    """Write the ids' values, if all are plain numbers small enough to index a table by."""
+    most, start = min(4 * len(codes), 2**31 - 1), 0
+    for chunk in chunks:
+        out = codes[start : (start := start + len(chunk))]
+        if pa.types.is_integer(chunk.type):
+            values = np.asarray(chunk)
+            if values.min() < 0 or values.max() > most:
+                return False
+            out[:] = values
+        else:
+            text = Ids.from_arrow(chunk)
+            if not _parse_numbers(readonly(text.text), text.offsets, most, out):
+                return False
+    return True
+
+
+@kernel
+def _parse_numbers(text: Array, offsets: Array, most: int, out: Array) -> bool:
+    # "007" is not "7", so a leading zero rules the shortcut out.
+    for row in range(len(out)):
+        start, stop = offsets[row], offsets[row + 1]
+        if not 0 < stop - start <= 10 or (text[start] == 48 and stop - start > 1):
+            return False
+        value = 0
+        for position in range(start, stop):
+            if not 48 <= text[position] <= 57:
+                return False
+            value = 10 * value + (text[position] - 48)
+        if value > most:
+            return False
+        out[row] = value
+    return True
