@@ -65,7 +65,7 @@ def _from_pandas(frame: Any, origin: str, with_index: bool) -> Table:
     levels = [level for level in levels if index.names[level] not in labels]
     names = [str(index.names[level] or "") for level in levels] + list(map(str, labels))
     if with_index and len(levels) == 1 and "id" not in names:
-        names[0] = "index"
+        names[0] = "id" if names[0] else "index"
     unnamed = labels == list(range(len(labels))) and not with_index
     if unnamed:
         levels = []

@@ -7,7 +7,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from graphtide._checks import Array, check_choice
-from graphtide._errors import counted
+from graphtide._errors import InputError, counted
 from graphtide._jit import readonly
 from graphtide.data.adjacency import assemble
 from graphtide.data.edge_inputs import Prefixes, check_prefixes, load_edges
@@ -70,6 +70,8 @@ class Graph:
         check_choice("repeats", repeats, REPEATS)
         prefixes = check_prefixes(bipartite)
         if isinstance(edges, Graph):
+            if options != DEFAULTS:
+                raise InputError("A Graph has no columns to choose; pass graph.to_frame().")
             return self._hold(*edges._parts())
         options = DEFAULTS if options == DEFAULTS else options
         parts = assemble(load_edges(edges, options, prefixes), repeats)

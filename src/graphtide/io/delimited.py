@@ -112,6 +112,10 @@ def read_body(source: Source, layout: Layout, floats: dict[int, pa.DataType]) ->
     if columns is not None:
 
         def line_of(row: int) -> int:
+            start = layout.sample[0].line
+            body = source.data[start.offset :].rstrip(b"\r\n")
+            if body.count(b"\n") + 1 == height and body.count(b"\r") == body.count(b"\r\n"):
+                return start.number + row
             return next(islice(_records(source, layout), row, None)).line.number
 
     else:
@@ -120,7 +124,8 @@ def read_body(source: Source, layout: Layout, floats: dict[int, pa.DataType]) ->
     height = len(columns[0]) if columns else 0
     table = Table(source.name, layout.names, len(columns), height, columns.__getitem__)
     table.place = lambda row: f"line {line_of(row)}"
-    if height and source.data.find(b"#", layout.sample[0].line.offset) >= 0:
+    start = layout.sample[0].line.offset if height else len(source.data)
+    if any(source.data.find(mark, start) >= 0 for mark in (b"#", b"%")):
         _warn_of_hashes(table, layout)
     return table
 
@@ -129,12 +134,12 @@ def _warn_of_hashes(table: Table, layout: Layout) -> None:
     """A row such as ``#a,b`` is read as data, which deserves a word if it is the exception."""
     if layout.dialect.kind != "edges" or table.width < 2:
         return
-    marked = pc.starts_with(table.column(0), "#")
+    marked = pc.match_substring_regex(table.column(0), "^(#|%[^0-9A-F])")
     count = pc.sum(marked).as_py()
     if 0 < count <= table.height / 2 and not pc.any(pc.starts_with(table.column(1), "#")).as_py():
         row = pc.index(marked, True).as_py()
         logger.warning(
-            "%s: %s was read as an id; to make the line a comment, put a space after the #.",
+            "%s: %s was read as an id; to make the line a comment, put a space after its mark.",
             *(table.at(row), shown(table.column(0)[row].as_py())),
         )
 
@@ -270,9 +275,10 @@ def _read_irregular(source: Source, layout: Layout) -> tuple[list[Column], "arra
 
 def _fitted(record: Record, width: int, layout: Layout, origin: str) -> Iterable[str]:
     cells = record.cells
+    may_be_short = layout.dialect.kind in ("edges", "labels") or layout.names
     if len(cells) == width:
         return cells
-    if len(cells) < width and (layout.dialect.kind in ("edges", "labels") or layout.names):
+    if len(cells) < width <= len(cells) + 64 and may_be_short:
         return cells + [""] * (width - len(cells))
     if len(cells) > width and not any(cells[width:]):
         return cells[:width]

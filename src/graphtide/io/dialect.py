@@ -1,6 +1,5 @@
 """How delimited text is cut into rows and cells, and how to tell from its first lines."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -17,7 +16,8 @@ from graphtide.io.source import Bytes
 NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 PADDING = " \t\u00a0"
 
-_LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
+_LINE = re.compile(rb"[^\r\n]*+(?:\r{0,2}\n|\r)|[^\r\n]+")
+_UNCLOSED = re.compile(r'"(?:[^"]|"")*+\Z')
 # What psql, MySQL and Markdown draw around a table.
 _RULE = re.compile(r"[|+: ]*[-=]{3}[-=|+: ]*|\(\d+ rows?\)")
 _DATA = re.compile(r" +\{(?:'weight': ([^,}]+)|'.*?, 'weight': ([^,}]+)|(?=['}])).*$")
@@ -58,11 +58,10 @@ def first_lines(data: Bytes) -> list[Line]:
 @cache
 def _cell_pattern(delimiter: str) -> re.Pattern[str]:
     """Match a cell and what ends it. A quote counts only if it encloses the whole cell."""
-    mark = "[ \t]" if delimiter == " " else re.escape(delimiter)
-    stop, pad = mark.strip("[]") if delimiter == " " else mark, "[ ]*+"
     if delimiter == " ":
-        return re.compile(rf'(?:"((?:[^"]|"")*+)"|([^{stop}]*+))({mark}++|\Z)')
-    return re.compile(rf'{pad}(?:"((?:[^"]|"")*+)"{pad}|([^{stop}]*+))({mark}|\Z)')
+        return re.compile(r'(?:"((?:[^"]|"")*+)"|([^ \t]*+))([ \t]++|\Z)')
+    mark = re.escape(delimiter)
+    return re.compile(rf' *+(?:"((?:[^"]|"")*+)" *+|([^{mark}]*+))({mark}|\Z)')
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ class Dialect:
         spaced = self.delimiter == " "
         if spaced:
             text = text.strip(" \t")
-            if self.kind == "edges" and ("{" in text or "#" in text):
+            if self.kind == "edges" and ("{" in text or "#" in text) and len(text) < 4096:
                 text = _DATA.sub(r" \1\2", _REMARK.sub(r"\1", text)).rstrip(" ")
         if '"' not in text:
             if spaced:
@@ -113,7 +112,7 @@ class Dialect:
     def _is_open(self, text: str) -> bool:
         """Return whether a line ends inside a quoted cell."""
         for found in _cell_pattern(self.delimiter).finditer(text):
-            if found[2] and re.match(r'"(?:[^"]|"")*+\Z', text[found.start(2) :]):
+            if found[2] and _UNCLOSED.match(text, found.start(2)):
                 return True
         return False
 
@@ -155,14 +154,10 @@ def check_delimiter(delimiter: str) -> str:
     """Return the character that an option names."""
     character = {name: mark for mark, name in NAMES.items()}.get(delimiter, delimiter)
     character = "\t" if character == "\\t" else character
-    try:
-        if not character.isascii() or character in '"\r\n\0':
-            raise TypeError
-        csv.reader([], delimiter=character)
-    except (TypeError, ValueError, AttributeError):
+    if not isinstance(character, str) or not re.fullmatch(r'[\x01-\x7f](?<!["\r\n])', character):
         raise InputError(
             f"delimiter is {delimiter!r}; give one ASCII character, or 'tab' or 'space'."
-        ) from None
+        )
     return character
 
 
@@ -214,9 +209,8 @@ def _spaces_fit_better(
     if delimiter != "\t":
         return False
     # Tabs and spaces are mixed: some rows have no tab, or a cell holds several numbers.
+    if len(spaced[0]) == len(spaced[-1]) and any(len(row) == 1 for row in rows[1:]):
+        return True
     cells = [cell for row in rows if len(row) > 1 for cell in row if " " in cell]
-    if cells:
-        return all(looks_numeric(part) for cell in cells for part in cell.split()) and not all(
-            map(looks_numeric, cells)
-        )
-    return len(spaced[0]) == len(spaced[-1]) and any(len(row) == 1 for row in rows[1:])
+    numbers = all(looks_numeric(part) for cell in cells for part in cell.split())
+    return numbers and not all(map(looks_numeric, cells))

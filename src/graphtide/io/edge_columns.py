@@ -65,10 +65,10 @@ def named_ends(names: Sequence[str]) -> tuple[list[int], list[int]] | None:
 
 def paired_ends(names: Sequence[str]) -> tuple[int, int] | None:
     """Return the first two columns named like ``node_1`` and ``node_2``, or ``idA`` and ``idB``."""
-    split = [words(name) for name in names]
+    split = [words(name) for name in names[:200]]
     for one, two in (("1", "2"), ("a", "b")):
         for i, parts in enumerate(split):
-            if one in parts and len(parts) > 1:
+            if one in parts and len(parts) > 1 and parts[0] != "x":
                 twin, third = (
                     [new if part == one else part for part in parts]
                     for new in (two, chr(ord(two) + 1))
@@ -105,6 +105,8 @@ def edges_from_table(table: Table, options: ReadOptions, *, two_sided: bool = Fa
     else:
         if options.weight is None:
             weight = _by_name(table, rest, _WEIGHTS, "weight")
+            if weight is not None:
+                _warn_of_times(table, weight)
         if options.time is None:
             time = _by_name(table, [i for i in rest if i != weight], _TIMES, "time")
     edges = EdgeList(
@@ -141,7 +143,7 @@ def _choose_ends(table: Table, options: ReadOptions, taken: set[int | None]) -> 
     if needed == 2 and not named and (pair := paired_ends(names)) and set(pair) <= set(free):
         return pair
     for spare in (_WEIGHTS + _TIMES, _AMOUNTS, _ROW_NUMBERS):
-        if len(fewer := [i for i in free if i not in table.named(spare)]) >= needed:
+        if len(fewer := sorted(set(free) - set(table.named(spare)))) >= needed:
             free = fewer
     if not names:
         free = free[:needed]
@@ -168,7 +170,7 @@ def _narrow(names: list[str], candidates: list[int]) -> list[int]:
 def _by_name(table: Table, rest: list[int], known: tuple[str, ...], role: str) -> int | None:
     if not rest or not table.names:
         return None
-    names = {i: re.sub(r"\s*[(\[:].*", "", table.names[i]) for i in rest}
+    names = {i: re.sub(r"\s*[(\[:].*", "", table.names[i][:200]) for i in rest}
     for name in known:
         found = [i for i in rest if plain(names[i]) == name]
         if role == "time" and name == "time":  # Beside a date, this is often the time of day.
@@ -203,13 +205,13 @@ def _by_position(
         )
     for index in rest:
         column = table.column(index)
-        if not sample(column) and not sample(pc.unique(column)):
+        if not sample(column):
             continue
         if not _is_measure(table, index):
             if index == 2 and options.weight is None:
                 raise InputError(
                     f"{table.at(0)}: column 3 holds text such as "
-                    f"{shown(sample(pc.unique(column))[0])}, not weights or times. To ignore it, "
+                    f"{shown(sample(column)[0])}, not weights or times. To ignore it, "
                     f"pass {option('weight', 'none')}; or choose the ends with --source and "
                     "--target; or, if the first row names the columns, pass --header."
                 )
@@ -228,6 +230,16 @@ def _by_position(
         elif wanted["time"] is None and (timely or (index == 3 and weight is not None)):
             time = wanted["time"] = index
     return weight, time
+
+
+def _warn_of_times(table: Table, index: int) -> None:
+    cells = sample(table.column(index), 20)
+    whole = len(cells) > 2 and all(cell.isdecimal() and len(cell) > 8 for cell in cells)
+    if whole and resemble_times(np.array([float(cell) for cell in cells])):
+        logger.warning(
+            "%s: %s was read as weights, by its name, but looks like Unix times; if so, pass %s.",
+            *(table.origin, table.title(index), option("time", index + 1)),
+        )
 
 
 def _weights(table: Table, index: int) -> Array | None:

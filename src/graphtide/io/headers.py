@@ -117,7 +117,9 @@ def find_start(rows: Sequence[Row], kind: Kind, header: bool | None) -> tuple[in
     if header is not False:
         for start, row in enumerate(rows[:MOST_TITLES]):
             alike = sum(filled(above) == usual for above in rows[:start])
-            fits = filled(row) >= usual - 1 and alike <= 1
+            # A title may be as wide as the table, but so is "cat dog" above "book author".
+            certain = kind != "edges" or {"source", "from", "src"} & set(map(plain, row))
+            fits = filled(row) >= usual - 1 and alike <= (1 if certain else 0)
             rest = rows[start + 1 :]
             if fits and has_known_names(row, kind) and is_header(row, rest, kind):
                 again = rest and has_known_names(rest[0], kind) and rest[0] != row

@@ -52,6 +52,8 @@ def read_json(source: Source) -> Table:
         names, width = [key.encode(errors="replace").decode() for key in keys], len(keys)
         cells = lambda i: [row.get(keys[i]) for row in rows]  # noqa: E731
     limits.check("DIMENSIONS", width - 4, source.name, "the number of columns")
+    if width * len(rows) > 1_000_000 + 100 * sum(map(len, rows)):
+        raise InputError(f"{source.name}: the rows have few keys in common; give all the same.")
     column = cache(lambda i: column_from_values(cells(i)))
     how = [*source.how, "JSON Lines" if numbers or not rows else "JSON"]
     return Table(source.name, names, width, len(rows), column, place, how)

@@ -8,7 +8,7 @@ _DEFAULTS = {
     "LINE_BYTES": 16 << 20,
     "DIMENSIONS": 65_536,
     # Nodes that a file declares by a number alone, as Matrix Market and Pajek do.
-    "NODES": 200_000_000,
+    "NODES": 100_000_000,
     "UNPACKED_BYTES": 64 << 30,
     # Unpacked bytes per packed byte, checked beyond `FREE_BYTES`.
     "EXPANSION": 200,

@@ -47,9 +47,16 @@ def is_number_type(kind: pa.DataType) -> bool:
 
 
 def sample(column: Column, size: int = 200) -> list[str]:
-    """Return the first cells that are not blank, as text."""
-    cells = (str(cell).strip() for cell in column.slice(0, size).to_pylist())
-    return [cell for cell in cells if cell.lower() not in BLANKS]
+    """Return the first cells that are not blank, as text, however far down they are."""
+
+    def given(some: Column) -> list[str]:
+        cells = (str(cell).strip() for cell in some.slice(0, size).to_pylist())
+        return [cell for cell in cells if cell.lower() not in BLANKS]
+
+    cells = given(column)
+    if cells or len(column) <= size:
+        return cells
+    return given(pc.unique(column.cast(TEXT)) if is_text(column.type) else column.drop_null())
 
 
 def holds_numbers(column: Column) -> bool:

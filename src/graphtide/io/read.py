@@ -224,21 +224,17 @@ def file_kind(path: PathLike, options: ReadOptions = DEFAULTS) -> Literal["edges
         end = source.data.find(b"\n", 1 << 20) + 1 or len(source.data)
         if source.data.find(b'"', 0, end) < 0:
             source = replace(source, data=source.data[:end])
-        if (
-            word2vec.looks_like_glove(source.data)
-            and len(source.data[:4096].split(b"\n")[0].split()) > 4
-        ):
+        wide = len(source.data[:4096].partition(b"\n")[0].split()) > 4
+        if wide and word2vec.looks_like_glove(source.data):
             return "vectors"
     table = _table(source, name, options, "edges")
     names = (table.names or [])[:64]
-    if named_ends(names) or (
-        paired_ends(names) and table.width <= 4 and "x" not in names[1].lower()
-    ):
+    if named_ends(names):
         return "edges"
     columns = [table.column(i) for i in range(min(table.width, 8))]
-    if any(map(is_list, columns)) or "x0" in names:
+    if any(map(is_list, columns)) or {"x0", "x1", "x_0", "x_1"} & set(names):
         return "vectors"
     if table.width < 2 or not holds_numbers(columns[1]):
         return "edges"
     fractions = any(not cell.isdigit() for cell in sample(columns[1]))
-    return "vectors" if fractions or table.width > 4 else "edges"
+    return "vectors" if fractions or (table.width > 4 and not paired_ends(names)) else "edges"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import repeat
 
+import numpy as np
 import pyarrow as pa
 
 from graphtide._errors import InputError, counted, logger
@@ -94,7 +95,7 @@ def read_pajek(source: Source, options: ReadOptions) -> EdgeList:
         graph.nodes = list(names)
         graph.rename(list(names.values()), "name")
         return graph.edge_list(options)
-    return replace(graph.edge_list(options), nodes=pa.array(range(1, size + 1), pa.int32()))
+    return replace(graph.edge_list(options), nodes=pa.array(np.arange(1, size + 1)))
 
 
 def _pajek_edges(

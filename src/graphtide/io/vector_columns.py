@@ -1,7 +1,7 @@
 """Vectors, points and labels from a table: which column is which."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -114,7 +114,7 @@ def points_from_table(table: Table, options: ReadOptions) -> Points:
     if not table.height:
         raise InputError(f"{table.origin} has no rows; give one row of numbers per point.")
     key = _id_column(table, options, needed=False)
-    taken = _dimensions(table, key)
+    taken = _dimensions(table, key, every_number=True)
     ids = None if key is None else as_text(table_ids(table, key))
     coordinates = _matrix(table, taken, np.float64)
     check_finite(coordinates, table.at)
@@ -137,7 +137,7 @@ def _report(
     ignored = [i for i in range(table.width) if i not in used]
     ids = "rows numbered from 0" if key is None else f"ids in {table.title(key)}"
     span = table.title(taken[0]) + (f" to {table.title(taken[-1])}" if len(taken) > 1 else "")
-    table.report(
+    replace(table, how=table.how or ["a data frame"]).report(
         [ids, f"{matrix.shape[1]} dimensions in {span}", *map(table.title, extras)], ignored
     )
     return ignored
@@ -155,11 +155,14 @@ def named_id_column(table: Table) -> int | None:
 def _id_column(table: Table, options: ReadOptions, *, needed: bool) -> int | None:
     if options.id_column is not None or table.width == 0:
         return table.choose("ids", options.id_column)
+    index = table.named(INDEX_NAMES)
+    if index and not table.named(ID_NAMES[:3]) and _is_wordy(table.column(index[0])):
+        return index[0]
     if (named := named_id_column(table)) is not None:
         return named
     spare = table.named(EXTRA_NAMES if needed else EXTRA_NAMES + LABEL_NAMES)
     free = [i for i in range(table.width) if i not in spare]
-    if index := table.named(INDEX_NAMES):
+    if index:
         free = [i for i in free if i != index[0]]
     for i in free if table.names else free[:1]:
         column = table.column(i)
@@ -228,7 +231,7 @@ def is_list(column: Column) -> bool:
     return holds_numbers(pc.list_flatten(column.slice(0, 10)))
 
 
-def _dimensions(table: Table, key: int | None) -> list[int]:
+def _dimensions(table: Table, key: int | None, *, every_number: bool = False) -> list[int]:
     limits.check("DIMENSIONS", table.width - 4, table.origin, "the number of columns")
     spare = {key, *table.named(EXTRA_NAMES + LABEL_NAMES + INDEX_NAMES + ID_NAMES)}
     free = [i for i in range(table.width) if i not in spare]
@@ -240,11 +243,13 @@ def _dimensions(table: Table, key: int | None) -> list[int]:
                 "keep one of them, or rename it 'vector'."
             )
         return lists
-    # Beside x0, x1, x2 and so on, a column such as "year" or "degree" is no dimension.
+    # Beside x0, x1, x2 and so on, a column such as "year" or "degree" is no dimension of a vector.
     names = table.names or []
     numbered = [i for i in free if names and names[i].strip()[-1:].isdecimal()]
     alike = len({_family(names[i]) for i in numbered}) == 1
-    if alike and len(numbered) > max(1, len(free) - len(numbered)):
+    others = set(free) - set(numbered)
+    competing = every_number and any(holds_numbers(table.column(i)) for i in others)
+    if alike and len(numbered) > max(1, len(others)) and not competing:
         return _in_order(table, numbered)
     taken = [i for i in free if table.height == 0 or holds_numbers(table.column(i))]
     if not table.names and taken:  # Text amid the numbers is a mistake, not a column to skip.

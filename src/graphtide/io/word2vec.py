@@ -23,7 +23,7 @@ from graphtide.io.vector_columns import check_vectors
 _HEADER = re.compile(
     rb"(?:[ \t]*(?:#[^\r\n]*)?[\r\n]){0,200}+[ \t]*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r*\n|\r|\Z)"
 )
-_NUMBER = re.compile(r"(?i)[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf)", re.ASCII)
+_NUMBER = re.compile(r"(?i)[+-]?((\d++\.?\d*+|\.\d+)(e[+-]?\d+)?|nan|inf)", re.ASCII)
 _STRIDE = 1 << 26
 
 

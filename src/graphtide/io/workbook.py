@@ -14,8 +14,10 @@ import pyarrow as pa
 from openpyxl.cell import WriteOnlyCell
 
 from graphtide._errors import InputError, counted
+from graphtide.io import limits
 from graphtide.io.headers import Kind, filled, find_start, has_known_names
 from graphtide.io.id_cells import TEXT, is_text, refuse_ids
+from graphtide.io.number_cells import looks_numeric
 from graphtide.io.options import ReadOptions, option
 from graphtide.io.records import Column
 from graphtide.io.source import Source, parsing
@@ -23,6 +25,10 @@ from graphtide.io.table import Table, listed, shown
 
 _ROWS, _COLUMNS = 1_048_576, 16_384
 _UNSTORABLE = r"[\x00-\x08\x0b-\x1f\x{fffe}\x{ffff}]|_x[0-9A-Fa-f]{4}_|x005F_"
+
+
+class _Stored(str):
+    """A fraction that the sheet holds as a number."""
 
 
 @dataclass
@@ -39,8 +45,8 @@ def read_workbook(source: Source, options: ReadOptions, kind: Kind) -> Table:
     with parsing(source.name, "an Excel workbook"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         book = openpyxl.load_workbook(source.stream(), read_only=True, data_only=True)
-        chosen = _choose_sheet(book.worksheets, options.sheet, kind, source.name)
-        sheet = _read_sheet(chosen, _ROWS)
+        chosen = _choose_sheet(book.worksheets, options.sheet, kind, source)
+        sheet = _read_sheet(chosen, _ROWS, source)
     start, headed = find_start(sheet.rows[:200], kind, options.header)
     first = start + headed
     rows, numbers = sheet.rows[first:], sheet.numbers[first:]
@@ -49,7 +55,11 @@ def read_workbook(source: Source, options: ReadOptions, kind: Kind) -> Table:
 
     @cache
     def column(i: int) -> Column:
-        return pa.array([row[i] if i < len(row) else "" for row in rows], TEXT)
+        cells = [row[i] if i < len(row) else "" for row in rows]
+        if options.decimal or any("," in cell and looks_numeric(cell) for cell in cells):
+            # Beside the text "1,5", the stored number 1.125 must not pass for 1125.
+            cells = [c + "0" if isinstance(c, _Stored) and c[-4:-3] == "." else c for c in cells]
+        return pa.array(cells, TEXT)
 
     table = Table(source.name, names, width, len(rows), column, lambda row: f"row {numbers[row]}")
     table.how = [*source.how, f"sheet {shown(chosen.title)}", "header" if headed else "no header"]
@@ -65,8 +75,8 @@ def read_workbook(source: Source, options: ReadOptions, kind: Kind) -> Table:
     return table.without_margins()
 
 
-def _choose_sheet(sheets: list[Any], wanted: str | int | None, kind: Kind, origin: str) -> Any:
-    titles = [sheet.title for sheet in sheets]
+def _choose_sheet(sheets: list[Any], wanted: str | int | None, kind: Kind, source: Source) -> Any:
+    origin, titles = source.name, [sheet.title for sheet in sheets]
     if wanted is not None:
         folded = [title.casefold() for title in titles]
         if isinstance(wanted, str) and wanted.casefold() in folded:
@@ -79,7 +89,7 @@ def _choose_sheet(sheets: list[Any], wanted: str | int | None, kind: Kind, origi
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
     if len(visible) == 1:
         return visible[0]
-    heads = [(sheet, _read_sheet(sheet, 200).rows) for sheet in visible]
+    heads = [(sheet, _read_sheet(sheet, 200, source).rows) for sheet in visible]
     tables = [(sheet, rows) for sheet, rows in heads if any(filled(row) > 1 for row in rows)]
     # A sheet is passed over only if its header shows it to be a table of another kind.
     others: list[Kind] = ["labels", "vectors"] if kind == "edges" else ["edges"]
@@ -97,10 +107,12 @@ def _choose_sheet(sheets: list[Any], wanted: str | int | None, kind: Kind, origi
     return (meant or [sheet for sheet, rows in heads if rows] or visible)[0]
 
 
-def _read_sheet(worksheet: Any, most: int) -> _Sheet:
+def _read_sheet(worksheet: Any, most: int, source: Source) -> _Sheet:
     worksheet.reset_dimensions()  # The declared size is often wrong.
-    sheet = _Sheet()
+    sheet, size = _Sheet(), 0
     for number, cells in enumerate(islice(worksheet.iter_rows(), most), 1):
+        size += 8 * len(cells)
+        limits.check_unpacked(size, len(source.data), source.name)
         row: list[str] = []
         doubts = []
         for index, cell in enumerate(cells):
@@ -130,7 +142,7 @@ def _spelled(cell: Any) -> tuple[str, str | None]:
     if abs(value) >= 1e15:
         return repr(value), f"is {value:g}, a number of which spreadsheets keep only 15 digits"
     if value != int(value):
-        return repr(value), None
+        return _Stored(repr(value)), None
     padded = re.fullmatch("0+", cell.number_format or "")  # 7 shown as 007.
     return str(int(value)).zfill(padded.end() if padded else 0), None
 

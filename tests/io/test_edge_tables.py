@@ -1,0 +1,250 @@
+import bz2
+import gzip
+import io
+import lzma
+import subprocess
+import sys
+import zipfile
+
+import pyarrow as pa
+import pytest
+
+import graphtide as gt
+
+CLEAN = "source,target,weight\nZoë,bob,1.5\nbob,cy,2\ncy,Zoë,1250.25\n"
+EDGES = [("Zoë", "bob", 1.5), ("Zoë", "cy", 1250.25), ("bob", "cy", 2.0)]
+BODY = CLEAN.partition("\n")[2]
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+SPELLINGS = {
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",", "   "),
+    "tabs and spaces": "Zoë\tbob 1.5\nbob cy\t2\n cy  Zoë 1250.25 \n",
+    "padded": CLEAN.replace(",", " , "),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas, no header": BODY.replace(",", ";").replace(".", ","),
+    "decimal commas between spaces": BODY.replace(",", " ").replace(".", ","),
+    "thousands": CLEAN.replace("1250.25", '"1,250.25"'),
+    "German thousands": "from;to;weight\nZoë;bob;1,5\nbob;cy;2\ncy;Zoë;1.250,25\n",
+    "quoted": '"source","target","weight"\n"Zoë","bob","1.5"\n"bob","cy",2\n"cy","Zoë",1250.25',
+    "no header": BODY,
+    "capitals": "SRC,DST,Weight\n" + BODY,
+    "unusual names": "person,friend,weight\n" + BODY,
+    "reordered": "weight,note,to,from\n1.5,x,bob,Zoë\n2,,cy,bob\n1250.25,y,Zoë,cy\n",
+    "pandas index": ",source,target,weight\n0,Zoë,bob,1.5\n1,bob,cy,2\n2,cy,Zoë,1250.25\n",
+    "R row names": '"from" "to" "weight"\n"1" "Zoë" "bob" 1.5\n"2" "bob" "cy" 2\n'
+    '"3" "cy" "Zoë" 1250.25\n',
+    "titles": "Friends of ours,,\nExported on Monday, by Kim\n\n" + CLEAN,
+    "comments": "# one\n% two\n" + CLEAN.replace("bob,cy", "# a, b, c\nbob,cy") + "#end\n",
+    "commented header": "#weight\tsrc\tdst\n1.5\tZoë\tbob\n2\tbob\tcy\n1250.25\tcy\tZoë\n",
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
+    "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "joined files": CLEAN + CLEAN,
+    "Excel hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "psql": " src | dst | weight\n-----+-----+---\n" + BODY.replace(",", " | ") + "(3 rows)\n",
+    "NetworkX": "Zoë bob {'weight': 1.5}\nbob cy {'c': 'x y', 'weight': 2}\n"
+    "cy Zoë {'weight': 1250.25}\n",
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 unmarked": CLEAN.encode("utf-16-be"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "zip": zipped({"a/edges.csv": CLEAN, "__MACOSX/._edges.csv": "x", "README.txt": "x"}),
+}
+
+
+@pytest.mark.parametrize("name", ["edges.csv", "edges"])
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_gives_the_same_graph(file, rows, spelling, name):
+    assert rows(file(SPELLINGS[spelling], name)) == EDGES
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a b", [("a", "b")]),
+        ("u v\nw x\n", [("u", "v"), ("w", "x")]),
+        ("node1,node2\nnode3,node4\n", [("node1", "node2"), ("node3", "node4")]),
+        ("node1,node2\nann,bob\n", [("ann", "bob")]),
+        ("new 1\nnew 2\n", [("1", "new"), ("2", "new")]),
+        ("new,1\n2,3\n", [("1", "new"), ("2", "3")]),
+        ("red fox\troute 66\n", [("red fox", "route 66")]),
+        ("Lee, Ann\tRoe, Bo\n", [("Lee, Ann", "Roe, Bo")]),
+        ("New York,San Jose\n", [("New York", "San Jose")]),
+        ("#ai #ml\n#ml #go\n", [("#ai", "#ml"), ("#go", "#ml")]),
+        ('5" disk,"a ""b"", c"\n', [('5" disk', 'a "b", c')]),
+        ('"Weird Al" Y\tb\n', [('"Weird Al" Y', "b")]),
+        ('" a",b\n', [(" a", "b")]),
+        ('a,"b\n# c"\n', [("a", "b\n# c")]),
+        ("a b # met twice\n", [("a", "b")]),
+        ("cat dog\nbook author\n", [("author", "book"), ("cat", "dog")]),
+        ("a b {}\n", [("a", "b")]),
+        ("source,target\n", []),
+        ("", []),
+    ],
+)
+def test_data_is_not_mistaken_for_structure(file, rows, text, expected):
+    assert rows(file(text, "edges.txt")) == expected
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_ids_are_text(file, delimiter):
+    ids = ["nan", "NA", "null", "None", "007", "7", "C#", "F#", "p#a", "p#b", "9" * 22, "9" * 21]
+    text = "".join(f"{a}{delimiter}{b}\n" for a, b in zip(ids[::2], ids[1::2], strict=True))
+    graph = gt.read_graph(file(text))
+    assert (graph.ids.tolist(), graph.n_edges) == (sorted(ids), 6)
+
+
+def test_a_weight_far_down_the_file_is_found(file):
+    graph = gt.read_graph(file("".join(f"{i} {i + 1}\n" for i in range(500)) + "a b 7\n"))
+    assert (graph.n_edges, graph.adjacency.max()) == (501, 7)
+
+
+def test_one_line_says_how_the_file_was_read(file, notes):
+    gt.read_graph(file(gzip.compress(b"From;To;Rating;Note\na;b;4;x\n"), "e.gz"))
+    (line,) = [message for message in notes.messages if message.startswith("Read")]
+    for part in ("gzip", "semicolon", "source 'From'", "ignored 'Rating', 'Note'", "--weight Rat"):
+        assert part in line
+
+
+def test_columns_are_chosen_by_name_or_position(file, rows):
+    path = file("p,q,r,s\n1,a,b,5\n")
+    assert rows(path, source="Q", target="r", weight="s", time=1) == [("a", "b", 5.0, 1.0)]
+    assert rows(file(CLEAN), weight="none")[0] == rows(file(CLEAN), weight=False)[0] == EDGES[0][:2]
+    assert rows(file("a likes b\n"), source=1, target=3) == [("a", "b")]
+    assert rows(file("x,y\na,b\n"), header=True) == [("a", "b")]
+    assert rows(file("from,to\n"), header=False) == [("from", "to")]
+    assert rows(file("a:b\n"), delimiter=":") == [("a", "b")]
+    assert rows(file('a,b,"1,250"\n'), decimal=",") == [("a", "b", 1.25)]
+    assert rows(file("да,b\n".encode("cp1251")), encoding="cp1251") == [("b", "да")]
+
+
+@pytest.mark.parametrize("value", [1706659200, 1706659200123, 20240131])
+def test_unix_times_are_not_weights(file, value):
+    frame = gt.read_graph(file(f"a b {value}\nb c {value}\n")).to_frame()
+    assert (list(frame), frame.time[0]) == (["source", "target", "time"], value)
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        "2024-01-31",
+        "2024/1/31",
+        "2024-01-31 00:00:00",
+        "2024-01-31T00:00:00Z",
+        "2024-01-31T01:00:00+01:00",
+        "31.01.2024",
+        "31/01/2024",
+        "1/31/2024 12:00 AM",
+        "1/31/24",
+        "31-Jan-2024",
+        "January 31, 2024",
+        "Wed, 31 Jan 2024 00:00:00 GMT",
+        "1706659200",
+    ],
+)
+def test_dates_in_common_spellings(file, rows, date):
+    assert rows(file(f'from,to,date\na,b,"{date}"\n')) == [("a", "b", 1706659200.0)]
+
+
+def test_one_telling_date_or_an_option_settles_the_order(file, rows):
+    february = 1706745600.0
+    assert rows(file("from,to,date\na,b,01/02/2024\nb,c,13/02/2024\n"))[0][2] == february
+    assert rows(file("from,to,date\na,b,02/01/2024\n"), date_order="mdy")[0][2] == february
+    assert rows(file("from,to,date\na,b,2024/02/01\n"), date_order="dmy")[0][2] == february
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a b 1\na c -1\n", "line 2: weight is -1"),
+        ("# c\n\nfrom,to,weight\na,b,1\n\nb,c,inf\n", "line 6: weight is inf"),
+        ("from,to,weight\na,b,\nb,c,NaN\n", "line 3: weight is nan"),
+        ('from,to,weight\n"a\nb",c,1\nb,c,heavy\n', "line 4: the weight is 'heavy'"),
+        ("a,b\nc,\nd,e\n", "line 2: the target is missing"),
+        ("a\nb c\nd e\n", "line 1: the target is missing"),
+        ("from,to\na,b\nLee, Ann,c\n", "line 3: found 3 cells"),
+        ('from,to\na,"b\nc,d\n', "line 2: a quote opens"),
+        ("a\nb\n", "only one column.*--delimiter"),
+        ("a likes b\nb likes c\n", "column 3 holds text.*--weight none"),
+        ("1 2 3 4 5 6\n2 1 3\n3 1 2 4 5 6\n", "--format adjlist"),
+        ("p,q,r\n1,2,3\n", "--source and --target"),
+        ('from,to,weight\na,b,"1,250"\n', "line 2.*--decimal"),
+        ("from;to;weight\na;b;12\nb;c;1.250\n", "line 3.*--decimal"),
+        ("from,to,date\na,b,01/02/2024\n", "line 2.*--date-order"),
+        ("from,to,date\na,b,13/02/2024\nb,c,02/13/2024\n", "line 3.*no date"),
+        ("from,to,date\na,b,2024-01-01\nb,c,soon\n", "line 3.*--time none"),
+        ("userId,movieId\n1,1\n", "share 1 id.*--bipartite user: movie:"),
+        ("% bip unweighted\n1 1\n", "--bipartite"),
+        ("2 2\na 0.5 1\nb 1 0.5\n", "holds vectors"),
+        ("é,b\n".encode() + b"\xff,c\n", "line 2: this is not UTF-8"),
+        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "holds 2 files"),
+    ],
+)
+def test_bad_or_ambiguous_files_name_the_cause(file, text, message):
+    with pytest.raises(gt.InputError, match=f"edges.csv.*{message}"):
+        gt.read_graph(file(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("donor_id,charity_id\n1,1\n", "--bipartite donor: charity:"),
+        ("1.0,2.0\n", "saved as a float"),
+        ("1,2\n" * 300 + "3,1.23E+17\n", "line 301"),
+        ("from,to,weight\n" + "a,b,1706659200\n" * 3, "looks like Unix times"),
+        ("a b 2019\nb c 2020\n", "--time 3"),
+        ("a,b\n#c,d\ne,f\n", "'#c' was read as an id"),
+        ("person,friend\n" + "ann,bob\nbob,cyd\n" * 6, "--header"),
+        ("from,to,time\na,b,1\nb,c,\n", "line 3: the time is missing"),
+        ("from,to,weight\na,b,1\nb,c,\n", "line 3: the weight is missing"),
+        ("My list of edges\n1 2\n2 3\n", "as a title"),
+        ("", "is empty"),
+    ],
+)
+def test_doubtful_readings_are_warned_of(file, caplog, text, message):
+    gt.read_graph(file(text))
+    assert any(message in r.getMessage() and r.levelname == "WARNING" for r in caplog.records)
+
+
+def test_two_kinds_of_node_stay_apart(file, rows):
+    path = file("item,user\n1,1\n2,1\n")
+    assert rows(path, bipartite=("u:", "i:")) == [("u:1", "i:1"), ("u:1", "i:2")]
+    assert rows(path, bipartite=("", "")) == [("1", "2")]
+    assert rows(file("user,item\nann,1\n")) == [("1", "ann")]
+
+
+def test_stdin(monkeypatch, rows):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SPELLINGS["gzip"])))
+    assert rows("-") == EDGES
+
+
+def test_missing_file(tmp_path):
+    with pytest.raises(gt.InputError, match="no such file"):
+        gt.read_graph(tmp_path / "absent.csv")
+
+
+def test_a_small_file_loads_no_parser_that_it_does_not_need(file):
+    script = (
+        "import sys, graphtide.cli.reading\n"
+        "assert not {'numpy', 'pandas', 'scipy'} & set(sys.modules)\n"
+        "from graphtide.data.convert import as_edges\n"
+        "assert len(as_edges(sys.argv[1])) == 3\n"
+        "assert not {'networkx', 'sklearn', 'openpyxl'} & set(sys.modules)\n"
+    )
+    assert subprocess.run([sys.executable, "-c", script, file(CLEAN)]).returncode == 0

@@ -1,0 +1,93 @@
+import gzip
+import io
+import pickle
+import tracemalloc
+import zipfile
+
+import numpy as np
+import pytest
+
+import graphtide as gt
+from graphtide.io import limits
+
+
+@pytest.mark.parametrize("read", [gt.read_graph, gt.read_embedding])
+@pytest.mark.parametrize("protocol", [0, 2, 5])
+def test_pickles_are_refused_whatever_their_name(file, read, protocol):
+    with pytest.raises(gt.InputError, match=r"pickle can run any code.*save_word2vec_format"):
+        read(file(pickle.dumps({"a": [1.0]}, protocol), "data.txt"))
+
+
+def test_object_arrays_are_refused(tmp_path):
+    np.savez(tmp_path / "v.npz", ids=np.array(["a"], object), vectors=[[1.0]])
+    with pytest.raises(gt.InputError, match=r"pickle.*astype\(str\)"):
+        gt.read_embedding(tmp_path / "v.npz")
+
+
+@pytest.mark.parametrize("root", ["graphml", "gexf"])
+@pytest.mark.parametrize("entity", ['"text"', 'SYSTEM "other.txt"'])
+def test_xml_entities_are_not_expanded(file, root, entity):
+    text = f'<!DOCTYPE g [<!ENTITY e {entity}>]><{root}><graph><node id="&e;"/></graph></{root}>'
+    with pytest.raises(gt.InputError, match="entity"):
+        gt.read_graph(file(text))
+
+
+def npy_header(shape):
+    buffer = io.BytesIO()
+    header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(buffer, header)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("read", "content", "message"),
+    [
+        (gt.read_graph, "*Vertices 99999999999\n", "MAX_NODES"),
+        (
+            gt.read_graph,
+            "%%MatrixMarket matrix coordinate pattern general\n9999999999 9999999999 0\n",
+            "MAX_NODES",
+        ),
+        (gt.read_embedding, "1 999999999\na 1 2\n", "MAX_DIMENSIONS"),
+        (gt.read_embedding, b"999999999999 2\na \0\0\0\0\0\0\0\0", "too short"),
+        (gt.read_embedding, npy_header((10**9, 128)), "declares 512,000,000,000 bytes"),
+    ],
+)
+def test_declared_sizes_are_refused_in_little_memory(file, read, content, message):
+    path = file(content, "data")
+    with pytest.raises(gt.InputError, match=message):
+        read(path)
+    tracemalloc.start()  # After the first call, so that imports are not counted.
+    try:
+        with pytest.raises(gt.InputError):
+            read(path)
+        assert tracemalloc.get_traced_memory()[1] < 2 << 20
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("packing", ["gzip", "zip"])
+def test_extreme_compression_is_refused_until_the_limit_is_raised(file, monkeypatch, packing):
+    monkeypatch.setattr(limits, "FREE_BYTES", 1 << 16)
+    text, path = b"a,b\n" * 100_000, file(b"")
+    if packing == "gzip":
+        path.write_bytes(gzip.compress(text))
+    else:
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("e.csv", text)
+    with pytest.raises(gt.InputError, match="GRAPHTIDE_MAX_EXPANSION"):
+        gt.read_graph(path)
+    monkeypatch.setenv("GRAPHTIDE_MAX_EXPANSION", "1e4")
+    assert gt.read_graph(path).n_edges == 1
+    monkeypatch.setenv("GRAPHTIDE_MAX_UNPACKED_BYTES", "1000")
+    with pytest.raises(gt.InputError, match="GRAPHTIDE_MAX_UNPACKED_BYTES"):
+        gt.read_graph(path)
+
+
+def test_line_length(file, monkeypatch):
+    path = file("a,b\n" * 50 + "c," + "d" * 200 + "\n")
+    monkeypatch.setenv("GRAPHTIDE_MAX_LINE_BYTES", "100")
+    with pytest.raises(gt.InputError, match=r"line 51.*GRAPHTIDE_MAX_LINE_BYTES"):
+        gt.read_graph(path)
+    monkeypatch.setenv("GRAPHTIDE_MAX_LINE_BYTES", "300")
+    assert gt.read_graph(path).n_nodes == 4
