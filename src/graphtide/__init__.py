@@ -7,7 +7,14 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that `import graphtide` loads no numerical library.
 _HOMES = {
+    "DepthLGP": "depthlgp.estimator",
+    "Node2Vec": "embedders.node2vec",
+    "Store": "store.store",
+    "load": "store.loading",
+    "align": "data.align",
+    "DiffusionMap": "clustering.diffusion_map",
     "Embedding": "data.embedding",
+    "FokkerPlanckClustering": "clustering.fokker_planck",
     "Graph": "data.graph",
     "InputError": "_errors",
     "Placement": "data.embedding",
@@ -16,22 +23,38 @@ _HOMES = {
 }
 
 __all__ = [
+    "DepthLGP",
+    "DiffusionMap",
     "Embedding",
+    "FokkerPlanckClustering",
     "Graph",
     "InputError",
+    "Node2Vec",
     "Placement",
+    "Store",
+    "align",
+    "load",
     "read_embedding",
     "read_graph",
 ]
 
 if TYPE_CHECKING:
     from graphtide._errors import InputError
+    from graphtide.clustering.diffusion_map import DiffusionMap
+    from graphtide.clustering.fokker_planck import FokkerPlanckClustering
+    from graphtide.data.align import align
     from graphtide.data.convert import read_embedding, read_graph
     from graphtide.data.embedding import Embedding, Placement
     from graphtide.data.graph import Graph
+    from graphtide.depthlgp.estimator import DepthLGP
+    from graphtide.embedders.node2vec import Node2Vec
+    from graphtide.store.loading import load
+    from graphtide.store.store import Store
 else:
 
     def __getattr__(name: str) -> Any:
+        if name == "dynamics":
+            return import_module("graphtide.dynamics")
         if name not in _HOMES:
             raise AttributeError(f"module 'graphtide' has no attribute {name!r}")
         value = globals()[name] = getattr(import_module(f"graphtide.{_HOMES[name]}"), name)

@@ -9,6 +9,14 @@ class InputError(ValueError):
     """A file, table or argument cannot be used. The message names the cause and the remedy."""
 
 
+class DamagedError(InputError):
+    """A model folder is not as it was written."""
+
+    def __str__(self) -> str:
+        folder, cause = self.args
+        return f"{folder} is damaged: {cause}. Restore it from a backup, or fit it again."
+
+
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Return a count with its noun, for messages.
 

@@ -4,12 +4,13 @@ Three plain arrays hold it all, so a saved table is searched through a memory ma
 being loaded.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphtide._checks import Array
 from graphtide._jit import kernel, readonly, run_blocks
@@ -48,6 +49,10 @@ class Ids:
     def from_strings(cls, strings: Sequence[str] | Array) -> Self:
         return cls.from_arrow(pa.array(strings, pa.large_string()))
 
+    @classmethod
+    def join(cls, parts: Iterable["Ids"]) -> Self:
+        return cls.from_arrow(pa.chunked_array([p.to_arrow() for p in parts], pa.large_string()))
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
@@ -69,11 +74,18 @@ class Ids:
     def take(self, rows: Array) -> "Ids":
         return Ids.from_arrow(self.to_arrow().take(rows))
 
+    def first(self, count: int) -> "Ids":
+        return Ids(self.text, self.offsets[: count + 1], self.slots)
+
+    def order(self) -> Array:
+        """Return the rows in the order of their ids' code points."""
+        return np.asarray(pc.sort_indices(self.to_arrow()), np.int64)
+
     @cached_property
     def slots(self) -> Array:
         """The hash table: rows, or -1, under linear probing and at most half full."""
         slots = np.full(1 << (2 * len(self)).bit_length(), -1, np.int32)
-        _fill_slots(self.text, self.offsets, slots)
+        fill_slots(self.text, self.offsets, slots, 0)
         return readonly(slots)
 
     def find(self, wanted: "Ids", *, n_jobs: int = 1) -> Array:
@@ -120,9 +132,10 @@ def find_id(
 
 
 @kernel
-def _fill_slots(text: Array, offsets: Array, slots: Array) -> None:
+def fill_slots(text: Array, offsets: Array, slots: Array, first: int) -> None:
+    """Enter the rows from ``first`` on. As they go in order, a table serves any prefix of them."""
     mask = len(slots) - 1
-    for row in range(len(offsets) - 1):
+    for row in range(first, len(offsets) - 1):
         slot = hash_id(text, offsets[row], offsets[row + 1]) & mask
         while slots[slot] >= 0:
             slot = (slot + 1) & mask

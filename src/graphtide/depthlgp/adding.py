@@ -1,0 +1,116 @@
+"""What adding a batch, or removing nodes, changes in a model."""
+
+import numpy as np
+from scipy.special import expit
+
+from graphtide._checks import Array
+from graphtide._errors import InputError
+from graphtide.depthlgp.arrivals import Arrivals
+from graphtide.depthlgp.change import EDGE, SHIFT, Change, rows_of
+from graphtide.depthlgp.lone import Lone
+from graphtide.depthlgp.placing import NO_ROWS, Placed, place, withdrawal
+from graphtide.depthlgp.snapshot import INFERRED, RECORD, REMOVED, WAITING
+from graphtide.depthlgp.state import State, with_vector
+from graphtide.depthlgp.table import weight_inputs
+
+
+def plan_addition(
+    state: State, arrivals: Arrivals, *, revise: bool = False, n_jobs: int = 1
+) -> tuple[Change, Array, Array]:
+    """Return the change, the inferred rows that answer the batch, and the rows left waiting."""
+    named = np.unique(arrivals.named)
+    records = state.records.take(named)
+    inferred = records["status"] == INFERRED
+    # Revising only when something has changed makes a repeated batch harmless.
+    revising = revise and bool(len(arrivals.high) or records["stale"][inferred].any())
+    placed = place(state, arrivals, revised=named[inferred] if revising else NO_ROWS, n_jobs=n_jobs)
+
+    times = np.nan if arrivals.times is None else arrivals.times
+    change = Change(
+        id_text=arrivals.coming.text[: arrivals.coming.offsets[-1]],
+        id_offsets=arrivals.coming.offsets,
+        edges=rows_of(EDGE, arrivals.high, arrivals.low, arrivals.weights, times),
+    )
+    _enter(state, placed, change)
+
+    updated = records.copy()
+    if inferred.any():
+        gained = np.isin(named, np.concatenate([arrivals.high, arrivals.low]))
+        updated["stale"] = inferred & (records["stale"] | gained) & (not revising)
+    updated["status"][records["status"] == REMOVED] = WAITING
+    differs = updated != records
+    change.recorded = np.concatenate([named[differs], change.recorded])
+    change.records = np.concatenate([updated[differs], change.records])
+    answer = np.union1d(named[inferred], placed.rows) if inferred.any() else placed.rows
+    return change, answer, placed.unplaced
+
+
+def plan_lone_addition(state: State, lone: Lone) -> Change | None:
+    """As `plan_addition`, or None if inferred neighbours make the answer more than one node."""
+    if (state.records.take(lone.neighbors)["status"] == INFERRED).any():
+        return None
+    text = np.frombuffer(lone.id.encode(), np.uint8)
+    rows = np.full(len(lone.neighbors), len(state.ids))
+    change = Change(
+        id_text=text,
+        id_offsets=np.array([0, len(text)]),
+        edges=rows_of(EDGE, rows, lone.neighbors, lone.weights, np.nan),
+        joined=rows_of(SHIFT, rows, lone.neighbors, lone.weights / state.settings.unit, 1),
+    )
+    _give_vectors(state, change, rows[:1], lone, len(rows))
+    return change
+
+
+def _enter(state: State, placed: Placed, change: Change) -> None:
+    """Write into ``change`` how the placed nodes become known ones."""
+    batch, rows = placed.batch, placed.rows
+    old, new = np.diff(batch.old_starts), np.diff(batch.new_starts)
+    owners, others = rows.repeat(new), rows[batch.new_nodes]
+    once = owners < others
+    joined = [
+        placed.raised,
+        rows_of(SHIFT, rows.repeat(old), batch.old_nodes, batch.old_weights, 1),
+        rows_of(SHIFT, owners[once], others[once], batch.new_weights[once], 1),
+    ]
+    change.cleared, change.withdrawn = placed.cleared, placed.withdrawn
+    change.joined = np.concatenate(joined, dtype=SHIFT)
+    _give_vectors(state, change, rows, placed, old + new)
+
+
+def _give_vectors(
+    state: State, change: Change, rows: Array, placed: Placed | Lone, degrees: Array | int
+) -> None:
+    """Give rows their vectors, their records, and node weights by the learned prior."""
+    table = state.predictor.table_rows(placed.vectors)
+    table[:, state.layout.degree] = degrees
+    change.placed, change.vectors = rows, placed.vectors
+    if state.settings.keeps_latent:
+        change.latent = placed.states
+    logits = weight_inputs(table, state.layout) @ state.predictor.prior.T
+    change.node_weights = expit(logits).astype(np.float32)
+    change.recorded = rows
+    versions = np.full(len(rows), state.version + 1)
+    change.records = rows_of(RECORD, versions, placed.confidence, -1, INFERRED, False)
+
+
+def plan_removal(state: State, rows: Array) -> Change:
+    """Return the change that takes sorted, distinct rows and their edges out."""
+    first, second, _, _ = state.edges.around(rows)
+    had_vector = state.has_vector(rows)
+    might_be_all = state.records.n_changed + len(rows) >= len(state.table.base)
+    if might_be_all and had_vector.sum() == with_vector(state.all_records()).sum():
+        raise InputError("That would remove every node that has a vector; delete the folder instead.")
+    cleared, withdrawn = withdrawal(state, rows[had_vector])
+    versions = np.where(had_vector, state.version + 1, state.records.take(rows)["version"])
+    neighbors = np.setdiff1d(second, rows)
+    bereft = state.records.take(neighbors)
+    inferred = bereft["status"] == INFERRED
+    bereft["stale"] = True
+    return Change(
+        edges=rows_of(EDGE, first, second, 0, np.nan),
+        cleared=cleared,
+        withdrawn=withdrawn,
+        removed=rows[had_vector],
+        recorded=np.concatenate([rows, neighbors[inferred]]),
+        records=np.concatenate([rows_of(RECORD, versions, 0, -1, REMOVED, False), bereft[inferred]]),
+    )

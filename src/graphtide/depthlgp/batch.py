@@ -1,0 +1,159 @@
+"""Newcomers' edges, arranged for the solver."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from graphtide._checks import Array
+
+
+class Batch(NamedTuple):
+    """Each newcomer's edges to known nodes (B) and to other newcomers (N), in CSR form.
+
+    ``old_nodes`` holds references to rows of the node table.
+    """
+
+    old_starts: Array
+    old_nodes: Array
+    old_weights: Array
+    new_starts: Array
+    new_nodes: Array
+    new_weights: Array
+
+
+class Groups(NamedTuple):
+    """The newcomers that must be solved together, and the links that couple them.
+
+    Group g is ``members[starts[g]:starts[g + 1]]``; a newcomer in no group is *lone*. A member
+    links to *slots*: slot p is ``members[p]``, and slot ``len(members) + k`` is the known node
+    ``anchors[k]``, which two or more members of one group share. A known node that only one
+    member touches couples nothing, and has no slot. For each edge to a known node, ``company``
+    counts the members of the group that touch that node.
+    """
+
+    starts: Array
+    members: Array
+    link_starts: Array
+    link_slots: Array
+    link_weights: Array
+    anchor_starts: Array
+    anchors: Array
+    company: Array
+
+
+def row_starts(rows: Array, count: int) -> Array:
+    """Return the CSR offsets of sorted row numbers."""
+    starts = np.zeros(count + 1, np.int64)
+    np.cumsum(np.bincount(rows, minlength=count), out=starts[1:])
+    return starts
+
+
+def spans(first: Array, last: Array) -> tuple[Array, Array]:
+    """Return the numbers in each ``range(first[i], last[i])``, and the i that each belongs to."""
+    lengths = last - first
+    owners = np.repeat(np.arange(len(first)), lengths)
+    return np.arange(len(owners)) + (first - np.cumsum(lengths) + lengths)[owners], owners
+
+
+def merge_repeats(first: Array, second: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Sort pairs of non-negative numbers below 2**31, keeping the largest weight of each."""
+    keys = first.astype(np.int64) << 32 | second
+    if len(keys) and weights.min() < weights.max():
+        order = np.argsort(keys)
+        keys, weights = keys[order], weights[order]
+    else:
+        keys.sort()
+    distinct = np.flatnonzero(np.diff(keys, prepend=-1))
+    if len(distinct) < len(keys):
+        keys, weights = keys[distinct], np.maximum.reduceat(weights, distinct)
+    return keys >> 32, keys & 0xFFFFFFFF, weights
+
+
+def make_batch(
+    count: int, old: tuple[Array, Array, Array], new: tuple[Array, Array, Array]
+) -> Batch:
+    """Arrange edges given as (newcomer, other end, weight).
+
+    ``old`` is sorted and has no repeats. ``new`` may hold a pair in either direction or both.
+    """
+    first, second, weights = new
+    rows, others, weights = merge_repeats(
+        np.concatenate([first, second]), np.concatenate([second, first]), np.tile(weights, 2)
+    )
+    return Batch(row_starts(old[0], count), *old[1:], row_starts(rows, count), others, weights)
+
+
+def among_newcomers(batch: Batch) -> sp.csr_array:
+    count = len(batch.new_starts) - 1
+    return sp.csr_array((batch.new_weights, batch.new_nodes, batch.new_starts), (count, count))
+
+
+def components(batch: Batch) -> Array:
+    """Label the sets of newcomers that are connected through newcomers."""
+    if len(batch.new_nodes) == 0:
+        return np.arange(len(batch.new_starts) - 1)
+    # The matrix is symmetric, and asking for strong components spares SciPy a transpose.
+    labels = connected_components(among_newcomers(batch), connection="strong")[1]
+    return np.asarray(labels, np.int64)
+
+
+def reachable(batch: Batch, labels: Array) -> Array:
+    """Mark the newcomers that have a path to a known node."""
+    anchored = np.zeros(len(labels), bool)
+    anchored[labels[np.diff(batch.old_starts) > 0]] = True
+    return anchored[labels]  # type: ignore[no-any-return]
+
+
+def select(batch: Batch, keep: Array) -> Batch:
+    """Keep the marked newcomers. The others form whole components, with no known neighbours."""
+    rows = np.flatnonzero(keep)
+    edges, owners = spans(batch.new_starts[rows], batch.new_starts[rows + 1])
+    return batch._replace(
+        old_starts=np.append(batch.old_starts[rows], batch.old_starts[-1]),
+        new_starts=row_starts(owners, len(rows)),
+        new_nodes=(np.cumsum(keep) - 1)[batch.new_nodes[edges]],
+        new_weights=batch.new_weights[edges],
+    )
+
+
+def make_groups(batch: Batch, labels: Array) -> Groups:
+    """Group newcomers by label. No edge may join two labels."""
+    sizes = np.bincount(labels)
+    members = np.flatnonzero(sizes[labels] > 1)
+    company = np.ones(len(batch.old_nodes), np.float32)
+    if len(members) == 0:
+        start = np.zeros(1, np.int64)
+        return Groups(start, members, start, members, np.zeros(0), start, members, company)
+    group = (np.cumsum(sizes > 1) - 1)[labels[members]]
+    order = np.argsort(group, kind="stable")
+    members, group = members[order], group[order]
+    n_groups = int(group[-1]) + 1
+    position = np.empty(len(labels), np.int64)
+    position[members] = np.arange(len(members))
+
+    new_edges, new_owners = spans(batch.new_starts[members], batch.new_starts[members + 1])
+    old_edges, old_owners = spans(batch.old_starts[members], batch.old_starts[members + 1])
+    keys = (group[old_owners] << 32) + (batch.old_nodes[old_edges] + 2**31)
+    pairs, pair, uses = np.unique(keys, return_inverse=True, return_counts=True)
+    company[old_edges] = uses[pair]
+    shared = uses > 1
+    coupling = np.flatnonzero(shared[pair])
+    anchor_slots = (len(members) - 1 + np.cumsum(shared))[pair[coupling]]
+    anchors = pairs[shared]
+
+    owners = np.concatenate([new_owners, old_owners[coupling]])
+    slots = np.concatenate([position[batch.new_nodes[new_edges]], anchor_slots])
+    weights = np.concatenate([batch.new_weights[new_edges], batch.old_weights[old_edges[coupling]]])
+    order = np.argsort(owners, kind="stable")
+    return Groups(
+        starts=row_starts(group, n_groups),
+        members=members,
+        link_starts=row_starts(owners, len(members)),
+        link_slots=slots[order],
+        link_weights=weights[order],
+        anchor_starts=row_starts(anchors >> 32, n_groups),
+        anchors=(anchors & 0xFFFFFFFF) - 2**31,
+        company=company,
+    )

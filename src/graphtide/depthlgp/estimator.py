@@ -1,0 +1,160 @@
+"""The DepthLGP estimator."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import NotFittedError
+
+from graphtide._checks import check_choice, check_integer, check_jobs, check_seed
+from graphtide._errors import InputError
+from graphtide.data.convert import as_embedding, as_graph
+from graphtide.data.embedding import Embedding, Placement
+from graphtide.depthlgp.fitting import fit_snapshot
+from graphtide.depthlgp.predicting import predict
+from graphtide.depthlgp.recipe import RECIPES, Recipe
+from graphtide.depthlgp.snapshot import Settings
+from graphtide.depthlgp.state import State
+from graphtide.embedders.methods import describe_embedder, make_embedder, stored_options
+from graphtide.io.atomic import PathLike
+from graphtide.io.folder import save_folder
+
+
+class FittedModel(BaseEstimator):  # type: ignore[misc]
+    """What every estimator that places newcomers can do once it is fitted."""
+
+    n_jobs: int | None
+    _state: State
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_state")
+
+    def _fitted(self) -> State:
+        try:
+            return self._state
+        except AttributeError:
+            name = type(self).__name__
+            raise NotFittedError(f"This {name} is not fitted; call fit, or use gt.load.") from None
+
+    @property
+    def embedding_(self) -> Embedding:
+        """The vectors of all known nodes. Those that were given to `fit` are unchanged."""
+        state = self._fitted()
+        if "embedding" not in state.cache:
+            state.cache["embedding"] = state.embedding()
+        return state.cache["embedding"]  # type: ignore[no-any-return]
+
+    def predict(self, edges: Any, *, joint: bool = False) -> Placement:
+        """Return vectors for the nodes of ``edges`` that the model does not know, sorted by id.
+
+        Nothing changes. Newcomers connected through newcomers are solved together and apart from
+        all others, unless ``joint``, which also lets those that share a known neighbour affect
+        each other. Newcomers with no path to a known node are listed as ``unplaced``.
+        """
+        return predict(self._fitted(), edges, joint=joint, n_jobs=self.n_jobs)
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the model, graph included, as a folder for `graphtide.load`.
+
+        ``force`` replaces a model at ``path``, but never another folder or a store with changes.
+        """
+        snapshot = self._fitted().snapshot(n_jobs=check_jobs(self.n_jobs))
+        save_folder(Path(path), *snapshot.to_parts(), force=force)
+
+
+class DepthLGP(FittedModel):
+    """Place new nodes in the space of an existing embedding, from their edges alone.
+
+    Each latent dimension is a Gaussian process with precision I + eta L(A) + zeta L(A A), where L
+    is the Laplacian and A the adjacency matrix scaled by learned node weights. A newcomer's
+    latent state is its posterior mean, and a small network turns that into a vector.
+
+    Parameters
+    ----------
+    objective : "vectors" or "links"
+        Match what embedding again would give, for classifiers and search; or make the cosine
+        rank a newcomer's future neighbours, for recommenders.
+    embedder : estimator or None
+        Embeds the graph if `fit` gets no vectors. None means `Node2Vec`.
+    n_steps : int or None
+        Training steps. None means those of the recipe.
+    random_state : int or None
+        A seed gives the same model for any ``n_jobs`` and any order of rows.
+    n_jobs : int or None
+        Threads. None means the cores that this process may use.
+    verbose : bool
+        Show progress bars, if stderr is a terminal.
+
+    Examples
+    --------
+    >>> edges = [("a", "b"), ("b", "c"), ("a", "c"), ("c", "d"), ("d", "e"), ("c", "e")]
+    >>> vectors = {"a": [1, 0], "b": [1, 0.1], "c": [0.5, 0.5], "d": [0, 1], "e": [0.1, 1]}
+    >>> model = DepthLGP().fit(edges, vectors)
+    >>> placed = model.predict([("x", "a"), ("x", "b"), ("y", "z")])
+    >>> placed.ids.tolist(), placed.unplaced.tolist()
+    (['x'], ['y', 'z'])
+    """
+
+    def __init__(
+        self,
+        *,
+        objective: str = "vectors",
+        embedder: Any = None,
+        n_steps: int | None = None,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.objective = objective
+        self.embedder = embedder
+        self.n_steps = n_steps
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, graph: Any, vectors: Any = None) -> Self:
+        """Learn how the vectors of ``graph``'s nodes follow from their edges.
+
+        ``vectors`` may come from any tool. Nodes that have none are placed like newcomers.
+        """
+        recipe, seed = self._recipe(), check_seed(self.random_state)
+        n_jobs = check_jobs(self.n_jobs)
+        graph, origin = as_graph(graph), None
+        if graph.n_edges == 0:
+            raise InputError("The graph has no edges, so there is nothing to learn from.")
+        if vectors is None:
+            embedder = self._embedder(seed)
+            vectors, origin = embedder.fit_transform(graph), describe_embedder(embedder)
+        options = {k: v for k, v in stored_options(self).items() if k != "embedder"}
+        snapshot = fit_snapshot(
+            graph,
+            as_embedding(vectors),
+            recipe,
+            Settings(options, origin),
+            seed=seed,
+            n_jobs=n_jobs,
+            verbose=self.verbose,
+        )
+        self._state = State(snapshot)
+        return self
+
+    def _recipe(self) -> Recipe:
+        recipe = RECIPES[check_choice("objective", self.objective, RECIPES)]
+        if self.n_steps is not None:
+            recipe = replace(recipe, steps=check_integer("n_steps", self.n_steps, least=0))
+        return recipe
+
+    def _embedder(self, seed: int) -> Any:
+        if self.embedder is None:
+            run = {"n_jobs": self.n_jobs, "verbose": self.verbose}
+            return make_embedder("node2vec", random_state=seed, **run)
+        if not hasattr(self.embedder, "fit_transform"):
+            raise InputError(f"embedder is {self.embedder!r}; give one such as gt.Node2Vec().")
+        return clone(self.embedder, safe=False)
+
+
+def estimator_for(settings: Settings, **run: Any) -> FittedModel:
+    """Return an unfitted estimator with the options that a model was made with."""
+    embedder = make_embedder(**settings.embedder, **run) if settings.embedder else None
+    return DepthLGP(**settings.options, embedder=embedder, **run)

@@ -1,0 +1,36 @@
+"""`predict`, for models and stores alike."""
+
+from typing import Any
+
+import numpy as np
+
+from graphtide._checks import Array, check_jobs
+from graphtide.data.convert import as_edges
+from graphtide.data.embedding import Placement
+from graphtide.data.ids import Ids
+from graphtide.depthlgp.arrivals import resolve
+from graphtide.depthlgp.lone import place_lone
+from graphtide.depthlgp.placing import place
+from graphtide.depthlgp.state import State
+
+
+def predict(state: State, edges: Any, *, joint: bool, n_jobs: int | None) -> Placement:
+    """Return vectors for the nodes of ``edges`` that have none, sorted by id."""
+    if lone := place_lone(state, edges):
+        return Placement._from_parts([lone.id], lone.vectors, lone.confidence)
+    threads = check_jobs(n_jobs)
+    arrivals = resolve(state, as_edges(edges, bipartite=state.prefixes), n_jobs=threads)
+    placed = place(state, arrivals, joint=joint, n_jobs=threads)
+    ids, order = sorted_ids(state, placed.rows, arrivals.coming)
+    unplaced = sorted_ids(state, placed.unplaced, arrivals.coming)[0]
+    return Placement._from_parts(ids, placed.vectors[order], placed.confidence[order], unplaced)
+
+
+def sorted_ids(state: State, rows: Array, coming: Ids) -> tuple[Ids, Array | slice]:
+    """Return the ids of ascending rows in their own order, and the index that sorts the rows so."""
+    known = len(state.ids)
+    if len(rows) == 0 or rows[0] >= known:
+        return coming.take(rows - known), slice(None)
+    ids = state.ids.take(rows, coming)
+    order = ids.order()
+    return ids.take(order), np.asarray(order)

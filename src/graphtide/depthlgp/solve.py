@@ -1,0 +1,318 @@
+"""The latent states of newcomers: Algorithm 1 of DepthLGP, from their edges alone.
+
+For one group, let B hold its edges to known nodes, N the edges inside it, and L = diag(a^2).
+With h, S, a and D from the node table, each latent dimension solves::
+
+    d  = B a + N 1                    u = B (a h)
+    d2 = B L (D + B'1) + N d          b = eta u + zeta (B L S + N u)
+    M  = I + diag(eta d + zeta d2) - eta N - zeta (B L B' + N N)
+    z  = M^-1 b
+
+This equals the paper's dense formula on the known graph plus that group. For a lone newcomer M
+is a number. Otherwise it is positive definite, and preconditioned conjugate gradients solve
+sixteen dimensions side by side without forming B L B' or N N. They work in float64, because
+heavy edges and hubs make the terms of M cancel.
+"""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphtide._checks import Array
+from graphtide._jit import kernel, run_blocks, run_tasks
+from graphtide._lanes import (
+    LANES,
+    aligned_zeros,
+    doubles,
+    fma,
+    load,
+    maximum,
+    prefetch,
+    store,
+    total,
+)
+from graphtide.depthlgp.batch import Batch, Groups
+from graphtide.depthlgp.table import Tables, read
+
+TOLERANCE = 1e-7
+MAX_ITERATIONS = 2000
+_TASK_MEMBERS = 1024
+_TINY = 1e-300
+ETA, ZETA = 0, 1
+
+
+class System(NamedTuple):
+    """The equations M z = b of a batch. ``strengths`` has the rows eta and zeta."""
+
+    batch: Batch
+    groups: Groups
+    tables: Tables
+    strengths: Array
+
+
+def solve(
+    system: System, right: Array | None = None, *, tolerance: float = TOLERANCE, n_jobs: int = 1
+) -> Array:
+    """Return z, or M^-1 ``right``. A group's rows depend on nothing outside the group."""
+    batch, groups, tables, strengths = system
+    count, width = len(batch.old_starts) - 1, strengths.shape[1]
+    given = right is not None
+    states = np.empty((count, width), tables[0].dtype)
+    if right is not None:
+        states[:] = right
+    lone = np.ones(count, bool)
+    lone[groups.members] = False
+    rows = np.flatnonzero(lone)
+    run_blocks(solve_lone, len(rows), rows, batch, tables, strengths, given, states, n_jobs=n_jobs)
+
+    def solve_groups(task: tuple[int, int, int, int]) -> float:
+        first, last, *columns = task
+        size = int(np.diff(groups.starts[first : last + 1]).max())
+        anchors = int(np.diff(groups.anchor_starts[first : last + 1]).max())
+        arrays = (aligned_zeros(size + extra, LANES, float) for extra in (0,) * 6 + (anchors,) * 2)
+        arguments = (*system, given, tolerance, states, _Work(*arrays))
+        return _solve_groups(first, last, *columns, *arguments)
+
+    threads = n_jobs if len(groups.members) > _TASK_MEMBERS else 1
+    residual = max(run_tasks(solve_groups, _tasks(groups, width), n_jobs=threads), default=0.0)
+    if residual > tolerance:
+        from sklearn.exceptions import ConvergenceWarning
+
+        message = (
+            f"conjugate gradients stopped after {MAX_ITERATIONS} iterations with a residual of "
+            f"{residual:.1e}, above {tolerance:.0e}; some edge weights may be extreme."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return states
+
+
+def _tasks(groups: Groups, width: int) -> list[tuple[int, int, int, int]]:
+    """Return ranges of groups and of columns: small groups go together, large ones are split."""
+    n_groups = len(groups.starts) - 1
+    if len(groups.members) <= _TASK_MEMBERS:
+        return [(0, n_groups, 0, width)] if n_groups else []
+    large = np.flatnonzero(np.diff(groups.starts) > _TASK_MEMBERS)
+    tasks = [(g, g + 1, c, c + LANES) for g in large.tolist() for c in range(0, width, LANES)]
+    filled = np.flatnonzero(np.diff(groups.starts // _TASK_MEMBERS)) + 1
+    cuts = np.unique(np.concatenate([[0, n_groups], filled, large])).tolist()
+    split = set(large.tolist())
+    return tasks + [(a, b, 0, width) for a, b in zip(cuts, cuts[1:], strict=False) if a not in split]
+
+
+class _Work(NamedTuple):
+    """One row of lanes for each member of a group, and in the last two for each slot."""
+
+    solution: Array
+    residual: Array
+    direction: Array
+    product: Array
+    diagonal: Array
+    inverse: Array
+    slots: Array
+    squares: Array
+
+
+@kernel
+def _known_terms(
+    batch: Batch, tables: Tables, row: int, width: int, column: int
+) -> tuple[Any, Any, Any, Any]:
+    """Return a newcomer's entries of B (a h), B L S, B a and B L D."""
+    base, over = tables
+    first = second = degree = mass = doubles(0)
+    for edge in range(batch.old_starts[row], batch.old_starts[row + 1]):
+        node = batch.old_nodes[edge]
+        if node >= 0:
+            latent, sums, weight, masses = read(base, node, width, column)
+        else:
+            latent, sums, weight, masses = read(over, ~node, width, column)
+        once = weight * batch.old_weights[edge]
+        twice = once * weight
+        first, second = fma(once, latent, first), fma(twice, sums, second)
+        degree, mass = degree + once, fma(twice, masses, mass)
+    return first, second, degree, mass
+
+
+@kernel
+def _prefetch_neighbors(batch: Batch, table: Array, row: int, width: int, column: int) -> None:
+    for edge in range(batch.old_starts[row], batch.old_starts[row + 1]):
+        node = max(batch.old_nodes[edge], 0)
+        prefetch(table, node, column)
+        prefetch(table, node, width + column)
+        prefetch(table, node, 2 * width)
+
+
+@kernel
+def solve_lone(
+    start: int,
+    stop: int,
+    rows: Array,
+    batch: Batch,
+    tables: Tables,
+    strengths: Array,
+    given: bool,
+    states: Array,
+) -> None:
+    """Solve for ``rows[start:stop]``. If ``given``, ``states`` holds the right-hand side."""
+    width = strengths.shape[1]
+    for i in range(start, stop):
+        row = rows[i]
+        for column in range(0, width, LANES):
+            _prefetch_neighbors(batch, tables[0], rows[min(i + 1, stop - 1)], width, column)
+            eta, zeta = load(strengths, ETA, column), load(strengths, ZETA, column)
+            first, second, degree, mass = _known_terms(batch, tables, row, width, column)
+            right = doubles(load(states, row, column)) if given else eta * first + zeta * second
+            store(states, row, column, right / (1 + eta * degree + zeta * mass))
+
+
+@kernel
+def _solve_groups(
+    first_group: int,
+    last_group: int,
+    first_column: int,
+    last_column: int,
+    batch: Batch,
+    groups: Groups,
+    tables: Tables,
+    strengths: Array,
+    given: bool,
+    tolerance: float,
+    states: Array,
+    work: _Work,
+) -> float:
+    """Solve some groups in some dimensions, and return the worst relative residual."""
+    worst = 0.0
+    for group in range(first_group, last_group):
+        start, stop = groups.starts[group], groups.starts[group + 1]
+        slots = _local_slots(groups, group)
+        for column in range(first_column, last_column, LANES):
+            _assemble(batch, groups, group, slots, tables, strengths, column, work)
+            if given:
+                for p in range(start, stop):
+                    store(work.residual, p - start, 0, load(states, groups.members[p], column))
+            residual = _iterate(groups, group, slots, strengths, column, tolerance, work)
+            worst = max(worst, residual)
+            for p in range(start, stop):
+                store(states, groups.members[p], column, load(work.solution, p - start, 0))
+    return worst
+
+
+@kernel
+def _local_slots(groups: Groups, group: int) -> Array:
+    """Return the slot of each of a group's links, counted within the group."""
+    start, stop = groups.starts[group], groups.starts[group + 1]
+    first, last = groups.link_starts[start], groups.link_starts[stop]
+    shift = len(groups.members) + groups.anchor_starts[group] - (stop - start)
+    slots = np.empty(last - first, np.int32)
+    for link in range(first, last):
+        slot = groups.link_slots[link]
+        slots[link - first] = slot - (start if slot < stop else shift)
+    return slots
+
+
+@kernel
+def _assemble(
+    batch: Batch,
+    groups: Groups,
+    group: int,
+    slots: Array,
+    tables: Tables,
+    strengths: Array,
+    column: int,
+    work: _Work,
+) -> None:
+    """Put b in ``residual``, 1 + eta d + zeta d2 in ``diagonal``, 1 / diag(M) in ``inverse``.
+
+    ``squares`` gets the diagonal of L, which is 1 for newcomers.
+    """
+    width, start = strengths.shape[1], groups.starts[group]
+    size, offset = groups.starts[group + 1] - start, groups.link_starts[start]
+    eta, zeta = load(strengths, ETA, column), load(strengths, ZETA, column)
+    degrees, firsts = work.slots, work.product
+    for k in range(groups.anchor_starts[group], groups.anchor_starts[group + 1]):
+        node, slot = groups.anchors[k], size + k - groups.anchor_starts[group]
+        weight = read(tables[0 if node >= 0 else 1], max(node, ~node), width, column)[2]
+        store(work.squares, slot, 0, weight * weight)
+        store(degrees, slot, 0, 0)
+    for i in range(size):
+        _prefetch_neighbors(batch, tables[0], groups.members[start + min(i + 2, size - 1)], width, column)
+        first, second, degree, mass = _known_terms(batch, tables, groups.members[start + i], width, column)
+        for link in range(groups.link_starts[start + i], groups.link_starts[start + i + 1]):
+            slot = slots[link - offset]
+            if slot < size:
+                degree += groups.link_weights[link]
+            else:
+                store(degrees, slot, 0, load(degrees, slot, 0) + groups.link_weights[link])
+        store(work.squares, i, 0, 1)
+        store(degrees, i, 0, degree)
+        store(firsts, i, 0, first)
+        store(work.residual, i, 0, eta * first + zeta * second)
+        store(work.diagonal, i, 0, 1 + eta * degree + zeta * mass)
+    for i in range(size):
+        reach = back = right = doubles(0)
+        for link in range(groups.link_starts[start + i], groups.link_starts[start + i + 1]):
+            slot, weight = slots[link - offset], groups.link_weights[link]
+            through = load(work.squares, slot, 0) * weight
+            reach, back = fma(through, load(degrees, slot, 0), reach), fma(through, weight, back)
+            if slot < size:
+                right = fma(load(firsts, slot, 0), weight, right)
+        diagonal = load(work.diagonal, i, 0)
+        store(work.residual, i, 0, fma(zeta, right, load(work.residual, i, 0)))
+        store(work.diagonal, i, 0, fma(zeta, reach, diagonal))
+        store(work.inverse, i, 0, 1 / fma(zeta, maximum(reach - back, 0), diagonal))
+
+
+@kernel
+def _iterate(
+    groups: Groups,
+    group: int,
+    slots: Array,
+    strengths: Array,
+    column: int,
+    tolerance: float,
+    work: _Work,
+) -> float:
+    """Run conjugate gradients from zero, and return the relative residual."""
+    solution, residual, direction, product, diagonal, inverse, sums, squares = work
+    start, size = groups.starts[group], groups.starts[group + 1] - groups.starts[group]
+    n_slots = size + groups.anchor_starts[group + 1] - groups.anchor_starts[group]
+    starts, weights, offset = groups.link_starts, groups.link_weights, groups.link_starts[start]
+    eta, zeta = load(strengths, ETA, column), load(strengths, ZETA, column)
+    energy, turn = doubles(0), doubles(0)
+    for i in range(size):
+        r = load(residual, i, 0)
+        energy = fma(r * r, load(inverse, i, 0), energy)
+        store(solution, i, 0, 0)
+        store(direction, i, 0, 0)
+    initial, error = maximum(energy, _TINY), 0.0
+    for _ in range(MAX_ITERATIONS):
+        for slot in range(n_slots):
+            store(sums, slot, 0, 0)
+        for i in range(size):
+            p = fma(turn, load(direction, i, 0), load(residual, i, 0) * load(inverse, i, 0))
+            store(direction, i, 0, p)
+            for link in range(starts[start + i], starts[start + i + 1]):
+                slot = slots[link - offset]
+                store(sums, slot, 0, fma(p, weights[link], load(sums, slot, 0)))
+        for slot in range(size, n_slots):
+            store(sums, slot, 0, load(sums, slot, 0) * load(squares, slot, 0))
+        curvature = doubles(0)
+        for i in range(size):
+            second = doubles(0)
+            for link in range(starts[start + i], starts[start + i + 1]):
+                second = fma(load(sums, slots[link - offset], 0), weights[link], second)
+            p = load(direction, i, 0)
+            image = load(diagonal, i, 0) * p - fma(eta, load(sums, i, 0), zeta * second)
+            store(product, i, 0, image)
+            curvature = fma(p, image, curvature)
+        step, previous, energy = energy / maximum(curvature, _TINY), energy, doubles(0)
+        for i in range(size):
+            store(solution, i, 0, fma(step, load(direction, i, 0), load(solution, i, 0)))
+            r = load(residual, i, 0) - step * load(product, i, 0)
+            store(residual, i, 0, r)
+            energy = fma(r * r, load(inverse, i, 0), energy)
+        error = np.sqrt(total(energy / initial) / LANES)
+        if error <= tolerance:
+            break
+        turn = energy / maximum(previous, _TINY)
+    return error

@@ -1,0 +1,43 @@
+"""What all embedders share."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from graphtide._checks import Array, check_integer
+from graphtide._errors import InputError, counted, logger
+from graphtide.data.convert import as_graph
+from graphtide.data.embedding import Embedding
+from graphtide.data.graph import Graph
+
+MAX_COMPONENTS = 16_384
+
+
+class Embedder(BaseEstimator, ABC):  # type: ignore[misc]
+    """Turns a graph into an `Embedding` of the nodes that have an edge."""
+
+    n_components: int
+
+    def fit(self, graph: Any, y: None = None) -> Self:
+        """Embed ``graph``, which is a `Graph` or anything that holds edges, as ``embedding_``."""
+        width = check_integer("n_components", self.n_components, most=MAX_COMPONENTS)
+        graph = as_graph(graph)
+        if graph.n_edges == 0:
+            raise InputError("the graph has no edges, so there is nothing to embed.")
+        ids, vectors = graph._ids, self._embed(graph, width)
+        linked = np.flatnonzero(np.diff(graph.adjacency.indptr))
+        if len(linked) < len(ids):
+            logger.warning("No vector for %s without edges.", counted(len(ids) - len(linked), "node"))
+            ids, vectors = ids.take(linked), vectors[linked]
+        self.embedding_ = Embedding._from_parts(ids, np.ascontiguousarray(vectors, np.float32))
+        return self
+
+    def fit_transform(self, graph: Any, y: None = None) -> Embedding:
+        """Embed ``graph`` and return the vectors."""
+        return self.fit(graph).embedding_
+
+    @abstractmethod
+    def _embed(self, graph: Graph, width: int) -> Array:
+        """Return one row for each node of ``graph``."""

@@ -1,0 +1,102 @@
+"""node2vec: skip-gram on biased random walks."""
+
+import numpy as np
+
+from graphtide._checks import Array, check_integer, check_jobs, check_positive, check_seed
+from graphtide._jit import run_tasks
+from graphtide._lanes import aligned_zeros
+from graphtide._progress import progress
+from graphtide._random import stream
+from graphtide.data.graph import Graph
+from graphtide.embedders.base import Embedder
+from graphtide.embedders.skipgram import initial_vectors, make_alias, train_walks
+from graphtide.embedders.walks import fill_walks, make_walker
+
+_RATE = 0.025
+_FINAL_RATE = 1e-4
+_TASK_SIZE = 2**25  # Positions x window x dimensions: a few hundredths of a second.
+
+
+class Node2Vec(Embedder):
+    """Embed a graph so that nodes which meet on random walks get similar vectors.
+
+    After a step from t to v, a walk moves to x in proportion to the weight of (v, x), times
+    1/p if x is t, 1 if x is a neighbour of t, and 1/q otherwise. With p = q = 1 this is
+    DeepWalk. Walks are made as they are needed, so memory is linear in the edges.
+
+    Parameters
+    ----------
+    n_components : int
+        Length of the vectors.
+    n_walks, walk_length : int
+        Walks from each node, and nodes in each walk.
+    window : int
+        Greatest distance along a walk at which two nodes count as related.
+    p, q : float
+        A small ``p`` keeps walks near their start; a small ``q`` sends them outwards.
+    random_state : int or None
+        Threads update shared vectors without locks, so a seed repeats exactly only with
+        ``n_jobs=1``.
+    n_jobs : int or None
+        Threads. None means the cores that this process may use.
+    verbose : bool
+        Show a progress bar, if stderr is a terminal.
+
+    Examples
+    --------
+    >>> Node2Vec(n_components=8).fit_transform([("a", "b"), ("b", "c", 2.0)]).vectors.shape
+    (3, 8)
+    """
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 128,
+        n_walks: int = 10,
+        walk_length: int = 80,
+        window: int = 10,
+        p: float = 1.0,
+        q: float = 1.0,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.n_walks = n_walks
+        self.walk_length = walk_length
+        self.window = window
+        self.p = p
+        self.q = q
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _embed(self, graph: Graph, width: int) -> Array:
+        n_walks = check_integer("n_walks", self.n_walks, most=100_000)
+        length = check_integer("walk_length", self.walk_length, least=2, most=10_000)
+        window = min(check_integer("window", self.window), length - 1)
+        p, q = check_positive("p", self.p), check_positive("q", self.q)
+        seed, n_jobs = check_seed(self.random_state), check_jobs(self.n_jobs)
+
+        walker = make_walker(graph.adjacency, p, q)
+        # A long walk visits each node in proportion to its weighted degree.
+        visits = graph.adjacency @ np.full(graph.n_nodes, 1 / graph.adjacency.data.max())
+        noise = make_alias(visits**0.75)
+        inputs = initial_vectors(graph.n_nodes, width, seed)
+        outputs = aligned_zeros(*inputs.shape)
+        starts = np.random.default_rng(seed).permutation(np.flatnonzero(np.diff(walker.indptr)))
+        count = n_walks * len(starts)
+        # The rate falls from task to task, so even a tiny graph gets a few dozen.
+        block = max(min(_TASK_SIZE // (length * window * inputs.shape[1]), count // 32), 1)
+
+        def train(first: int) -> None:
+            state = stream(seed, first)
+            nodes = starts[np.arange(first, min(first + block, count)) % len(starts)]
+            walks = np.empty((len(nodes), length), np.int32)
+            fill_walks(walker, nodes, state, walks)
+            rate = _RATE + (_FINAL_RATE - _RATE) * first / count
+            train_walks(inputs, outputs, walks, window, noise, rate, state)
+
+        with progress("Embedding", count, show=self.verbose) as advance:
+            run_tasks(train, range(0, count, block), n_jobs=n_jobs, done=lambda _: advance(block))
+        return inputs[:, :width]
