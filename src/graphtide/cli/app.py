@@ -11,6 +11,7 @@ import typer
 from graphtide import __version__
 from graphtide._errors import InputError, logger
 from graphtide._progress import console
+from graphtide.cli.cluster import cluster
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -19,6 +20,7 @@ app = typer.Typer(
     rich_markup_mode="markdown",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(cluster)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,1 +1,1 @@
-"""Clusters from the Fokker-Planck flow."""
+"""Clustering and diffusion maps, built on the dynamics."""

@@ -16,7 +16,7 @@ from graphtide._errors import InputError
 from graphtide.dynamics.inputs import Sparse, check_points, check_time
 
 CUTOFF = 6.0  # In bandwidths. The kernel has fallen to 1.5e-8 of its peak there.
-MAX_PAIRS = 40_000_000
+MAX_PAIRS = 30_000_000
 _BLOCK = 256
 _MAX_SHIFTS = 5000
 
@@ -70,7 +70,7 @@ def gaussian_graph(points: ArrayLike, epsilon: float | None = None) -> Sparse:
 
     .. math:: \eta_\epsilon(z) = e^{-|z|^2 / 2\epsilon^2} / (2\pi\epsilon^2)^{d/2}
 
-    Pairs more than six bandwidths apart are left out, and over 40 million pairs are refused.
+    Pairs more than six bandwidths apart are left out, and over 30 million pairs are refused.
 
     >>> gaussian_graph([0, 1, 9], epsilon=1).toarray().round(2).tolist()
     [[0.4, 0.24, 0.0], [0.24, 0.4, 0.0], [0.0, 0.0, 0.4]]

@@ -1,0 +1,211 @@
+"""`graphtide cluster`: the clusters of points, vectors or a graph."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from graphtide._errors import InputError, counted, logger
+from graphtide.cli import reading
+from graphtide.cli.options import Jobs, Json, Seed
+
+if TYPE_CHECKING:
+    from graphtide.clustering.fokker_planck import FokkerPlanckClustering
+    from graphtide.clustering.inputs import Items
+
+_UNEVEN_SPREAD = 20
+_WEAK = 0.3
+
+
+def _tuning(*flags: str, text: str, **settings: Any) -> Any:
+    return typer.Option(*flags, help=text, rich_help_panel="Tuning", **settings)
+
+
+def cluster(
+    data: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE", help="Points or vectors, or with --graph edges; - for stdin."
+        ),
+    ],
+    graph: Annotated[bool, typer.Option("--graph", help="Cluster the nodes of a graph.")] = False,
+    k: Annotated[
+        int | None,
+        typer.Option("-k", "--clusters", min=1, help="Number of clusters.", show_default="chosen"),
+    ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "-o", "--output", metavar="LABELS", help="Table to write.", show_default="stdout"
+        ),
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw the clusters and the hierarchy: PNG, SVG or PDF."),
+    ] = None,
+    columns: Annotated[
+        str | None,
+        typer.Option(metavar="A,B,...", help="Coordinates to use.", show_default="all numbers"),
+    ] = None,
+    standardize: Annotated[
+        bool, typer.Option("--standardize", help="Give every coordinate mean 0 and variance 1.")
+    ] = False,
+    metric: Annotated[
+        str,
+        _tuning(metavar="NAME", text="euclidean, cosine, manhattan; auto is cosine for vectors."),
+    ] = "auto",
+    beta: Annotated[
+        float | None,
+        _tuning(text="From 0 (geometry) to 1 (density).", show_default="0.75; 0.25 for a graph"),
+    ] = None,
+    t: Annotated[
+        float | None, _tuning("-t", text="Steps for which mass flows.", show_default="chosen")
+    ] = None,
+    neighbors: Annotated[
+        int | None, _tuning(min=1, text="Neighbours of each point.", show_default="10 to 30")
+    ] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    as_json: Json = False,
+    format: reading.Format = None,
+    id_column: reading.IdColumn = None,
+    ids: reading.IdFile = None,
+    source: reading.Source = None,
+    target: reading.Target = None,
+    weight: reading.Weight = None,
+    time: reading.Time = None,
+    repeats: reading.Repeats = "max",
+    bipartite: reading.Bipartite = None,
+    sheet: reading.Sheet = None,
+    header: reading.Header = None,
+    delimiter: reading.Delimiter = None,
+    decimal: reading.Decimal = None,
+    date_order: reading.DateOrder = None,
+    encoding: reading.Encoding = None,
+) -> None:
+    """Find clusters, and write each item's id, cluster and strength.
+
+    The number of clusters is chosen unless you give `-k`. Strength runs from 0 to 1, and is low
+    on borders and for stray points.
+    """
+    from graphtide.clustering.fokker_planck import FokkerPlanckClustering
+    from graphtide.clustering.inputs import file_items
+    from graphtide.clustering.picture import check_picture, draw_clusters
+    from graphtide.data.convert import as_graph
+    from graphtide.io.write import check_output, write_table
+
+    if as_json and output == "-":
+        raise InputError("--json and -o - both need stdout; write the table to a file.")
+    check_output(output or "-", "table")
+    if plot:
+        check_picture(plot)
+    table: dict[str, Any] = {"format": format, "sheet": sheet, "header": header}
+    table |= {"delimiter": delimiter, "decimal": decimal, "encoding": encoding}
+    edges: dict[str, Any] = {"source": source, "target": target, "weight": weight, "time": time}
+    edges |= {"bipartite": bipartite, "date_order": date_order}
+    names = None
+    if graph:
+        misplaced = {"columns": columns, "standardize": standardize, "neighbors": neighbors}
+        misplaced |= {"id_column": id_column, "ids": ids, "metric": metric != "auto"}
+        _refuse(misplaced, "applies to points, not to a graph; leave it out")
+        given: Any = as_graph(data, repeats=repeats, **table, **edges)
+    else:
+        _refuse(edges | {"repeats": repeats != "max"}, "applies to edges; add --graph")
+        given = file_items(data, id_column=id_column, ids=ids, **table)
+        given = _prepared(given, columns, standardize, metric)
+        names = given.columns
+    clusters = FokkerPlanckClustering(
+        k,
+        beta=beta,
+        t=t,
+        metric=metric,
+        n_neighbors=neighbors,
+        random_state=seed,
+        n_jobs=jobs,
+        verbose=True,
+    ).fit(given)
+    summary = _summary(clusters)
+    logger.info(_in_words(summary, "node" if graph else "point"))
+    if plot:
+        draw_clusters(clusters, plot, axes=names)
+    if output or not as_json:
+        result = {"id": clusters.ids_, "cluster": clusters.labels_}
+        write_table(output or "-", result | {"strength": clusters.strength_.round(4)})
+    if written := [str(path) for path in (output, plot) if path not in (None, "-")]:
+        logger.info("Wrote %s.", " and ".join(written))
+    if as_json:
+        print(json.dumps(summary | {"columns": names}))
+
+
+def _refuse(options: dict[str, Any], reason: str) -> None:
+    for name, value in options.items():
+        if value:
+            raise InputError(f"--{name.replace('_', '-')} {reason}.")
+
+
+def _prepared(items: "Items", columns: str | None, standardize: bool, metric: str) -> "Items":
+    """Pick and scale the coordinates, and say what is compared."""
+    import numpy as np
+
+    points, names = items.points, items.columns
+    assert points is not None
+    assert names is not None
+    if columns is not None:
+        wanted = tuple(name.strip() for name in columns.split(","))
+        if missing := [name for name in wanted if name not in names]:
+            raise InputError(
+                f"--columns: {missing[0]!r} is not among the coordinates ({_listed(names)}); "
+                "give their names, with commas between them."
+            )
+        points, names = points[:, [names.index(name) for name in wanted]], wanted
+    as_vectors = items.are_vectors and columns is None and not standardize
+    spreads = points.std(axis=0) if len(points) else np.zeros(points.shape[1])
+    if standardize:
+        points = (points - points.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
+    if metric == "auto":
+        metric = "cosine" if as_vectors else "euclidean"
+    scaled = ", standardized" if standardize else ""
+    logger.info("Coordinates: %s%s. Metric: %s.", _listed(names), scaled, metric)
+    if not standardize and metric != "cosine" and len(names) == len(spreads) and spreads.any():
+        others = np.delete(spreads, spreads.argmax())
+        if (
+            others.any()
+            and (ratio := spreads.max() / np.median(others[others > 0])) > _UNEVEN_SPREAD
+        ):
+            logger.warning(
+                "%s spreads %.0f times as far as the usual coordinate, and will decide the "
+                "clusters. If the units differ, pass --standardize.",
+                *(names[spreads.argmax()], ratio),
+            )
+    return replace(items, points=points, columns=names, are_vectors=as_vectors)
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    if len(names) <= 16:
+        return ", ".join(names)
+    return f"{', '.join(names[:3])}, ..., {names[-1]} ({len(names):,} columns)"
+
+
+def _summary(clusters: "FokkerPlanckClustering") -> dict[str, Any]:
+    import numpy as np
+
+    ids, sizes = np.unique(clusters.labels_, return_counts=True)
+    return {
+        "n_items": len(clusters.labels_),
+        "n_clusters": clusters.n_clusters_,
+        "t": clusters.t_,
+        "sizes": dict(zip(map(str, ids), sizes.tolist(), strict=True)),
+        "n_weak": int((clusters.strength_ < _WEAK).sum()),
+    }
+
+
+def _in_words(summary: dict[str, Any], noun: str) -> str:
+    sizes = [f"{size:,}" for size in sorted(summary["sizes"].values(), reverse=True)]
+    listed = "; ".join(sizes if len(sizes) <= 10 else [*sizes[:5], "...", sizes[-1]])
+    weak = f" Strength is under {_WEAK} for {counted(summary['n_weak'], noun)}."
+    return (
+        f"Found {counted(summary['n_clusters'], 'cluster')} of {counted(summary['n_items'], noun)} "
+        f"at t = {summary['t']:.3g}. Sizes: {listed}.{weak if summary['n_weak'] else ''}"
+    )

@@ -1,0 +1,91 @@
+"""What both estimators do: build a graph on the input, and link new input to it."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from graphtide._checks import Array, check_choice, check_integer, check_jobs
+from graphtide._errors import InputError
+from graphtide.clustering.affinity import Affinity, Links
+from graphtide.clustering.inputs import Items, affinity_rows, fit_items, graph_items, point_items
+from graphtide.clustering.network_graphs import NetworkAffinity
+from graphtide.clustering.point_graphs import METRICS, GaussianAffinity, NeighborAffinity
+from graphtide.data.convert import as_graph
+from graphtide.data.ids import Ids
+from graphtide.io.vector_columns import row_numbers
+
+AFFINITIES = ("neighbors", "gaussian", "precomputed")
+MAX_NEIGHBORS = 500
+
+
+class GraphEstimator(BaseEstimator):  # type: ignore[misc]
+    affinity: str
+    metric: str
+    n_neighbors: int | None
+    epsilon: float | None
+    n_jobs: int | None
+    _affinity: Affinity
+    _ids: Ids | None
+
+    @property
+    def ids_(self) -> Array:
+        """The ids of the fitted items, or their row numbers as text if they had none."""
+        check_is_fitted(self)
+        count = len(self._affinity.node_of)
+        return (Ids.from_arrow(row_numbers(count)) if self._ids is None else self._ids).strings
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_affinity")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.affinity == "precomputed"
+        return tags
+
+    def _read(self, x: Any, delta: float | None = None) -> Items:
+        """Check the graph's options, and read the input of ``fit``."""
+        check_choice("affinity", self.affinity, AFFINITIES)
+        check_choice("metric", self.metric, ("auto", *METRICS))
+        if self.n_neighbors is not None:
+            check_integer("n_neighbors", self.n_neighbors, most=MAX_NEIGHBORS)
+        if self.affinity != "gaussian" and (self.epsilon is not None or delta is not None):
+            name = "delta" if self.epsilon is None else "epsilon"
+            raise InputError(f"{name} is a Gaussian bandwidth; pass affinity='gaussian' with it.")
+        items = fit_items(self, x, precomputed=self.affinity == "precomputed")
+        if items.points is None and self.affinity == "gaussian":
+            raise InputError("affinity='gaussian' needs points, but this is a graph; leave it out.")
+        return items
+
+    def _build(
+        self, items: Items, seed: int, one_sided: float, delta: float | None, *, density: bool
+    ) -> tuple[Affinity, Links]:
+        if items.points is None:
+            return NetworkAffinity.build(items)
+        usual = "cosine" if items.are_vectors else "euclidean"
+        metric = usual if self.metric == "auto" else self.metric
+        if self.affinity == "gaussian":
+            return GaussianAffinity.build(
+                items.points, metric, self.epsilon, delta, density=density
+            )
+        jobs = check_jobs(self.n_jobs)
+        return NeighborAffinity.build(items.points, metric, self.n_neighbors, one_sided, seed, jobs)
+
+    def _link(self, x: Any) -> tuple[Items, Links]:
+        """Read new input. A batch of edges is linked within itself, and the rest to the nodes."""
+        check_is_fitted(self)
+        affinity = self._affinity
+        if not isinstance(affinity, NetworkAffinity):
+            items = point_items(self, x, reset=False)
+        elif self._ids is None:
+            items = Items(weights=affinity_rows(self, x, reset=False))
+        else:
+            prefixes: Any = affinity.bipartite
+            items = graph_items(as_graph(x, bipartite=prefixes))
+            return items, affinity.link_graph(items, self._ids)
+        return items, affinity.link(items, check_jobs(self.n_jobs))
+
+    @property
+    def _takes_edges(self) -> bool:
+        return isinstance(self._affinity, NetworkAffinity) and self._ids is not None

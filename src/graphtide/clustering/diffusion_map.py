@@ -1,0 +1,122 @@
+"""Coifman and Lafon's diffusion maps."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from graphtide._checks import Array, check_integer, check_seed
+from graphtide._errors import InputError
+from graphtide.clustering.affinity import Links
+from graphtide.clustering.base import GraphEstimator
+from graphtide.clustering.spectrum import slowest_modes
+from graphtide.clustering.threads import one_blas_thread
+from graphtide.dynamics.generators import check_alpha, coifman_lafon_walk
+from graphtide.dynamics.inputs import reciprocal
+
+MAX_COMPONENTS = 1024
+
+
+class DiffusionMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEstimator):  # type: ignore[misc]
+    r"""Coordinates in which distance is how differently a random walk spreads from two items.
+
+    .. math:: \Psi(x) = \big((1 - \lambda_j)^t \, \psi_j(x)\big)_{j = 1, \dots, k}
+
+    The :math:`\lambda_j` are the least eigenvalues of :math:`I - P_\alpha`, and the
+    :math:`\psi_j` its right eigenvectors, of mean 0 and variance 1 under the stationary law.
+
+    Parameters
+    ----------
+    n_components
+        The number k of coordinates, up to 1,024.
+    alpha
+        How far the density is divided out: 0 keeps it, 1 leaves the geometry alone.
+    t
+        The number of steps of the walk.
+    affinity, metric, n_neighbors, epsilon
+        As for `FokkerPlanckClustering`.
+
+    Attributes
+    ----------
+    embedding_, ids_
+        The fitted items' coordinates and ids.
+    eigenvalues_
+        The :math:`\lambda_j`, in increasing order.
+
+    >>> angles = np.linspace(0, 3, 50)
+    >>> along = DiffusionMap(1).fit_transform(np.c_[np.cos(angles), np.sin(angles)])
+    >>> bool(abs(np.corrcoef(along[:, 0], angles)[0, 1]) > 0.98)
+    True
+    """
+
+    embedding_: Array
+    eigenvalues_: Array
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        alpha: float = 0.5,
+        t: int = 1,
+        affinity: str = "neighbors",
+        metric: str = "auto",
+        n_neighbors: int | None = None,
+        epsilon: float | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.t = t
+        self.affinity = affinity
+        self.metric = metric
+        self.n_neighbors = n_neighbors
+        self.epsilon = epsilon
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the coordinates of points, an `Embedding` or a `Graph`."""
+        count = check_integer("n_components", self.n_components, most=MAX_COMPONENTS)
+        alpha, t = check_alpha(self.alpha), check_integer("t", self.t, least=0)
+        seed, items = check_seed(self.random_state), self._read(X)
+        if count >= len(items):
+            raise InputError(
+                f"n_components is {count:,}, but n_samples={len(items)} items have at most "
+                f"{len(items) - 1:,} coordinates; ask for fewer."
+            )
+        with one_blas_thread():
+            affinity, links = self._build(items, seed, 0.5, None, density=False)
+            degrees = links.weights.sum(axis=1)
+            scaling = sparse.diags_array((degrees / degrees.mean()) ** -alpha)
+            values, modes = slowest_modes(scaling @ links.weights @ scaling, count, seed)
+        self._affinity, self._ids, self._degrees, self._alpha = affinity, items.ids, degrees, alpha
+        self._coordinates, self._n_features_out = modes * (1 - values) ** t, count
+        self.eigenvalues_, self.embedding_ = values, self._coordinates[affinity.node_of]
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Array:
+        """Fit, and return the coordinates in the order of ``ids_``."""
+        return self.fit(X).embedding_.copy()
+
+    def transform(self, X: Any) -> Array:
+        """Return the coordinates of new points, by one step of the walk. Fitted ones keep theirs.
+
+        After fitting a graph, give edges. There is then a row for every node in them, in the
+        order of ``Graph(edges).ids``. An item with no link to a fitted one gets NaN.
+        """
+        _, links = self._link(X)
+        weights = self._to_fitted_nodes(links) if self._takes_edges else links.weights
+        walk = coifman_lafon_walk(weights, self._alpha, self._degrees)
+        result: Array = walk @ self._coordinates * reciprocal(1 - self.eigenvalues_)
+        result[np.diff(weights.indptr) == 0] = np.nan
+        result[links.same >= 0] = self._coordinates[links.same[links.same >= 0]]
+        return result
+
+    def _to_fitted_nodes(self, links: Links) -> Any:
+        known = np.flatnonzero(links.same >= 0)
+        shape = len(links.same), len(self._degrees)
+        return links.weights @ sparse.csr_array(
+            (np.ones(len(known)), (known, links.same[known])), shape
+        )

@@ -1,0 +1,148 @@
+"""From a chain to its clusters: lump, scan the times, choose, refine, and nest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from graphtide._checks import Array
+from graphtide._errors import counted, logger
+from graphtide.clustering.communities import best_communities
+from graphtide.clustering.hierarchy import from_links
+from graphtide.clustering.lumping import Chain, Ladder, lump, start_chain
+from graphtide.clustering.metastable import leaks, least_cut, longest_lived, smoothed
+from graphtide.clustering.nesting import Nesting, free_links, nest
+from graphtide.clustering.scan import Scan, coordinates, scan_times
+
+MAX_CLUSTERS = 2000
+_COORDINATES = (16, 128)  # One per cluster, within these bounds.
+_MOST_STATES = 1000
+_LEAST_STATES = {"points": 200, "network": 300}
+_STATES_PER_CLUSTER = 5
+_CLEAR_CUT = 0.02  # A mesh is cut as points are, if no cluster then leaks more of its weight.
+# A lump's members must overlap this much. A network's core would swallow its fringe meanwhile.
+_LEAST_OVERLAP = {"points": 0.6, "network": 0.3}
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is wanted. ``labels`` of a connected graph were found already, and need a hierarchy."""
+
+    k: int | None
+    t: float | None
+    seed: int
+    dimension: float | None  # Of the points, or None for a network.
+    mesh: bool = False  # Whether a network may be one of neighbouring points.
+    labels: Array | None = None
+    advance: Callable[[float], None] = lambda _: None
+
+    @property
+    def kind(self) -> str:
+        return "network" if self.dimension is None else "points"
+
+
+@dataclass(frozen=True)
+class Partition:
+    labels: Array
+    nesting: Nesting
+    coordinates: Array
+    aside: Array  # Nodes that were put in a cluster without any link to it.
+
+
+def partition(chain: Chain, request: Request) -> Partition:
+    """Return the clusters of a chain's states. Small components are handled apart."""
+    n, k = len(chain), request.k
+    n_states = _states_for(n, k, request.kind)
+    part = connected_components(chain.weights, directed=False)[1]
+    sizes = np.bincount(part)
+    order = np.argsort(-sizes, kind="stable")
+    # A component smaller than the average lump is an island, unless it is needed to make up k.
+    is_main = sizes >= max(2, n / n_states)
+    is_main[order[: np.searchsorted(sizes[order].cumsum(), k or 1) + 1]] = True
+    if is_main.all():
+        return _connected_partition(chain, request, n_states)
+    main, islands = np.flatnonzero(is_main[part]), np.flatnonzero(~is_main[part])
+    kept = is_main[part][chain.rows]
+    starts = np.r_[0, np.diff(chain.weights.indptr)[main].cumsum()]
+    columns = (np.cumsum(is_main[part]) - 1)[chain.weights.indices[kept]]
+    weights = sparse.csr_array((chain.weights.data[kept], columns, starts), (len(main),) * 2)
+    inner = start_chain(weights, chain.rates[kept], chain.sizes[main])
+    found = _connected_partition(inner, request, n_states)
+    return _with_islands(found, main, islands, part[islands], own_clusters=k is None)
+
+
+def _states_for(n: int, k: int | None, kind: str) -> int:
+    """Enough lumps for several to each cluster, and few enough for dense products."""
+    wanted = max(_LEAST_STATES[kind], 2.5 * n**0.5, _STATES_PER_CLUSTER * (k or 0))
+    return int(max(min(wanted, _MOST_STATES), min(2 * (k or 0), MAX_CLUSTERS)))
+
+
+def _connected_partition(chain: Chain, request: Request, n_states: int) -> Partition:
+    t = request.t
+    ladder = lump(chain, n_states, _LEAST_OVERLAP[request.kind], request.seed)
+    request.advance(1)
+    scan = scan_times(ladder.chains[-1], t)
+    request.advance(1)
+    labels, earliest, latest = _choose(ladder, scan, request)
+    request.advance(1)
+    nesting = nest(ladder, scan, labels, earliest, latest)
+    overlaps = scan.overlaps[_nearest(scan, nesting.t)]
+    width = int(np.clip(labels.max() + 1, *_COORDINATES))
+    points = coordinates(overlaps, ladder.chains[-1].sizes, width, request.seed)[ladder.state_of]
+    for _ in range(3 if ladder.maps else 0):  # Tells the members of a lump apart.
+        points = chain.jump @ points
+    return Partition(labels, nesting, points, np.zeros(0, np.int64))
+
+
+def _choose(ladder: Ladder, scan: Scan, request: Request) -> tuple[Array, float, float]:
+    """Return the nodes' labels, and the range of times that they can stand for."""
+    k, t, coarse = request.k, request.t, ladder.chains[-1]
+    if t is not None:
+        if request.labels is not None:
+            return request.labels, t, t
+        if k is None:
+            return from_links(len(ladder.chains[0]), *free_links(ladder, scan)).cut(t=t), t, t
+        at = _nearest(scan, t)
+        scan = Scan(scan.times[at : at + 1], scan.overlaps[at : at + 1])
+    if k == 1 or len(coarse) == 1:
+        return np.zeros(len(ladder.chains[0]), np.int64), t or 0, t or np.inf
+    if request.dimension is None and not request.mesh:
+        labels, choice = best_communities(ladder, scan, k)
+    else:
+        dimension = request.dimension or 2
+        choice = least_cut(coarse, scan, k) if k else longest_lived(coarse, scan, dimension)
+        if request.dimension or np.divide(*leaks(coarse, choice.labels)).max() < _CLEAR_CUT:
+            labels = smoothed(ladder, choice.labels)
+        else:
+            labels, choice = best_communities(ladder, scan, k)
+    return labels, t or choice.earliest, t or choice.latest
+
+
+def _nearest(scan: Scan, t: float) -> int:
+    return int(np.clip(round(scan.position_of(t)), 0, len(scan.times) - 1))
+
+
+def _with_islands(
+    found: Partition, main: Array, islands: Array, part: Array, *, own_clusters: bool
+) -> Partition:
+    """Add the small components, each as a cluster or else all to the smallest cluster."""
+    n, t = len(main) + len(islands), found.nesting.t
+    _, first, island = np.unique(part, return_index=True, return_inverse=True)
+    labels, points = np.empty(n, np.int64), np.zeros((n, found.coordinates.shape[1]), np.float32)
+    labels[main], points[main] = found.labels, found.coordinates
+    smallest = np.bincount(found.labels).argmin()
+    labels[islands] = found.labels.max() + 1 + island if own_clusters else smallest
+    if not own_clusters:
+        logger.info(
+            "%s in %s had no link to any cluster, and joined the smallest with strength 0.",
+            *(counted(len(islands), "node"), counted(len(first), "small component")),
+        )
+    renumber = np.r_[main, n + np.arange(found.nesting.ends.max() + 1 - len(main))]
+    anchor = np.full(len(first), main[np.argmax(found.labels == smallest)])
+    ends = [renumber[found.nesting.ends], np.c_[islands, islands[first][island]]]
+    last = 2 * max(found.nesting.times.max(), t) if own_clusters else t
+    times = [found.nesting.times, np.full(len(islands), min(t, 1.0)), np.full(len(first), last)]
+    nesting = Nesting(np.vstack([*ends, np.c_[islands[first], anchor]]), np.concatenate(times), t)
+    return Partition(labels, nesting, points, islands[: 0 if own_clusters else None])
