@@ -92,6 +92,7 @@ def test_every_spelling_gives_the_same_graph(file, rows, spelling, name):
         ('a,"b\n# c"\n', [("a", "b\n# c")]),
         ("a b # met twice\n", [("a", "b")]),
         ("cat dog\nbook author\n", [("author", "book"), ("cat", "dog")]),
+        ("from\tto\n1 2\t3 4\n", [("1 2", "3 4")]),
         ("a b {}\n", [("a", "b")]),
         ("source,target\n", []),
         ("", []),

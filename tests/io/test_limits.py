@@ -48,6 +48,7 @@ def npy_header(shape):
             "%%MatrixMarket matrix coordinate pattern general\n9999999999 9999999999 0\n",
             "MAX_NODES",
         ),
+        pytest.param(gt.read_graph, "a," * 70_000, "MAX_DIMENSIONS", id="columns"),
         (gt.read_embedding, "1 999999999\na 1 2\n", "MAX_DIMENSIONS"),
         (gt.read_embedding, b"999999999999 2\na \0\0\0\0\0\0\0\0", "too short"),
         (gt.read_embedding, npy_header((10**9, 128)), "declares 512,000,000,000 bytes"),

@@ -37,7 +37,7 @@ def test_the_sheet_of_edges_is_told_from_the_sheet_of_nodes(book, rows):
 
 def test_stored_numbers_beside_numbers_typed_as_text(book, rows):
     path = book(data=[["a", "b", "1,5"], ["b", "c", 1.125]])
-    assert [weight for *_, weight in rows(path)] == [1.5, 1.125]
+    assert [weight for *_, weight in rows(path, decimal=",")] == [1.5, 1.125]
 
 
 def test_several_tables_need_a_choice(book, rows):

@@ -48,6 +48,11 @@ def find_layout(source: Source, options: ReadOptions, kind: Kind) -> Layout:
     lines, delimiter = first_lines(source.data), options.delimiter
     if lines and (stated := re.fullmatch(r'"?sep=(.)"?\s*', lines[0].text)):  # Excel's hint.
         lines, delimiter = lines[1:], delimiter or stated[1]
+    for line in lines:  # Before any is split into millions of cells.
+        if len(line.text) > 1 << 16:
+            most = max(map(line.text.count, "\t;|, "))
+            where = f"{source.name}, line {line.number}"
+            limits.check("DIMENSIONS", most - 4, where, "the number of columns")
     if delimiter is None:
         delimiter = guess_delimiter(lines, kind, source.suffix)
     dialect = Dialect(check_delimiter(delimiter), kind)
@@ -181,11 +186,15 @@ def parse_regular(
     return list(table.columns)
 
 
-def single_spaced(body: bytes) -> bytes:
-    """Return text with one space between cells and none at either end of a line."""
-    body = body.replace(b"\t", b" ")
-    while b"  " in body:
-        body = body.replace(b"  ", b" ")
+def _unpadded(body: bytes, delimiter: str) -> bytes:
+    """Return unquoted text without the single spaces, or for that delimiter runs, around cells."""
+    if delimiter == " ":
+        body = body.replace(b"\t", b" ")
+        while b"  " in body:
+            body = body.replace(b"  ", b" ")
+    else:
+        mark = delimiter.encode()
+        body = body.replace(mark + b" ", mark).replace(b" " + mark, mark)
     return body.replace(b" \n", b"\n").replace(b" \r", b"\r").replace(b"\n ", b"\n").strip(b" ")
 
 
@@ -199,10 +208,13 @@ def _read_regular(
         return any(data.find(bytes([mark]), start) >= 0 for mark in marks)
 
     quoted = has(b'"')
-    if delimiter == " " and not quoted:
-        spaces = any(" ".join(row.cells) != row.line.text.rstrip("\r\n") for row in layout.sample)
-        if has(b"\t") or spaces:
-            body = memoryview(single_spaced(bytes(body)))
+    if not quoted:
+        if dialect.kind == "edges" and has(b"#%"):
+            kept = pc.replace_substring_regex(whole_text(body), r"(?m)^[#%][ #%][^\r\n]*", "")
+            body = memoryview(kept[0].as_buffer())
+        bare = (delimiter.join(row.cells) == row.line.text.rstrip("\r\n") for row in layout.sample)
+        if not all(bare) or (delimiter == " " and has(b"\t")):
+            body = memoryview(_unpadded(bytes(body), delimiter))
     odd = b'"#%/\xef\xc2\x1a' + (b"{" if delimiter == " " else b" \t(")
     if has(odd.replace(delimiter.encode(), b"")) and not _is_regular(body, delimiter):
         return None
@@ -265,7 +277,7 @@ def _read_irregular(source: Source, layout: Layout) -> tuple[list[Column], "arra
     width = 4 if open_ended else width
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     numbers, records = array("q"), _records(source, layout)
-    while batch := list(islice(records, max(16, (1 << 16) // max(width, 1)))):
+    while batch := list(islice(records, max(16, (1 << 11) // max(width, 1)))):
         rows = [_fitted(record, width, layout, source.name) for record in batch]
         numbers.extend(record.line.number for record in batch)
         for some, cells in zip(chunks, zip(*rows, strict=True), strict=True):

@@ -97,7 +97,7 @@ class Dialect:
 
     def is_comment(self, text: str) -> bool:
         """Tell ``# a remark`` from a row whose first id is ``#python``."""
-        text = text.lstrip(" ")
+        text = (text.replace("\t", " ") if self.delimiter == " " else text).lstrip(" ")
         if _RULE.fullmatch(text):
             return True
         if not text.startswith(("#", "%", "// ")):
@@ -177,6 +177,8 @@ def guess_delimiter(lines: list[Line], kind: Kind, suffix: str) -> str:
         # Commas that mark decimals leave numbers between the other delimiters.
         cells = [cell for row in rows[best] for cell in row if "," in cell]
         best = best if all(looks_numeric(c) or ", " in c for c in cells) else ","
+    if scores[best][0] and scores[best][2] == 1:  # A known header, and rows that all match it.
+        return best
     return " " if _spaces_fit_better(best, rows[best], rows[" "], kind) else best
 
 
@@ -196,7 +198,8 @@ def _score(rows: list[list[str]], kind: Kind) -> tuple[bool, bool, float]:
 def _spaces_fit_better(
     delimiter: str, rows: list[list[str]], spaced: list[list[str]], kind: Kind
 ) -> bool:
-    if len({len(row) for row in spaced[1:] or spaced}) != 1:
+    body = spaced[1:] if spaced and not any(map(looks_numeric, spaced[0])) else spaced
+    if len({len(row) for row in body or spaced}) != 1 or len(spaced[-1]) < 2:
         return False
     if delimiter == ",":  # As in "a b 0,5".
         ids = {"edges": 2, "points": 0}.get(kind, 1)

@@ -274,7 +274,7 @@ def _check_sides(table: Table, edges: EdgeList, source: int, target: int) -> Non
     names = table.names or []
     left, right = _role(names[source]), _role(names[target])
     certain = {left, right} & set(_ACTORS) and {left, right} & set(_THINGS)
-    ends = {*_SOURCES, *_TARGETS}
+    ends = {*_SOURCES, *_TARGETS, "friend", "contact", "neighbor", "neighbour", "other"}
     hinted = all(plain(names[i]).endswith("id") for i in (source, target)) and left and right
     if not certain and not (hinted and left not in right and right not in left):
         return

@@ -57,7 +57,7 @@ def is_header(row: Row, below: Sequence[Row], kind: Kind) -> bool:
         return not any(map(is_measure, row)) and any(_stands_out(row, below))
     if _counts_up(row[1:]) and plain(row[0]) in ID_NAMES + INDEX_NAMES:
         return not row[0] or bool(plain(row[0]))
-    if len(row) > 2 and _counts_up(row) and below:
+    if len(row) > 2 and row[0] == "0" and _counts_up(row) and below:
         return not any(other[0].lstrip("-").isdigit() for other in below)
     cells = [cell for cell in row[1:] or row if cell.lower() not in BLANKS]
     if any(looks_like_list(cell) or looks_numeric(cell) for cell in cells):

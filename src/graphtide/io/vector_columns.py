@@ -145,11 +145,11 @@ def _report(
 
 def named_id_column(table: Table) -> int | None:
     """Return the column whose name says that it holds the ids."""
-    for name in ID_NAMES:
+    for name in ID_NAMES[:3]:
         if found := table.named([name]):
             return found[0]
     ending = [i for i, name in enumerate(table.names or ()) if words(name)[-1:] == ["id"]]
-    return ending[0] if ending else None
+    return min(ending + table.named(ID_NAMES), default=None)
 
 
 def _id_column(table: Table, options: ReadOptions, *, needed: bool) -> int | None:
@@ -182,7 +182,7 @@ def _id_column(table: Table, options: ReadOptions, *, needed: bool) -> int | Non
         if not table.how and not table.names:
             return None
         fractions = sum(not _is_whole(cell) for cell in sample(table.column(0)))
-        return 0 if whole or 2 * fractions <= len(sample(table.column(0))) else None
+        return 0 if whole or 2 * fractions < len(sample(table.column(0))) else None
     # Among points, whole numbers are ids only if distinct and beside fractional coordinates.
     if (
         whole
