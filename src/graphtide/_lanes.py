@@ -32,7 +32,7 @@ def aligned_zeros(rows: int, columns: int, dtype: Any = np.float32) -> Array:
     size = rows * columns * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     skip = -raw.ctypes.data % 64
-    return raw[skip : skip + size].view(dtype).reshape(rows, columns)
+    return np.ndarray((rows, columns), dtype, raw, skip)
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -120,7 +120,9 @@ def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
     """Ask for the cache line at ``array[row, column]`` without waiting for it."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        pointer = builder.bitcast(
+            _address(context, builder, signature, arguments), cgutils.voidptr_t
+        )
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [pointer, _INT32(0), _INT32(3), _INT32(1)])

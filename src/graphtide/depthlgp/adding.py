@@ -25,72 +25,69 @@ def plan_addition(
     revising = revise and bool(len(arrivals.high) or records["stale"][inferred].any())
     placed = place(state, arrivals, revised=named[inferred] if revising else NO_ROWS, n_jobs=n_jobs)
 
-    times = np.nan if arrivals.times is None else arrivals.times
-    change = Change(
-        id_text=arrivals.coming.text[: arrivals.coming.offsets[-1]],
-        id_offsets=arrivals.coming.offsets,
-        edges=rows_of(EDGE, arrivals.high, arrivals.low, arrivals.weights, times),
-    )
-    _enter(state, placed, change)
-
-    updated = records.copy()
+    updated, answer = records.copy(), placed.rows
     if inferred.any():
         gained = np.isin(named, np.concatenate([arrivals.high, arrivals.low]))
         updated["stale"] = inferred & (records["stale"] | gained) & (not revising)
+        answer = np.union1d(named[inferred], answer)
     updated["status"][records["status"] == REMOVED] = WAITING
     differs = updated != records
-    change.recorded = np.concatenate([named[differs], change.recorded])
-    change.records = np.concatenate([updated[differs], change.records])
-    answer = np.union1d(named[inferred], placed.rows) if inferred.any() else placed.rows
+    degrees = np.diff(placed.batch.old_starts + placed.batch.new_starts)
+    entering = _entering(state, placed.rows, placed, degrees)
+    times = np.nan if arrivals.times is None else arrivals.times
+    change = entering._replace(
+        id_text=arrivals.coming.text[: arrivals.coming.offsets[-1]],
+        id_offsets=arrivals.coming.offsets,
+        edges=rows_of(EDGE, arrivals.high, arrivals.low, arrivals.weights, times),
+        cleared=placed.cleared,
+        withdrawn=placed.withdrawn,
+        joined=_joined(placed),
+        recorded=np.concatenate([named[differs], entering.recorded]),
+        records=np.concatenate([updated[differs], entering.records]),
+    )
     return change, answer, placed.unplaced
 
 
 def plan_lone_addition(state: State, lone: Lone) -> Change | None:
     """As `plan_addition`, or None if inferred neighbours make the answer more than one node."""
-    if (state.records.take(lone.neighbors)["status"] == INFERRED).any():
+    if INFERRED in state.records.take(lone.neighbors)["status"].tolist():
         return None
     text = np.frombuffer(lone.id.encode(), np.uint8)
     rows = np.full(len(lone.neighbors), len(state.ids))
-    change = Change(
+    return _entering(state, rows[:1], lone, len(rows))._replace(
         id_text=text,
         id_offsets=np.array([0, len(text)]),
         edges=rows_of(EDGE, rows, lone.neighbors, lone.weights, np.nan),
         joined=rows_of(SHIFT, rows, lone.neighbors, lone.weights / state.settings.unit, 1),
     )
-    _give_vectors(state, change, rows[:1], lone, len(rows))
-    return change
 
 
-def _enter(state: State, placed: Placed, change: Change) -> None:
-    """Write into ``change`` how the placed nodes become known ones."""
-    batch, rows = placed.batch, placed.rows
-    old, new = np.diff(batch.old_starts), np.diff(batch.new_starts)
-    owners, others = rows.repeat(new), rows[batch.new_nodes]
-    once = owners < others
-    joined = [
-        placed.raised,
-        rows_of(SHIFT, rows.repeat(old), batch.old_nodes, batch.old_weights, 1),
-        rows_of(SHIFT, owners[once], others[once], batch.new_weights[once], 1),
-    ]
-    change.cleared, change.withdrawn = placed.cleared, placed.withdrawn
-    change.joined = np.concatenate(joined, dtype=SHIFT)
-    _give_vectors(state, change, rows, placed, old + new)
-
-
-def _give_vectors(
-    state: State, change: Change, rows: Array, placed: Placed | Lone, degrees: Array | int
-) -> None:
+def _entering(state: State, rows: Array, placed: Placed | Lone, degrees: Array | int) -> Change:
     """Give rows their vectors, their records, and node weights by the learned prior."""
     table = state.predictor.table_rows(placed.vectors)
     table[:, state.layout.degree] = degrees
-    change.placed, change.vectors = rows, placed.vectors
-    if state.settings.keeps_latent:
-        change.latent = placed.states
     logits = weight_inputs(table, state.layout) @ state.predictor.prior.T
-    change.node_weights = expit(logits).astype(np.float32)
-    change.recorded = rows
     versions = np.full(len(rows), state.version + 1)
-    change.records = rows_of(RECORD, versions, placed.confidence, -1, INFERRED, False)
+    return Change(
+        placed=rows,
+        vectors=placed.vectors,
+        latent=placed.states if state.settings.keeps_latent else placed.states[:0],
+        node_weights=expit(logits).astype(np.float32),
+        recorded=rows,
+        records=rows_of(RECORD, versions, placed.confidence, -1, INFERRED, False),
+    )
+
+
+def _joined(placed: Placed) -> Array:
+    """Return the edges that start to count in the sums, each once."""
+    batch, rows = placed.batch, placed.rows
+    owners, others = rows.repeat(np.diff(batch.new_starts)), rows[batch.new_nodes]
+    once = owners < others
+    old = rows_of(
+        SHIFT, rows.repeat(np.diff(batch.old_starts)), batch.old_nodes, batch.old_weights, 1
+    )
+    new = rows_of(SHIFT, owners[once], others[once], batch.new_weights[once], 1)
+    return np.concatenate([placed.raised, old, new])
 
 
 def plan_removal(state: State, rows: Array) -> Change:
@@ -99,7 +96,9 @@ def plan_removal(state: State, rows: Array) -> Change:
     had_vector = state.has_vector(rows)
     might_be_all = state.records.n_changed + len(rows) >= len(state.table.base)
     if might_be_all and had_vector.sum() == with_vector(state.all_records()).sum():
-        raise InputError("That would remove every node that has a vector; delete the folder instead.")
+        raise InputError(
+            "That would remove every node that has a vector; delete the folder instead."
+        )
     cleared, withdrawn = withdrawal(state, rows[had_vector])
     versions = np.where(had_vector, state.version + 1, state.records.take(rows)["version"])
     neighbors = np.setdiff1d(second, rows)
@@ -112,5 +111,7 @@ def plan_removal(state: State, rows: Array) -> Change:
         withdrawn=withdrawn,
         removed=rows[had_vector],
         recorded=np.concatenate([rows, neighbors[inferred]]),
-        records=np.concatenate([rows_of(RECORD, versions, 0, -1, REMOVED, False), bereft[inferred]]),
+        records=np.concatenate(
+            [rows_of(RECORD, versions, 0, -1, REMOVED, False), bereft[inferred]]
+        ),
     )

@@ -103,7 +103,7 @@ def reachable(batch: Batch, labels: Array) -> Array:
     """Mark the newcomers that have a path to a known node."""
     anchored = np.zeros(len(labels), bool)
     anchored[labels[np.diff(batch.old_starts) > 0]] = True
-    return anchored[labels]  # type: ignore[no-any-return]
+    return anchored[labels]
 
 
 def select(batch: Batch, keep: Array) -> Batch:

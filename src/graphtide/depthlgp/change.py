@@ -1,7 +1,6 @@
 """One change to a model, complete enough to be replayed without the solver."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -23,46 +22,43 @@ def rows_of(dtype: np.dtype[Any], *columns: Any) -> Array:
     return array
 
 
-def _part(dtype: Any) -> Any:
-    empty = np.zeros(0, dtype)
-    return field(default_factory=lambda: empty, metadata={"dtype": empty.dtype})
+_ROWS, _FLOATS = np.zeros(0, "<i8"), np.zeros(0, "<f4")
 
 
-@dataclass
-class Change:
+class Change(NamedTuple):
     """The parts, in the order in which they are applied. Nodes are given as rows."""
 
-    id_text: Array = _part("u1")  # New ids, which take the next rows.
-    id_offsets: Array = _part("<i8")
-    edges: Array = _part(EDGE)
-    cleared: Array = _part("<i8")  # Rows whose sums restart from zero.
-    withdrawn: Array = _part(SHIFT)
-    removed: Array = _part("<i8")
-    placed: Array = _part("<i8")  # Rows that get the following, and sums of zero.
-    vectors: Array = _part("<f4")
-    latent: Array = _part("<f4")  # Empty if latent states are the standardised vectors.
-    node_weights: Array = _part("<f4")
-    joined: Array = _part(SHIFT)  # Applied in both directions.
-    recorded: Array = _part("<i8")
-    records: Array = _part(RECORD)
+    id_text: Array = np.zeros(0, "u1")  # New ids, which take the next rows.
+    id_offsets: Array = _ROWS
+    edges: Array = np.zeros(0, EDGE)
+    cleared: Array = _ROWS  # Rows whose sums restart from zero.
+    withdrawn: Array = np.zeros(0, SHIFT)
+    removed: Array = _ROWS
+    placed: Array = _ROWS  # Rows that get the next three parts, and sums of zero.
+    vectors: Array = _FLOATS
+    latent: Array = _FLOATS  # Empty if latent states are the standardised vectors.
+    node_weights: Array = _FLOATS
+    joined: Array = np.zeros(0, SHIFT)  # Applied in both directions.
+    recorded: Array = _ROWS  # Rows that get `records`. Of a repeated row, the last counts.
+    records: Array = np.zeros(0, RECORD)
 
     def __bool__(self) -> bool:
         return bool(len(self.id_offsets) > 1 or len(self.edges) or len(self.recorded))
 
     def to_bytes(self) -> bytes:
         """Return the length of each part as a 64-bit integer, then their contents."""
-        parts = [np.ascontiguousarray(getattr(self, name), dtype) for name, dtype in _PARTS]
+        parts = list(map(np.ascontiguousarray, self, _DTYPES))
         sizes = np.array([part.size for part in parts], "<i8")
         return b"".join([sizes.data, *(part.data for part in parts if part.size)])
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        sizes = np.frombuffer(content, "<i8", len(_PARTS)).tolist()
-        parts, offset = [], 8 * len(_PARTS)
-        for size, (_, dtype) in zip(sizes, _PARTS, strict=True):
+        sizes = np.frombuffer(content, "<i8", len(_DTYPES)).tolist()
+        parts, offset = [], 8 * len(_DTYPES)
+        for size, dtype in zip(sizes, _DTYPES, strict=True):
             parts.append(np.frombuffer(content, dtype, size, offset).copy())
             offset += size * dtype.itemsize
         return cls(*parts)
 
 
-_PARTS = [(part.name, part.metadata["dtype"]) for part in fields(Change)]
+_DTYPES = [empty.dtype for empty in Change()]

@@ -24,7 +24,8 @@ from graphtide.depthlgp.training import Trainer
 
 _EXAMPLES = 8000
 _MOST_ROUNDS = 20
-_RIDGE = 0.02
+_RIDGE = 0.01
+_PRIOR_NODES = 30
 _ANCHORING_PENALTY = 0.2
 _STEEPNESS = 5.0  # The logistic function of 5 (x - 0.5) stays near x from 0.1 to 0.9.
 
@@ -49,7 +50,9 @@ def fit_confidence(trainer: Trainer, n_jobs: int) -> Array:
     features, cosines = map(np.concatenate, zip(*parts, strict=True))
     ranges = feature_ranges(features)
     inputs = standardize(features, ranges).astype(np.float64)
-    gram = inputs.T @ inputs + _RIDGE * len(inputs) * np.eye(LANES)
+    # The examples of a small graph are the same few nodes over and over.
+    ridge = _RIDGE + _PRIOR_NODES / trainer.n_linked
+    gram = inputs.T @ inputs + ridge * len(inputs) * np.eye(LANES)
     slopes = np.linalg.solve(gram, inputs.T @ (cosines - cosines.mean()))
     constants = np.zeros(LANES)
     constants[:2] = cosines.mean() - 0.5 - _ANCHORING_PENALTY, _ANCHORING_PENALTY

@@ -28,9 +28,7 @@ ANCHORING = 9
 VECTOR_SIZE, STATE_SIZE = 14, 15
 
 
-def describe(
-    batch: Batch, groups: Groups, tables: Tables, width: int, *, n_jobs: int = 1
-) -> Array:
+def describe(batch: Batch, groups: Groups, tables: Tables, width: int, *, n_jobs: int = 1) -> Array:
     """Return a row of features for each newcomer."""
     count = len(batch.old_starts) - 1
     features = np.zeros((count, LANES), np.float32)

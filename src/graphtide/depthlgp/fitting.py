@@ -104,9 +104,11 @@ def fit_snapshot(
 
 def _join(graph: Graph, embedding: Embedding) -> tuple[Ids, Array, Array]:
     """Return all ids, the vectors of the first of them, and the row of each node of the graph."""
-    usable = embedding.vectors.any(axis=1)
+    usable = np.asarray(embedding.vectors.any(axis=1))
     if zeros := len(usable) - int(usable.sum()):
-        logger.warning("%s all zero, which counts as none.", counted(zeros, "vector is", "vectors are"))
+        logger.warning(
+            "%s all zero, which counts as none.", counted(zeros, "vector is", "vectors are")
+        )
     order = embedding._ids.order()
     given = order[usable[order]]
     with_vector = embedding._ids.take(given)
@@ -117,8 +119,8 @@ def _join(graph: Graph, embedding: Embedding) -> tuple[Ids, Array, Array]:
     if 2 * covered < whole:
         raise InputError(
             f"Only {covered:,} of the graph's {counted(whole, 'node')} have a "
-            f"vector. Nodes without one: {_examples(graph._ids.take(lacking))}. Ids of the vectors: "
-            f"{_examples(with_vector)}. Ids must be spelled alike on both sides."
+            f"vector. Nodes without one: {_examples(graph._ids.take(lacking))}. Ids of the "
+            f"vectors: {_examples(with_vector)}. Ids must be spelled alike on both sides."
         )
     rows[lacking] = len(given) + np.arange(len(lacking))
     in_order = np.array_equal(given, np.arange(len(usable)))
@@ -141,7 +143,9 @@ def _weights(graph: Graph) -> tuple[Array, float]:
     return weights, unit
 
 
-def _renumbered(adjacency: sp.csr_array, rows: Array, count: int) -> tuple[Array, Array, Array | slice]:
+def _renumbered(
+    adjacency: sp.csr_array, rows: Array, count: int
+) -> tuple[Array, Array, Array | slice]:
     """Return the CSR structure with node i as ``rows[i]``, and where each entry came from."""
     degrees = np.zeros(count, np.int64)
     degrees[rows] = np.diff(adjacency.indptr)
@@ -171,7 +175,9 @@ def _standardization(vectors: Array) -> Targets:
     # Vectors that are all equal have no spread to divide by.
     scale = max(deviation, 1e-6 * np.abs(center).max(), 1e-36)
     if max(-vectors.min(), vectors.max()) > 1e36:
-        raise InputError("The vectors hold values beyond 1e36, near float32's limit; scale them down.")
+        raise InputError(
+            "The vectors hold values beyond 1e36, near float32's limit; scale them down."
+        )
     return Targets(vectors, center.astype(np.float32), float(np.float32(scale)))
 
 

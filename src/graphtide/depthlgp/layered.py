@@ -139,7 +139,8 @@ class LayeredEdges:
 
     def __init__(self, starts: Array, neighbors: Array, weights: Array, times: Array) -> None:
         """``weights`` is empty if all are 1, and ``times`` if there are none."""
-        self._base = tuple(map(readonly, (starts, neighbors, weights, times)))
+        self._starts, self._neighbors = readonly(starts), readonly(neighbors)
+        self._values = weights, times
         self._runs: list[tuple[Array, Array]] = []
         self._unsorted: list[tuple[Array, Array, Array, Array]] = []
 
@@ -161,16 +162,16 @@ class LayeredEdges:
     def count(self) -> int:
         """Return the number of edges, each counted once."""
         self.sort()
-        entries = len(self._base[1])
+        entries = len(self._neighbors)
         if self._runs:
             keys, values = _latest(self._runs)
-            stored = _locate(*self._base[:2], keys >> 32, keys & _LOW) >= 0
+            stored = _locate(self._starts, self._neighbors, keys >> 32, keys & _LOW) >= 0
             entries += int(np.count_nonzero(values[:, 0]) - np.count_nonzero(stored))
         return entries // 2
 
     def _base_values(self, edges: Array) -> Array:
         values = np.full((len(edges), 2), [1, np.nan])
-        for column, stored in enumerate(self._base[2:]):
+        for column, stored in enumerate(self._values):
             if len(stored):
                 values[:, column] = stored[edges]
         return values
@@ -179,7 +180,7 @@ class LayeredEdges:
         """Return the weight and the time of each pair."""
         self.sort()
         values = np.full((len(first), 2), [0, np.nan])
-        edges = _locate(*self._base[:2], first, second)
+        edges = _locate(self._starts, self._neighbors, first, second)
         values[edges >= 0] = self._base_values(edges[edges >= 0])
         wanted = first << 32 | second
         for keys, changed in self._runs:
@@ -192,12 +193,14 @@ class LayeredEdges:
     def around(self, rows: Array) -> tuple[Array, Array, Array, Array]:
         """Return all edges of sorted, distinct rows: row, neighbour, weight and time."""
         self.sort()
-        starts, neighbors = self._base[:2]
+        starts, neighbors = self._starts, self._neighbors
         stored = rows[rows < len(starts) - 1]
         edges, owners = spans(starts[stored], starts[stored + 1])
         parts = [(stored[owners] << 32 | neighbors[edges], self._base_values(edges))]
         for keys, changed in self._runs:
-            edges = spans(np.searchsorted(keys, rows << 32), np.searchsorted(keys, rows + 1 << 32))[0]
+            edges = spans(np.searchsorted(keys, rows << 32), np.searchsorted(keys, rows + 1 << 32))[
+                0
+            ]
             parts.append((keys[edges], changed[edges]))
         keys, values = _latest(parts) if self._runs else parts[0]
         live = values[:, 0] > 0

@@ -102,7 +102,9 @@ def transform(
         d_inputs, d_layers = through_layers(d_outputs)
         size, (low, high, _, scale) = features[:, STATE_SIZE], ranges[:, STATE_SIZE]
         d_size = d_inputs[:, width + STATE_SIZE] * scale * ((low < size) & (size < high))
-        d_states = d_states + d_inputs[:, :width] + states * (2 / width * d_size / np.exp(size))[:, None]
+        d_states = (
+            d_states + d_inputs[:, :width] + states * (2 / width * d_size / np.exp(size))[:, None]
+        )
         return d_states, [d_linear, *d_layers]
 
     return scaled + outputs[:, :width], backward

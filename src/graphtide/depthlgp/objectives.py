@@ -1,5 +1,6 @@
 """Losses on predicted vectors. Each returns its value and its gradient."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from graphtide.depthlgp.recipe import Recipe
 from graphtide.depthlgp.sampling import Sample
 
 _LINKS_PER_NODE = 4
+_STRANGERS = 256
+_SHARPNESS = 10.0
 _FLOOR = 1e-12
 
 
@@ -46,47 +49,48 @@ def cosine_loss(predicted: Array, wanted: Array) -> tuple[float, Array]:
     return 1 + float(np.vdot(unit, pull)), _through_unit(pull, unit, lengths)
 
 
-def link_loss(
-    predicted: Array, rows: Array, partners: Array, strangers: Array, temperature: float
-) -> tuple[float, Array]:
-    """Softmax loss of each ``predicted[rows[i]]`` choosing ``partners[i]`` over the strangers."""
+class Links(NamedTuple):
+    """Edges that hidden nodes were denied: ``rows[i]`` should be nearer ``partners[i]`` than any
+    of the ``strangers``. Both hold vectors of length one.
+    """
+
+    rows: Array
+    partners: Array
+    strangers: Array
+
+
+def _sum_by(rows: Array, count: int, values: Array) -> Array:
+    ones = np.ones(len(rows), values.dtype)
+    return sp.csc_array((ones, rows, np.arange(len(rows) + 1)), (count, len(rows))) @ values  # type: ignore[no-any-return]
+
+
+def choice_loss(predicted: Array, links: Links) -> tuple[float, Array]:
+    """The softmax loss of each node choosing its partner, by cosine, over the strangers."""
+    rows, partners, strangers = links
     unit, lengths = unit_rows(predicted)
-    partners, strangers = unit_rows(partners)[0], unit_rows(strangers)[0]
-    rivals = np.exp(temperature * (unit @ strangers.T))
-    own = np.exp(temperature * np.einsum("ij,ij->i", unit[rows], partners))
-    whole = own + rivals.sum(axis=1)[rows]
-    by_row = sp.csr_array(
-        (np.full(len(rows), temperature / len(rows), unit.dtype), (rows, np.arange(len(rows)))),
-        (len(unit), len(rows)),
-    )
-    gradient = (rivals * (by_row @ (1 / whole))[:, None]) @ strangers
-    gradient += by_row @ ((own / whole - 1)[:, None] * partners)
+    rivals = np.exp(_SHARPNESS * (unit @ strangers.T))
+    own = np.exp(_SHARPNESS * np.einsum("ij,ij->i", unit[rows], partners))[:, None]
+    whole = own + rivals.sum(axis=1, keepdims=True)[rows]
+    gradient = (rivals * _sum_by(rows, len(unit), 1 / whole)) @ strangers
+    gradient += _sum_by(rows, len(unit), (own / whole - 1) * partners)
+    gradient *= _SHARPNESS / len(rows)
     return float(np.mean(np.log(whole / own))), _through_unit(gradient, unit, lengths)
 
 
-def ranking_loss(
-    predicted: Array, rows: Array, partners: Array, strangers: Array, temperature: float
-) -> tuple[float, Array]:
+def ranking_loss(predicted: Array, links: Links) -> tuple[float, Array]:
+    """A smooth 1 - AUC: how often one node's stranger has a higher cosine than another's partner.
+
+    Comparing across nodes makes cosines mean the same for all of them.
+    """
+    rows, partners, strangers = links
     unit, lengths = unit_rows(predicted)
-    partners, strangers = unit_rows(partners)[0], unit_rows(strangers)[0]
-    own = np.einsum("ij,ij->i", unit[rows], partners)
-    rivals = unit @ strangers.T
-    import os
-    mode = os.environ.get("RANK", "pool")
-    other = np.roll(rows, len(rows) // 2) if False else rows
-    if mode == "pool":
-        other = rows[(np.arange(len(rows)) * 7919 + 13) % len(rows)]
-    margins = np.exp(temperature * (rivals[other] - own[:, None]))
-    p = margins / (1 + margins)
-    if os.environ.get("SIG"):
-        value, slope = p.mean(), 4 * p * (1 - p)
-    else:
-        value, slope = np.log1p(margins).mean(), p
-    slope = slope * (temperature / slope.size)
-    def by(r):
-        return sp.csr_array((np.ones(len(r), unit.dtype), (r, np.arange(len(r)))), (len(unit), len(r)))
-    gradient = (by(other) @ slope) @ strangers - by(rows) @ (slope.sum(axis=1)[:, None] * partners)
-    return float(value), _through_unit(gradient, unit, lengths)
+    others = np.roll(rows, 1)
+    own = np.einsum("ij,ij->i", unit[rows], partners)[:, None]
+    wrong = 1 / (1 + np.exp(_SHARPNESS * (own - (unit @ strangers.T)[others])))
+    slope = wrong * (1 - wrong) * (_SHARPNESS / wrong.size)
+    gradient = _sum_by(others, len(unit), slope) @ strangers
+    gradient -= _sum_by(rows, len(unit), slope.sum(axis=1, keepdims=True) * partners)
+    return float(wrong.mean()), _through_unit(gradient, unit, lengths)
 
 
 def total_loss(
@@ -94,23 +98,22 @@ def total_loss(
 ) -> tuple[float, Array]:
     """Return the recipe's weighted sum of losses for standardised predictions."""
     wanted = targets.standardized(sample.hidden)
-    terms = [
-        (recipe.squared_loss, squared_loss(predicted, wanted)),
-        (recipe.cosine_loss, cosine_loss(predicted, wanted)),
+    terms: list[tuple[float, Callable[..., tuple[float, Array]], Array, Array | Links]] = [
+        (recipe.squared_loss, squared_loss, predicted, wanted),
+        (recipe.cosine_loss, cosine_loss, predicted, wanted),
     ]
     rows, partners = sample.links
-    if recipe.link_loss and len(rows):
+    if len(rows) and (recipe.choice_loss or recipe.ranking_loss):
         # Users rank links by the cosine of vectors as they are, not centred.
         shift = targets.center / targets.scale
         some = rng.permutation(len(rows))[: _LINKS_PER_NODE * len(predicted)]
-        strangers = rng.integers(len(targets.vectors), size=recipe.strangers)
-        ends = (targets.standardized(nodes) + shift for nodes in (partners[some], strangers))
-        import os
-        f = ranking_loss if os.environ.get("RANK") else link_loss
-        link = f(predicted + shift, rows[some], *ends, recipe.temperature)
-        terms.append((recipe.link_loss, link))
-        if recipe.soft:
-            ends = (targets.standardized(nodes) + shift for nodes in (partners[some], strangers))
-            terms.append((recipe.soft, link_loss(predicted + shift, rows[some], *ends, 10.0)))
-    value = sum(weight * loss for weight, (loss, _) in terms)
-    return value, np.sum([weight * gradient for weight, (_, gradient) in terms], axis=0)
+        nodes = partners[some], rng.integers(len(targets.vectors), size=_STRANGERS)
+        links = Links(rows[some], *(unit_rows(targets.standardized(n) + shift)[0] for n in nodes))
+        terms.append((recipe.choice_loss, choice_loss, predicted + shift, links))
+        terms.append((recipe.ranking_loss, ranking_loss, predicted + shift, links))
+    value, gradient = 0.0, np.zeros_like(predicted)
+    for weight, loss, *arguments in terms:
+        if weight:
+            term, slope = loss(*arguments)
+            value, gradient = value + weight * term, gradient + weight * slope
+    return value, gradient

@@ -97,11 +97,13 @@ def _arrange(state: State, arrivals: Arrivals, stored: Array, count: int) -> tup
     known = len(state.ids)
 
     def number(rows: Array) -> Array:
-        numbers = np.maximum(rows - known, -1)
+        numbers: Array = np.maximum(rows - known, -1)
         if len(stored) == 0:
             return numbers
         at = np.searchsorted(stored, rows)
-        return np.where(stored.take(at, mode="clip") == rows, at, np.where(rows < known, -1, numbers + at))
+        return np.where(
+            stored.take(at, mode="clip") == rows, at, np.where(rows < known, -1, numbers + at)
+        )
 
     own, other, weights = arrivals.high, arrivals.low, arrivals.weights
     mine, theirs = number(own), number(other)
@@ -153,7 +155,7 @@ def _tables(
     rows = np.unique(np.concatenate([anchors[copied], cleared, shifts["source"]]))
     table = state.table.take(rows)
     table[np.searchsorted(rows, cleared)[:, None], state.layout.sums] = 0
-    ends = (np.searchsorted(rows, shifts[end]) for end in ("target", "source"))
-    shift_sums(table, state.layout, *ends, shifts)  # type: ignore[call-arg, arg-type]
+    targets, sources = (np.searchsorted(rows, shifts[end]) for end in ("target", "source"))
+    shift_sums(table, state.layout, targets, sources, shifts)
     table.flags.writeable = False
     return (state.table.base, table), np.where(copied, ~np.searchsorted(rows, anchors), anchors)

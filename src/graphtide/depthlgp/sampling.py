@@ -10,9 +10,22 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphtide._checks import Array
-from graphtide.depthlgp.batch import Batch, components, make_batch, reachable, row_starts, select
+from graphtide.depthlgp.batch import (
+    Batch,
+    components,
+    make_batch,
+    reachable,
+    row_starts,
+    select,
+    spans,
+)
 from graphtide.depthlgp.recipe import Recipe
 
+_EDGE_CAP = 128  # Edges read of a hidden node.
+_FAR_CAP = 24  # Edges read of its known neighbours, reweighted to stand for all.
+_CLUMP_CAP = 6  # Edges along which a clump may grow from each member, twice.
+_CLUMP_REACH = 1.5  # A clump takes in nodes of up to this multiple of its seed's degree.
+_DEPENDENT = 0.7  # A node with this share of hidden neighbours would have arrived with them.
 _RECENT_SHARE = 0.1
 
 
@@ -43,7 +56,7 @@ class Sampler:
         hidden = self._choose(rng)
         while len((sample := self._hide(hidden, rng)).hidden) == 0:
             # Whole components were hidden. A single node always keeps a known neighbour.
-            hidden = hidden[:1]
+            hidden = rng.choice(hidden, 1)
         return sample
 
     def _degree(self, nodes: Array) -> Array:
@@ -53,8 +66,7 @@ class Sampler:
         """Return up to ``cap`` evenly spaced edges of each node, and their index in ``nodes``."""
         degree = self._degree(nodes)
         taken = np.minimum(degree, cap)
-        owners = np.repeat(np.arange(len(nodes)), taken)
-        ranks = np.arange(len(owners)) - (np.cumsum(taken) - taken)[owners]
+        ranks, owners = spans(np.zeros_like(taken), taken)
         shift = rng.integers(np.maximum(degree, 1))
         offsets = (ranks * degree[owners] + shift[owners]) // taken[owners]
         return self.adjacency.indptr[nodes][owners] + offsets, owners
@@ -63,12 +75,12 @@ class Sampler:
         """Pick single nodes, and clumps of nodes of similar degree, as newcomers often form."""
         recipe = self.recipe
         count = max(min(recipe.hidden_nodes, round(recipe.hidden_share * len(self._position))), 1)
-        grouped = rng.binomial(count, recipe.grouped_share)
+        grouped = rng.binomial(count, 0.5)
         clumps = front = np.arange(grouped)
         nodes = last = self.seeds[rng.integers(len(self.seeds), size=grouped)]
-        limit = recipe.group_reach * self._degree(nodes) + 1
-        for _ in range(recipe.group_steps):
-            edges, owners = self._edges(last, recipe.group_cap, rng)
+        limit = _CLUMP_REACH * self._degree(nodes) + 1
+        for _ in range(2):
+            edges, owners = self._edges(last, _CLUMP_CAP, rng)
             others = self.adjacency.indices[edges]
             joins = self._degree(others) <= limit[front[owners]] * rng.uniform(0.5, 1, len(edges))
             last, front = others[joins], front[owners[joins]]
@@ -77,15 +89,14 @@ class Sampler:
         nodes = nodes[np.sort(np.unique(nodes, return_index=True)[1])][:grouped]
         singles = self.seeds[rng.integers(len(self.seeds), size=count - grouped)]
         nodes = np.union1d(nodes, singles)
-        if recipe.orphans:
-            others, lost = np.unique(self.adjacency.indices[self._edges(nodes, recipe.edge_cap, rng)[0]], return_counts=True)
-            orphans = others[lost >= recipe.orphans * self._degree(others)]
-            nodes = np.union1d(nodes, rng.permutation(orphans)[:count])
-        return nodes
+        neighbors = self.adjacency.indices[self._edges(nodes, _EDGE_CAP, rng)[0]]
+        neighbors, lost = np.unique(neighbors, return_counts=True)
+        dependent = neighbors[lost >= _DEPENDENT * self._degree(neighbors)]
+        return np.union1d(nodes, rng.permutation(dependent)[:count])
 
     def _hide(self, hidden: Array, rng: np.random.Generator) -> Sample:
         indices, weights, position = self.adjacency.indices, self.adjacency.data, self._position
-        edges, owners = self._edges(hidden, self.recipe.edge_cap, rng)
+        edges, owners = self._edges(hidden, _EDGE_CAP, rng)
         others = indices[edges]
         lot = rng.random(len(edges))
         kept = lot >= rng.uniform(0, self.recipe.most_dropped, len(hidden))[owners]
@@ -95,8 +106,8 @@ class Sampler:
         among = position[others].astype(np.int64)
         old, new = kept & (among < 0), kept & (among > owners)
         anchors, references = np.unique(others[old], return_inverse=True)
-        far_edges, far_owners = self._edges(anchors, self.recipe.second_cap, rng)
-        share = np.maximum(self._degree(anchors) / self.recipe.second_cap, 1)
+        far_edges, far_owners = self._edges(anchors, _FAR_CAP, rng)
+        share = np.maximum(self._degree(anchors) / _FAR_CAP, 1)
         known = position[indices[far_edges]] < 0
         position[hidden] = -1
         far_edges, far_owners = far_edges[known], far_owners[known]

@@ -15,6 +15,7 @@ heavy edges and hubs make the terms of M cancel.
 """
 
 import warnings
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,12 +68,11 @@ def solve(
     run_blocks(solve_lone, len(rows), rows, batch, tables, strengths, given, states, n_jobs=n_jobs)
 
     def solve_groups(task: tuple[int, int, int, int]) -> float:
-        first, last, *columns = task
+        first, last, _, _ = task
         size = int(np.diff(groups.starts[first : last + 1]).max())
         anchors = int(np.diff(groups.anchor_starts[first : last + 1]).max())
         arrays = (aligned_zeros(size + extra, LANES, float) for extra in (0,) * 6 + (anchors,) * 2)
-        arguments = (*system, given, tolerance, states, _Work(*arrays))
-        return _solve_groups(first, last, *columns, *arguments)
+        return _solve_groups(*task, *system, given, tolerance, states, _Work(*arrays))
 
     threads = n_jobs if len(groups.members) > _TASK_MEMBERS else 1
     residual = max(run_tasks(solve_groups, _tasks(groups, width), n_jobs=threads), default=0.0)
@@ -97,7 +97,7 @@ def _tasks(groups: Groups, width: int) -> list[tuple[int, int, int, int]]:
     filled = np.flatnonzero(np.diff(groups.starts // _TASK_MEMBERS)) + 1
     cuts = np.unique(np.concatenate([[0, n_groups], filled, large])).tolist()
     split = set(large.tolist())
-    return tasks + [(a, b, 0, width) for a, b in zip(cuts, cuts[1:], strict=False) if a not in split]
+    return tasks + [(a, b, 0, width) for a, b in pairwise(cuts) if a not in split]
 
 
 class _Work(NamedTuple):
@@ -235,8 +235,12 @@ def _assemble(
         store(work.squares, slot, 0, weight * weight)
         store(degrees, slot, 0, 0)
     for i in range(size):
-        _prefetch_neighbors(batch, tables[0], groups.members[start + min(i + 2, size - 1)], width, column)
-        first, second, degree, mass = _known_terms(batch, tables, groups.members[start + i], width, column)
+        _prefetch_neighbors(
+            batch, tables[0], groups.members[start + min(i + 2, size - 1)], width, column
+        )
+        first, second, degree, mass = _known_terms(
+            batch, tables, groups.members[start + i], width, column
+        )
         for link in range(groups.link_starts[start + i], groups.link_starts[start + i + 1]):
             slot = slots[link - offset]
             if slot < size:

@@ -96,7 +96,9 @@ class State:
     def base_embedding(self) -> Embedding:
         """The snapshot's vectors, not copied."""
         count = len(self.table.base)
-        return self._labelled(self.base.ids.first(count), self.vectors.base, self.records.base[:count])
+        return self._labelled(
+            self.base.ids.first(count), self.vectors.base, self.records.base[:count]
+        )
 
     def embedding(self, rows: Array | None = None) -> Embedding:
         """Return the vectors of some rows, or of all that have one."""

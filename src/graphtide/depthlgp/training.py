@@ -8,18 +8,20 @@ import scipy.sparse as sp
 from scipy.special import expit
 
 from graphtide._checks import Array
-from graphtide._jit import run_tasks
+from graphtide._jit import readonly, run_tasks
 from graphtide._lanes import LANES
 from graphtide.depthlgp.adam import Adam, RowAdam
 from graphtide.depthlgp.adjoint import add_neighbors_backward, solve_backward
 from graphtide.depthlgp.batch import make_groups
-from graphtide.depthlgp.features import describe
+from graphtide.depthlgp.features import STATE_SIZE, describe
 from graphtide.depthlgp.network import feature_ranges, initial_layers, transform, with_state_size
 from graphtide.depthlgp.objectives import Targets, total_loss
 from graphtide.depthlgp.recipe import Recipe
 from graphtide.depthlgp.sampling import Sample, Sampler, choose_seeds
 from graphtide.depthlgp.solve import System, solve
 from graphtide.depthlgp.table import Layout, add_neighbors, alone, weight_inputs
+
+_ENOUGH_NODES = 100
 
 
 class Gradient(NamedTuple):
@@ -54,6 +56,7 @@ class Trainer:
     ) -> None:
         self.table, self.layout, self.targets, self.recipe = table, layout, targets, recipe
         self.seed = seed
+        self.n_linked = int(np.count_nonzero(np.diff(adjacency.indptr)))
         seeds = choose_seeds(adjacency, times)
         self.samplers = [Sampler(adjacency, seeds, recipe) for _ in range(recipe.shards)]
         width = layout.width
@@ -74,7 +77,7 @@ class Trainer:
     def strengths(self) -> Array:
         """The rows eta and zeta."""
         initial = np.repeat([[self.recipe.eta], [self.recipe.zeta]], self.layout.width, axis=1)
-        return initial * np.exp(self.log_strengths)  # type: ignore[no-any-return]
+        return readonly(initial * np.exp(self.log_strengths))
 
     def node_weights(self, rows: Array, nodes: Array | slice) -> Array:
         """Return a for ``nodes``, whose rows of the table are ``rows``."""
@@ -104,9 +107,6 @@ class Trainer:
         loss, d_predicted[:, :dimension] = total_loss(
             predicted[:, :dimension], sample, self.targets, self.recipe, rng
         )
-        if self.recipe.gamma:
-            wt = features[:, 9:10] ** self.recipe.gamma
-            d_predicted *= wt / wt.mean()
         d_states, d_network = backward(d_predicted)
         d_states[:, dimension:] = 0
         d_table, d_strengths = solve_backward(
@@ -131,7 +131,10 @@ class Trainer:
     def run(self, n_jobs: int, advance: Callable[[float], None]) -> None:
         recipe = self.recipe
         self._measure_features()
-        rates = [recipe.prior_rate, recipe.scalar_rate] + [recipe.network_rate] * (1 + len(self.layers))
+        # A small graph has too few examples for the network, which then stays near the identity.
+        trust = min(1.0, self.n_linked / _ENOUGH_NODES)
+        rates = [recipe.prior_rate, recipe.strength_rate]
+        rates += [trust * recipe.network_rate] * (1 + len(self.layers))
         shared = [Adam(values, rate) for values, rate in zip(self.shared, rates, strict=True)]
         latent = RowAdam(self.table, len(self.targets.center), recipe.latent_rate)
         offsets = RowAdam(self.offsets, self.offsets.shape[1], recipe.weight_rate)
@@ -145,7 +148,7 @@ class Trainer:
             for k, optimizer in enumerate(shared):
                 optimizer.step(np.sum([part.shared[k] for part in parts], axis=0), pace)
             for values in self.shared[2:]:
-                values *= 1 - recipe.decay * pace
+                values *= 1 - recipe.network_decay * pace
             for part in parts:
                 if latent.rate:
                     latent.step(part.nodes, part.latent, pace)
@@ -159,5 +162,4 @@ class Trainer:
             _, states, features = self.forward(self.sample(len(rows), 0)[0])
             rows.append(with_state_size(features, states))
         self.ranges = feature_ranges(np.vstack(rows))
-        self.ranges[:2, 15] += [-2, 2]
-        self.ranges[3, [k for k in range(16) if k not in self.recipe.use]] = 0
+        self.ranges[:2, STATE_SIZE] += [-2, 2]  # Training will move the states.

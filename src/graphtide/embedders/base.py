@@ -29,7 +29,9 @@ class Embedder(BaseEstimator, ABC):  # type: ignore[misc]
         ids, vectors = graph._ids, self._embed(graph, width)
         linked = np.flatnonzero(np.diff(graph.adjacency.indptr))
         if len(linked) < len(ids):
-            logger.warning("No vector for %s without edges.", counted(len(ids) - len(linked), "node"))
+            logger.warning(
+                "No vector for %s without edges.", counted(len(ids) - len(linked), "node")
+            )
             ids, vectors = ids.take(linked), vectors[linked]
         self.embedding_ = Embedding._from_parts(ids, np.ascontiguousarray(vectors, np.float32))
         return self

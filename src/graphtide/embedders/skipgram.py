@@ -11,7 +11,17 @@ import numpy as np
 
 from graphtide._checks import Array
 from graphtide._jit import kernel, readonly
-from graphtide._lanes import LANES, aligned_zeros, fma, load, padded, prefetch, singles, store, total
+from graphtide._lanes import (
+    LANES,
+    aligned_zeros,
+    fma,
+    load,
+    padded,
+    prefetch,
+    singles,
+    store,
+    total,
+)
 from graphtide._random import below, uniform
 
 NEGATIVES = 5
@@ -69,14 +79,11 @@ def initial_vectors(count: int, width: int, seed: int) -> Array:
     return vectors
 
 
-def make_scratch(width: int, contexts: int) -> tuple[Array, Array]:
-    """Return one thread's working space for `update`."""
-    return np.zeros(_TARGETS, np.int32), np.zeros((contexts, _TARGETS), np.float32)
-
-
 @kernel
 def sigmoid(score: float) -> float:
-    position = (score + np.float32(_SIGMOID_RANGE)) * np.float32(_SIGMOID_STEPS / 2 / _SIGMOID_RANGE)
+    position = (score + np.float32(_SIGMOID_RANGE)) * np.float32(
+        _SIGMOID_STEPS / 2 / _SIGMOID_RANGE
+    )
     return _SIGMOID[min(max(int(position + np.float32(0.5)), 0), _SIGMOID_STEPS)]  # type: ignore[no-any-return]
 
 
@@ -168,7 +175,7 @@ def train_walks(
                 prefetch(inputs, walks[i, min(centre + window + 1, length - 1)], c)
                 for k in range(_TARGETS):
                     prefetch(outputs, coming[k], c)
-            reach, count = 1 + below(state, window), 0
+            reach, count = 1 + below(state, window), np.int64(0)
             for position in range(max(centre - reach, 0), min(centre + reach + 1, length)):
                 if position != centre:
                     contexts[count] = walks[i, position]

@@ -109,7 +109,9 @@ def catch_up(snapshot: Snapshot, old: Outset, current: State, n_jobs: int) -> Sn
         state.apply(plan_addition(state, arrivals, n_jobs=n_jobs)[0])
         snapshot = state.snapshot(purge=True, n_jobs=n_jobs)
     version = current.version + 1
-    snapshot.records["version"] = np.where(np.arange(len(snapshot.ids)) < len(snapshot.table), version, 0)
+    snapshot.records["version"] = np.where(
+        np.arange(len(snapshot.ids)) < len(snapshot.table), version, 0
+    )
     return snapshot.with_settings(
         version=version, oldest_version=version, space=current.settings.space + 1
     )

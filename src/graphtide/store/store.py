@@ -104,13 +104,19 @@ class Store:
                 prefixes = state.prefixes
             edges = as_edges(edges, bipartite=prefixes)
         with self._access.changing() as (state, commit):
-            if not revise and (lone := place_lone(state, edges)) and (change := plan_lone_addition(state, lone)):
+            if (
+                not revise
+                and (lone := place_lone(state, edges))
+                and (change := plan_lone_addition(state, lone))
+            ):
                 commit(change)
                 return Placement._from_parts([lone.id], lone.vectors, lone.confidence)
             if isinstance(edges, list):
                 edges = as_edges(edges, bipartite=state.prefixes)
             arrivals = resolve(state, edges, timed=True, n_jobs=self._n_jobs)
-            change, rows, waiting = plan_addition(state, arrivals, revise=revise, n_jobs=self._n_jobs)
+            change, rows, waiting = plan_addition(
+                state, arrivals, revise=revise, n_jobs=self._n_jobs
+            )
             ids, order = sorted_ids(state, rows, arrivals.coming)
             unplaced = sorted_ids(state, waiting, arrivals.coming)[0]
             commit(change)
@@ -191,7 +197,9 @@ class Store:
         """Fold the journal into the arrays. ``purge`` also forgets the ids of removed nodes."""
         self._access.compact(purge=purge)
 
-    def refresh(self, vectors: Any = None, *, embedder: Any = None, align: bool = True) -> "Refresh":
+    def refresh(
+        self, vectors: Any = None, *, embedder: Any = None, align: bool = True
+    ) -> "Refresh":
         """Embed the grown graph again, or take new ``vectors``, and fit afresh. All vectors move.
 
         The embedder is the one that the model was made with, unless another is given. ``align``
@@ -226,7 +234,9 @@ def _no_vector(state: State, wanted: Ids, rows: Array, lacking: Array) -> Unknow
     first = int(np.argmax(lacking))
     node = shown(wanted[first])
     if rows[first] < 0:
-        return UnknownIdError(f"There is no node {node}; ids here look like {shown(state.base.ids[0])}.")
+        return UnknownIdError(
+            f"There is no node {node}; ids here look like {shown(state.base.ids[0])}."
+        )
     if state.records.take(rows[first : first + 1])["status"][0] == WAITING:
         return UnknownIdError(f"{node} has no vector yet: it has no path to a known node.")
     return UnknownIdError(f"{node} was removed.")

@@ -26,7 +26,9 @@ def summarize(state: State) -> dict[str, Any]:
         "inferred_share": len(inferred) / nodes,
         "waiting": int(np.sum(records["status"] == WAITING)),
         "removed": int(np.sum(records["status"] == REMOVED)),
-        "confidence_trend": [float(p.mean()) for p in np.array_split(by_age, parts)] if parts else [],
+        "confidence_trend": [float(p.mean()) for p in np.array_split(by_age, parts)]
+        if parts
+        else [],
         "refresh_advised": len(inferred) / nodes > REFRESH_SHARE,
         "clusters": settings.clusters["n_clusters"] if settings.clusters else None,
         "version": state.version,
