@@ -34,7 +34,7 @@ def test_agrees_with_a_dense_oracle_in_any_row_order(repeats):
 
 
 @pytest.mark.parametrize("odd", ["3", "03", "-3", "x", "99999999999"])
-def test_the_shortcut_for_numbers_changes_no_id(monkeypatch, odd):
+def test_the_shortcuts_for_large_graphs_change_no_id(monkeypatch, odd):
     monkeypatch.setattr(numbering, "_MANY", 0)
     frame = gt.Graph(pa.table({"source": [10, 2, 0], "target": ["3", "10", odd]})).to_frame()
     assert set(map(frozenset, frame.to_numpy())) == {

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._checks import Array
-from graphtide._jit import kernel, readonly
+from graphtide._checks import Array, check_jobs
+from graphtide._jit import kernel, readonly, run_tasks
 from graphtide.data.ids import Ids
 from graphtide.io.id_cells import TEXT
 from graphtide.io.records import Column
@@ -27,16 +27,36 @@ def number_nodes(columns: list[Column]) -> tuple[Ids, list[Array]]:
         used = np.flatnonzero(present)
         distinct = pa.array(used).cast(TEXT)
     else:
-        encoded = pa.chunked_array([chunk.cast(TEXT) for chunk in chunks]).dictionary_encode()
-        np.concatenate([np.asarray(chunk.indices) for chunk in encoded.chunks], out=codes)
-        distinct = encoded.chunks[-1].dictionary
+        distinct = _fill_by_hashing([chunk.cast(TEXT) for chunk in chunks], codes)
         used = np.arange(len(distinct))
-        del encoded
     order = np.asarray(pc.sort_indices(distinct))  # UTF-8 bytes sort as code points do.
     rank = np.empty(used[-1] + 1, np.int32)
     rank[used[order]] = np.arange(len(order), dtype=np.int32)
     bounds = np.cumsum([len(column) for column in columns[:-1]])
     return Ids.from_arrow(distinct.take(order)), np.split(rank[codes], bounds)
+
+
+def _fill_by_hashing(chunks: list[pa.Array], codes: Array) -> pa.Array:
+    """Write each id's place among the distinct ones, and return those."""
+    text = pa.chunked_array(chunks)
+    # Arrow encodes on one thread, so shares are encoded apart. More would cost more to merge.
+    count = min(check_jobs(None), 4) if len(codes) >= _MANY else 1
+    size = -(-len(codes) // count)
+    starts = range(0, len(codes), size)
+    shares = run_tasks(_encode, (text[start : start + size] for start in starts), n_jobs=count)
+    if len(shares) == 1:
+        distinct, codes[:] = shares[0]
+        return distinct
+    distinct, merged = _encode(pa.chunked_array([some for some, _ in shares]))
+    for start, (some, places) in zip(starts, shares, strict=True):
+        codes[start : start + size] = merged[places]
+        merged = merged[len(some) :]
+    return distinct
+
+
+def _encode(text: pa.ChunkedArray) -> tuple[pa.Array, Array]:
+    chunks = text.dictionary_encode().chunks
+    return chunks[-1].dictionary, np.concatenate([np.asarray(chunk.indices) for chunk in chunks])
 
 
 def _fill_with_numbers(chunks: list[pa.Array], codes: Array) -> bool:
