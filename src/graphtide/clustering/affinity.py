@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from graphtide._checks import Array
 from graphtide.clustering.inputs import Items
@@ -49,6 +50,11 @@ def step_odds(layout: Sparse, values: Array) -> Array:
     """Return the entries of a matrix, each divided by its row's sum."""
     rows = entry_rows(layout)
     return np.asarray(values * reciprocal(np.bincount(rows, values, layout.shape[0]) * 1.0)[rows])
+
+
+def components(weights: Sparse) -> Array:
+    """Label the components. Asking for strong ones spares SciPy a transposition."""
+    return np.asarray(connected_components(weights, connection="strong")[1])
 
 
 def row_keys(points: Array) -> Array:

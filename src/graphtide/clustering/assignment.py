@@ -7,7 +7,6 @@ from scipy import sparse
 
 from graphtide._checks import Array
 from graphtide.clustering.affinity import Affinity, Links, step_odds
-from graphtide.clustering.metastable import likeliest
 from graphtide.dynamics.inputs import Sparse, entry_rows
 
 
@@ -96,6 +95,19 @@ def _neighbor_means(weights: Sparse, values: Array) -> Array:
 def _vote(weights: Sparse, odds: Array, labels: Array) -> tuple[Array, Array]:
     """Return each row's likeliest cluster and its chance, or -1 and 0 for a row without links."""
     rows, theirs, n = entry_rows(weights), labels[weights.indices], weights.shape[0]
-    winners = likeliest(sparse.csr_array((odds, (rows, theirs)), (n, labels.max() + 1)))
+    winners = _likeliest(sparse.csr_array((odds, (rows, theirs)), (n, labels.max() + 1)))
     share = np.bincount(rows, odds * (theirs == winners[rows]), n) * 1.0
     return np.where(np.diff(weights.indptr) > 0, winners, -1), share
+
+
+def _likeliest(chances: sparse.csr_array) -> Array:
+    """Return the column of each row's largest entry, or 0 for an empty row."""
+    counts = np.diff(chances.indptr)
+    filled, result = np.flatnonzero(counts), np.zeros(len(counts), np.int64)
+    if len(filled):
+        largest = np.repeat(
+            np.maximum.reduceat(chances.data, chances.indptr[filled]), counts[filled]
+        )
+        columns = np.where(chances.data == largest, chances.indices, chances.shape[1])
+        result[filled] = np.minimum.reduceat(columns, chances.indptr[filled])
+    return result

@@ -2,27 +2,33 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial.distance import pdist
 
 from graphtide._checks import Array
+from graphtide.clustering.affinity import components
 from graphtide.clustering.neighbors import nearest
 from graphtide.clustering.point_graphs import PointAffinity
 from graphtide.dynamics.inputs import Sparse
 
 _WEIGHT = 1e-6
-_ENDS = 200
+_ENDS = 120
 
 
 def bridged(weights: Sparse, affinity: PointAffinity) -> Sparse:
     """Add faint links along a minimum spanning tree of the components, fainter when longer."""
     while True:
-        count, part = connected_components(weights, directed=False)
-        if count == 1:
+        part = components(weights)
+        if (count := int(part.max()) + 1) == 1:
             return weights
         ends = _spread_over(part, max(1, _ENDS // count))
-        k = len(ends) - 1 if count <= _ENDS else 3
-        distances, near = nearest(affinity.points[ends], None, k, order=affinity.order)
-        here, there, gaps = np.repeat(ends, k), ends[near].ravel(), distances.ravel()
+        points = affinity.points[ends]
+        if count <= _ENDS:
+            here, there = (ends[side] for side in np.triu_indices(len(ends), 1))
+            gaps = pdist(points, "euclidean" if affinity.order == 2 else "cityblock")
+        else:
+            distances, near = nearest(points, None, 3, order=affinity.order)
+            here, there, gaps = np.repeat(ends, 3), ends[near].ravel(), distances.ravel()
         order = np.flatnonzero(part[here] != part[there])
         order = order[np.argsort(gaps[order], kind="stable")]
         pairs = part[here[order]].astype(np.int64) * count + part[there[order]]
@@ -33,7 +39,9 @@ def bridged(weights: Sparse, affinity: PointAffinity) -> Sparse:
         kept = order[tree.data.astype(np.int64) - 1]
         faint = _WEIGHT / np.clip(gaps[kept] / affinity.length, 1, 1e4)
         bridges = sparse.csr_array((faint, (here[kept], there[kept])), weights.shape)
-        weights = weights + bridges + bridges.T
+        weights = weights + (bridges + bridges.T)
+        if len(kept) == count - 1:
+            return weights
 
 
 def _spread_over(part: Array, most: int) -> Array:

@@ -12,7 +12,7 @@ from graphtide._checks import Array
 from graphtide._jit import kernel
 from graphtide.clustering.kmeans import Rows
 from graphtide.clustering.lumping import Chain, Ladder
-from graphtide.clustering.metastable import Choice, leaks
+from graphtide.clustering.metastable import Choice
 from graphtide.clustering.scan import Scan
 
 _SWEEPS = 4
@@ -58,7 +58,7 @@ def _counts_to_try(n_states: int) -> list[int]:
 
 def _inside(chain: Chain, labels: Array) -> tuple[float, float]:
     """Return the share of the weight within clusters, and the share that chance would give."""
-    cuts, volumes = leaks(chain, labels)
+    cuts, volumes = chain.leaks(labels)
     return 1 - float(cuts.sum() / volumes.sum()), float(((volumes / volumes.sum()) ** 2).sum())
 
 

@@ -26,6 +26,7 @@ from graphtide.clustering.point_graphs import (
     FEW_DISTINCT,
     ONE_SIDED,
     GaussianAffinity,
+    NeighborAffinity,
     PointAffinity,
 )
 from graphtide.clustering.threads import one_blas_thread
@@ -307,7 +308,9 @@ def _cluster(
         )
         return partition(chain_on(links), Request(k, steps, seed, None, mesh, advance=advance))
     chain = chain_on(replace(links, weights=bridged(links.weights, affinity)))
-    request = Request(k, steps, seed, affinity.dimension, advance=advance)
+    by_density = potential is None and isinstance(affinity, NeighborAffinity)
+    points = affinity.points if by_density and affinity.order == 2 else None
+    request = Request(k, steps, seed, affinity.dimension, points=points, advance=advance)
     if not isinstance(affinity, GaussianAffinity) or k is None or steps is None:
         return partition(chain, request)
     # With nothing left to choose, this is Algorithm 1 as published.

@@ -48,20 +48,42 @@ class Chain:
         return 1.2 * float(self.exits.max()) or 1.0
 
     @cached_property
-    def jump(self) -> Sparse:
-        """The step I + Q / clock, in single precision."""
+    def jump(self) -> tuple[Array, Array, Array, Array]:
+        """The step I + Q / clock as kernels take it: the layout, its entries and the diagonal."""
         moves = (self.rates / self.clock).astype(np.float32)
-        stays = (1 - self.exits / self.clock).astype(np.float32)
-        return self.matrix(moves) + sparse.diags_array(stays, format="csr")
+        return *self.edges()[:2], moves, (1 - self.exits / self.clock).astype(np.float32)
+
+    def averaged(self, values: Array, steps: int) -> Array:
+        """Return what each state can expect of ``values``, rows of float32, after some steps."""
+        values, spare = np.array(values, np.float32, order="C"), np.empty(values.shape, np.float32)
+        for _ in range(steps):
+            _average(*self.jump, values, spare)
+            values, spare = spare, values
+        return values
+
+    def settled(self, steps: int) -> Array:
+        """Return the mass after some steps."""
+        indptr, indices, moves, stays = self.jump
+        inward = sparse.csc_array((moves.astype(np.float64), indices, indptr), self.weights.shape)
+        mass = self.mass
+        for _ in range(steps):
+            mass = inward @ mass + stays * mass
+        return mass
 
     def matrix(self, values: Array) -> Sparse:
         layout = values, self.weights.indices, self.weights.indptr
         return sparse.csr_array(layout, self.weights.shape)
 
+    def leaks(self, labels: Array) -> tuple[Array, Array]:
+        """Return the weight that leaves each cluster, and its volume."""
+        here, volumes = labels[self.rows], np.bincount(labels, self.volumes)
+        crossing = self.weights.data * (here != labels[self.weights.indices])
+        return np.bincount(here, crossing, len(volumes)), volumes
+
     def edges(self) -> tuple[Array, Array, Array]:
         """Return the graph as kernels take it."""
         indices = self.weights.indices.astype(np.int32, copy=False)
-        return self.weights.indptr.astype(np.int64), indices, self.weights.data
+        return self.weights.indptr.astype(np.int32, copy=False), indices, self.weights.data
 
 
 def start_chain(weights: Sparse, rates: Array, sizes: Array) -> Chain:
@@ -95,14 +117,10 @@ def lump(chain: Chain, n_states: int, least_overlap: float, seed: int) -> Ladder
     chains, maps = [chain], []
     random, steps = np.random.default_rng(seed), _STEPS
     while (n := len(chain)) > n_states:
-        mass = chain.mass
-        for _ in range(steps):
-            mass = chain.jump.T @ mass
+        mass = chain.settled(steps)
         mass = np.maximum(mass / mass.mean(), 1e-12)
-        sketch = random.standard_normal((n, _COLUMNS), np.float32)
-        sketch /= np.sqrt(mass, dtype=np.float32)[:, None]
-        for _ in range(steps):
-            sketch = chain.jump @ sketch
+        sketch = random.random((n, _COLUMNS), np.float32) - np.float32(0.5)
+        sketch = chain.averaged(sketch / np.sqrt(mass, dtype=np.float32)[:, None], steps)
         least = least_overlap if steps < _MOST_STEPS else -2.0
         partner, cost = np.full(n, -1), np.full(n, np.inf)
         _find_partners(*chain.edges()[:2], unit_rows(sketch), chain.sizes, least, partner, cost)
@@ -136,6 +154,20 @@ def _contract(chain: Chain, lumps: Array, mass: Array, time: float) -> Chain:
     return Chain(
         sparse.csr_array(layout, (len(sizes),) * 2), rates[:used].copy(), sizes, total, time
     )
+
+
+@summing_kernel
+def _average(
+    indptr: Array, indices: Array, moves: Array, stays: Array, values: Array, out: Array
+) -> None:
+    for i in range(len(stays)):
+        row = out[i]
+        for c in range(len(row)):
+            row[c] = stays[i] * values[i, c]
+        for edge in range(indptr[i], indptr[i + 1]):
+            other, chance = values[indices[edge]], moves[edge]
+            for c in range(len(row)):
+                row[c] += chance * other[c]
 
 
 @summing_kernel

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from graphtide._checks import Array
 from graphtide.clustering.kmeans import Rows, after_merges
-from graphtide.clustering.lumping import Chain, Ladder
+from graphtide.clustering.lumping import Chain
 from graphtide.clustering.merging import Tree, merge_tree
 from graphtide.clustering.scan import Scan
 
-_SMOOTHING_STEPS = 8
+_BALANCE = 2.0
 _MIXED = 0.9  # A group has mixed when the mean overlap within it reaches this.
 _SETTLING = 1.5  # Doublings of time after the lumping, before which no group counts as mixed.
 _HEAD_START = 0.3
@@ -32,27 +32,22 @@ class Choice:
 
 def least_cut(chain: Chain, scan: Scan, k: int) -> Choice:
     """Run k-means at every time, and keep the labels whose clusters are best set apart."""
-    best, best_cost = None, np.inf
+    best, best_cost, cost = None, np.inf, np.inf
     earlier: list[Array] = []
     for t, overlaps in zip(scan.times, scan.overlaps, strict=True):
         rows = Rows(overlaps, chain.sizes)
         if best is not None and not rows.has(k):
             break
-        earlier = [rows.split(k, *earlier)]
-        cost = _cut_cost(chain, earlier[0])
+        labels = rows.split(k, *earlier)
+        if not earlier or (labels != earlier[0]).any():
+            cost = _cut_cost(chain, labels)
+        earlier = [labels]
         if best is None or cost < best_cost * (1 - 1e-9):
             best, best_cost = Choice(earlier[0], t, t), cost
         elif cost <= best_cost * (1 + 1e-9):
             best = Choice(best.labels, best.earliest, t)
     assert best is not None
     return best
-
-
-def leaks(chain: Chain, labels: Array) -> tuple[Array, Array]:
-    """Return the weight that leaves each cluster, and its volume."""
-    here, volumes = labels[chain.rows], np.bincount(labels, chain.volumes)
-    crossing = chain.weights.data * (here != labels[chain.weights.indices])
-    return np.bincount(here, crossing, len(volumes)), volumes
 
 
 def _cut_cost(chain: Chain, labels: Array) -> float:
@@ -64,7 +59,7 @@ def _cut_cost(chain: Chain, labels: Array) -> float:
     flows = chain.mass[chain.rows] * chain.rates * (here != labels[chain.weights.indices])
     escapes = (flows / np.bincount(labels, chain.mass)[here]).sum()
     entropy = special.entr(np.bincount(labels, chain.sizes) / chain.sizes.sum()).sum()
-    return float((escapes + 1e-15) * np.exp(-2 * entropy))
+    return float((escapes + 1e-15) * np.exp(-_BALANCE * entropy))
 
 
 def longest_lived(chain: Chain, scan: Scan, dimension: float) -> Choice:
@@ -98,43 +93,3 @@ def _lifetime_scores(tree: Tree, scan: Scan, formed: float, dimension: float) ->
     shares = tree.sizes / tree.sizes[-1]
     worth = np.tanh(life) * (1 - _DETAIL * np.log(shares)) * (tree.sizes >= _LEAST_SIZE)
     return np.asarray(shares * (np.where(life > 0, worth, life) - _LEAK_COST / scan.time_at(death)))
-
-
-def smoothed(ladder: Ladder, labels: Array) -> Array:
-    """Give each node the cluster in which most of its mass is after a few steps.
-
-    That replaces the lumps' jagged borders by the ones the dynamics draw.
-    """
-    start = labels[ladder.state_of]
-    if not ladder.maps:
-        return np.asarray(start)
-    result = likeliest(membership(ladder.chains[0], start, _SMOOTHING_STEPS))
-    # A cluster must not vanish. Giving one its nodes back can empty another, hence the loop.
-    while not (kept := np.bincount(result, minlength=labels.max() + 1) > 0).all():
-        result = np.where(kept[start], result, start)
-    return result
-
-
-def membership(chain: Chain, labels: Array, steps: int) -> sparse.csr_array:
-    """Return each node's chances of being in each cluster after some steps, small ones dropped."""
-    n = len(labels)
-    layout = np.ones(n, np.float32), labels.astype(np.int32), np.arange(n + 1, dtype=np.int32)
-    chances = sparse.csr_array(layout, (n, labels.max() + 1))
-    for _ in range(steps):
-        chances.data[chances.data < 0.005] = 0
-        chances.eliminate_zeros()
-        chances = chain.jump @ chances
-    return chances
-
-
-def likeliest(chances: sparse.csr_array) -> Array:
-    """Return the column of each row's largest entry, or 0 for an empty row."""
-    counts = np.diff(chances.indptr)
-    filled, result = np.flatnonzero(counts), np.zeros(len(counts), np.int64)
-    if len(filled):
-        largest = np.repeat(
-            np.maximum.reduceat(chances.data, chances.indptr[filled]), counts[filled]
-        )
-        columns = np.where(chances.data == largest, chances.indices, chances.shape[1])
-        result[filled] = np.minimum.reduceat(columns, chances.indptr[filled])
-    return result

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from graphtide._checks import Array
 from graphtide._errors import counted, logger
+from graphtide.clustering.affinity import components
+from graphtide.clustering.borders import smoothed, straightened
 from graphtide.clustering.communities import best_communities
 from graphtide.clustering.hierarchy import from_links
 from graphtide.clustering.lumping import Chain, Ladder, lump, start_chain
-from graphtide.clustering.metastable import leaks, least_cut, longest_lived, smoothed
+from graphtide.clustering.metastable import least_cut, longest_lived
 from graphtide.clustering.nesting import Nesting, free_links, nest
 from graphtide.clustering.scan import Scan, coordinates, scan_times
 
@@ -35,6 +36,7 @@ class Request:
     seed: int
     dimension: float | None  # Of the points, or None for a network.
     mesh: bool = False  # Whether a network may be one of neighbouring points.
+    points: Array | None = None  # The nodes' coordinates, if borders may be made flat.
     labels: Array | None = None
     advance: Callable[[float], None] = lambda _: None
 
@@ -55,7 +57,9 @@ def partition(chain: Chain, request: Request) -> Partition:
     """Return the clusters of a chain's states. Small components are handled apart."""
     n, k = len(chain), request.k
     n_states = _states_for(n, k, request.kind)
-    part = connected_components(chain.weights, directed=False)[1]
+    if request.dimension is not None:  # Graphs on points have been bridged.
+        return _connected_partition(chain, request, n_states)
+    part = components(chain.weights)
     sizes = np.bincount(part)
     order = np.argsort(-sizes, kind="stable")
     # A component smaller than the average lump is an island, unless it is needed to make up k.
@@ -91,8 +95,7 @@ def _connected_partition(chain: Chain, request: Request, n_states: int) -> Parti
     overlaps = scan.overlaps[_nearest(scan, nesting.t)]
     width = int(np.clip(labels.max() + 1, *_COORDINATES))
     points = coordinates(overlaps, ladder.chains[-1].sizes, width, request.seed)[ladder.state_of]
-    for _ in range(3 if ladder.maps else 0):  # Tells the members of a lump apart.
-        points = chain.jump @ points
+    points = chain.averaged(points, 3 if ladder.maps else 0)  # Tells the members of a lump apart.
     return Partition(labels, nesting, points, np.zeros(0, np.int64))
 
 
@@ -113,8 +116,10 @@ def _choose(ladder: Ladder, scan: Scan, request: Request) -> tuple[Array, float,
     else:
         dimension = request.dimension or 2
         choice = least_cut(coarse, scan, k) if k else longest_lived(coarse, scan, dimension)
-        if request.dimension or np.divide(*leaks(coarse, choice.labels)).max() < _CLEAR_CUT:
+        if request.dimension or np.divide(*coarse.leaks(choice.labels)).max() < _CLEAR_CUT:
             labels = smoothed(ladder, choice.labels)
+            if request.points is not None:
+                labels = straightened(ladder.chains[0], request.points, labels)
         else:
             labels, choice = best_communities(ladder, scan, k)
     return labels, t or choice.earliest, t or choice.latest

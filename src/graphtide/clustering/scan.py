@@ -4,14 +4,14 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from graphtide._checks import Array
-from graphtide.clustering.affinity import unit_rows
+from graphtide._jit import summing_kernel
+from graphtide.clustering.affinity import components
 from graphtide.clustering.lumping import Chain
-from graphtide.dynamics.evolution import transition_matrix
 
-_MOST_DOUBLINGS = 60
+_MOST_DOUBLINGS = 50
+_FAINTEST = 1e-18  # Products of smaller numbers are subnormal, and slow.
 
 
 @dataclass(frozen=True)
@@ -31,28 +31,41 @@ class Scan:
 
 def scan_times(chain: Chain, through: float | None = None) -> Scan:
     """Double the time until each component has mixed. The times include ``through``."""
-    rates = chain.matrix(chain.rates)
-    t = max(chain.time / 2, 2 / chain.clock if len(chain) > 1 else 1.0)
-    t = min(t, max(chain.time, 2.0))
+    t = min(max(chain.time / 2, 2 / chain.clock), max(chain.time, 2.0))
     if through is not None:
         t = through / 2 ** max(0, round(math.log2(through / t)))
-    part = connected_components(chain.weights, directed=False)[1]
-    apart = part[:, None] != part
-    laws, mass = transition_matrix(rates, t), chain.mass / chain.mass.sum()
-    times, overlaps = [], []
+    part = components(chain.weights)
+    together = part[:, None] == part
+    laws, mass = _laws_at(chain, t), (chain.mass / chain.mass.sum()).astype(np.float32)
+    rows, times, overlaps = np.empty_like(laws), [], []
     while True:
         # Dividing by the mass that arrives makes a thin region count as much as a full one.
-        rows = unit_rows(laws / np.sqrt(mass @ laws + 1e-30))
-        rows = np.where(rows < 1e-15, 0, rows).astype(np.float32)
+        _unit_rows(laws, 1 / np.sqrt(mass @ laws + np.float32(1e-12)), rows)
         times.append(t)
         overlaps.append(rows @ rows.T)
-        if len(times) >= _MOST_DOUBLINGS or ((overlaps[-1] > 0.97) | apart).all():
+        if len(times) >= _MOST_DOUBLINGS or not ((overlaps[-1] < 0.97) & together).any():
             return Scan(np.array(times), overlaps)
-        before, laws, t = laws, laws @ laws, 2 * t
-        laws /= laws.sum(axis=1, keepdims=True)
-        laws[laws < 1e-100] = 0
-        if len(times) > 30 and np.abs(laws - before).max() < 1e-13:  # Trapped for good.
-            return Scan(np.array(times), overlaps)
+        laws, t = _squared(laws), 2 * t
+
+
+def _laws_at(chain: Chain, t: float) -> Array:
+    """Return exp(tQ) in single precision. Nothing is subtracted, so faint rates stay exact."""
+    squarings = max(0, math.ceil(math.log2(t * chain.clock)) + 1)
+    mean = np.float32(math.ldexp(t * chain.clock, -squarings))
+    laws = np.eye(len(chain), dtype=np.float32)
+    for count in range(6, 0, -1):  # Horner's rule for the Poisson sum over jumps.
+        laws = chain.averaged(laws, 1) * (mean / count)
+        laws.flat[:: len(chain) + 1] += 1
+    _normalize(laws)
+    for _ in range(squarings):
+        laws = _squared(laws)
+    return laws
+
+
+def _squared(laws: Array) -> Array:
+    result: Array = laws @ laws
+    _normalize(result)
+    return result
 
 
 def coordinates(overlaps: Array, sizes: Array, most: int, seed: int) -> Array:
@@ -66,3 +79,26 @@ def coordinates(overlaps: Array, sizes: Array, most: int, seed: int) -> Array:
     values, vectors = np.linalg.eigh(basis.T @ centred @ basis)
     axes = (basis @ vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1][:, :most]
     return np.asarray(axes / root[:, None], np.float32)
+
+
+@summing_kernel
+def _normalize(laws: Array) -> None:
+    for row in laws:
+        total = np.float32(0)
+        for j in range(len(row)):
+            total += row[j]
+        factor = np.float32(1) / total
+        for j in range(len(row)):
+            row[j] = row[j] * factor if row[j] > np.float32(_FAINTEST) else np.float32(0)
+
+
+@summing_kernel
+def _unit_rows(laws: Array, factors: Array, rows: Array) -> None:
+    for i in range(len(laws)):
+        law, row, square = laws[i], rows[i], np.float32(0)
+        for j in range(len(row)):
+            row[j] = law[j] * factors[j] if law[j] > np.float32(1e-12) else np.float32(0)
+            square += row[j] * row[j]
+        factor = np.float32(1) / np.sqrt(square)
+        for j in range(len(row)):
+            row[j] *= factor
