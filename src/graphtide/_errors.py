@@ -14,7 +14,9 @@ class DamagedError(InputError):
 
     def __str__(self) -> str:
         folder, cause = self.args
-        return f"{folder} is damaged: {cause}. Restore it from a backup, or fit it again."
+        return (
+            f"{folder} is damaged: {cause}. Restore it from a backup, or delete it and fit again."
+        )
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -12,6 +12,12 @@ from graphtide import __version__
 from graphtide._errors import InputError, logger
 from graphtide._progress import console
 from graphtide.cli.cluster import cluster
+from graphtide.cli.demo import demo
+from graphtide.cli.fitting import embed, fit, refresh
+from graphtide.cli.inspecting import export, info, similar
+from graphtide.cli.placing import add, compact, predict, remove
+from graphtide.cli.serve import serve
+from graphtide.cli.shared import Command
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -20,7 +26,14 @@ app = typer.Typer(
     rich_markup_mode="markdown",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(cluster)
+_PANELS: dict[str, tuple[Command, ...]] = {
+    "Place newcomers": (demo, fit, predict, embed),
+    "Keep a store": (add, remove, refresh, compact, serve),
+    "Look inside": (info, similar, export, cluster),
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 
 
 def _print_version(asked: bool) -> None:

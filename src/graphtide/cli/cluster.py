@@ -1,6 +1,5 @@
 """`graphtide cluster`: the clusters of points, vectors or a graph."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +9,7 @@ import typer
 from graphtide._errors import InputError, counted, logger
 from graphtide.cli import reading
 from graphtide.cli.options import Jobs, Json, Seed
+from graphtide.cli.shared import check_streams, print_json
 
 if TYPE_CHECKING:
     from graphtide.clustering.fokker_planck import FokkerPlanckClustering
@@ -27,7 +27,7 @@ def cluster(
     data: Annotated[
         str,
         typer.Argument(
-            metavar="FILE", help="Points or vectors, or with --graph edges; - for stdin."
+            metavar="FILE|MODEL", help="Points or vectors, or with --graph edges; - for stdin."
         ),
     ],
     graph: Annotated[bool, typer.Option("--graph", help="Cluster the nodes of a graph.")] = False,
@@ -45,6 +45,9 @@ def cluster(
         Path | None,
         typer.Option(metavar="FILE", help="Draw the clusters and the hierarchy: PNG, SVG or PDF."),
     ] = None,
+    save: Annotated[
+        bool, typer.Option("--save", help="Keep them in the model; newcomers then get one too.")
+    ] = False,
     columns: Annotated[
         str | None,
         typer.Option(metavar="A,B,...", help="Coordinates to use.", show_default="all numbers"),
@@ -94,10 +97,11 @@ def cluster(
     from graphtide.clustering.inputs import file_items
     from graphtide.clustering.picture import check_picture, draw_clusters
     from graphtide.data.convert import as_graph
+    from graphtide.io.folder import is_model
     from graphtide.io.write import check_output, write_table
+    from graphtide.store.store import Store
 
-    if as_json and output == "-":
-        raise InputError("--json and -o - both need stdout; write the table to a file.")
+    check_streams(output, as_json)
     check_output(output or "-", "table")
     if plot:
         check_picture(plot)
@@ -105,8 +109,15 @@ def cluster(
     table |= {"delimiter": delimiter, "decimal": decimal, "encoding": encoding}
     edges: dict[str, Any] = {"source": source, "target": target, "weight": weight, "time": time}
     edges |= {"bipartite": bipartite, "date_order": date_order}
-    names = None
-    if graph:
+    options: dict[str, Any] = {"beta": beta, "t": t, "metric": metric, "n_neighbors": neighbors}
+    options |= {"random_state": seed, "n_jobs": jobs, "verbose": True}
+    names, stored = None, is_model(Path(data))
+    _refuse({"save": save and not stored}, "needs a model folder, not a file")
+    if stored:
+        for_files = {"columns": columns, "standardize": standardize, "id_column": id_column}
+        for_files |= table | edges | {"ids": ids, "repeats": repeats != "max"}
+        _refuse(for_files, "applies to a file, not to a model; leave it out")
+    elif graph:
         misplaced = {"columns": columns, "standardize": standardize, "neighbors": neighbors}
         misplaced |= {"id_column": id_column, "ids": ids, "metric": metric != "auto"}
         _refuse(misplaced, "applies to points, not to a graph; leave it out")
@@ -116,18 +127,13 @@ def cluster(
         given = file_items(data, id_column=id_column, ids=ids, **table)
         given = _prepared(given, columns, standardize, metric)
         names = given.columns
-    clusters = FokkerPlanckClustering(
-        k,
-        beta=beta,
-        t=t,
-        metric=metric,
-        n_neighbors=neighbors,
-        random_state=seed,
-        n_jobs=jobs,
-        verbose=True,
-    ).fit(given)
+    if stored:
+        with Store(data, n_jobs=jobs) as store:
+            clusters = store.cluster(k, graph=graph, save=save, **options)
+    else:
+        clusters = FokkerPlanckClustering(k, **options).fit(given)
     summary = _summary(clusters)
-    logger.info(_in_words(summary, "node" if graph else "point"))
+    logger.info(_in_words(summary, "node" if graph or stored else "point"))
     if plot:
         draw_clusters(clusters, plot, axes=names)
     if output or not as_json:
@@ -136,7 +142,7 @@ def cluster(
     if written := [str(path) for path in (output, plot) if path not in (None, "-")]:
         logger.info("Wrote %s.", " and ".join(written))
     if as_json:
-        print(json.dumps(summary | {"columns": names}))
+        print_json(summary | {"columns": names})
 
 
 def _refuse(options: dict[str, Any], reason: str) -> None:

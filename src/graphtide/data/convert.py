@@ -34,8 +34,10 @@ def as_edges(
 ) -> EdgeList:
     """Return edges as given, except that ``repeats="sum"`` merges them first.
 
-    ``bipartite`` does not apply to a `Graph`, whose ids are final.
+    ``bipartite`` does not apply to a `Graph` or an `EdgeList`, whose ids are final.
     """
+    if isinstance(edges, EdgeList):
+        return edges
     if repeats != "max":
         check_choice("repeats", repeats, REPEATS)
         edges = as_graph(edges, bipartite=bipartite, repeats=repeats, **options)

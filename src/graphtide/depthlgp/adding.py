@@ -34,6 +34,8 @@ def plan_addition(
     differs = updated != records
     degrees = np.diff(placed.batch.old_starts + placed.batch.new_starts)
     entering = _entering(state, placed.rows, placed, degrees)
+    if placed.clusters is not None:
+        entering.records["cluster"] = placed.clusters
     times = np.nan if arrivals.times is None else arrivals.times
     change = entering._replace(
         id_text=arrivals.coming.text[: arrivals.coming.offsets[-1]],

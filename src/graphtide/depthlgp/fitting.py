@@ -195,4 +195,4 @@ def _place_the_rest(snapshot: Snapshot, n_jobs: int) -> Snapshot:
     )
     change.records["version"] = 0
     state.apply(change)
-    return state.snapshot(n_jobs=n_jobs).with_settings(version=0)
+    return state.snapshot(n_jobs=n_jobs).with_settings(version=0, edited=False)

@@ -36,7 +36,7 @@ class Lone(NamedTuple):
 
 def place_lone(state: State, edges: Any) -> Lone | None:
     """Return the placed newcomer, or None if ``edges`` must take the general path."""
-    if type(edges) is not list or not 0 < len(edges) <= _MOST_EDGES:
+    if type(edges) is not list or not 0 < len(edges) <= _MOST_EDGES or state.label:
         return None
     settings, names, weights = state.settings, [], np.empty(len(edges))
     given = []

@@ -37,6 +37,7 @@ class Placed(NamedTuple):
     unplaced: Array
     vectors: Array
     confidence: Array
+    clusters: Array | None
     states: Array
     batch: Batch
     cleared: Array
@@ -77,7 +78,8 @@ def place(
         groups = make_groups(local, np.zeros_like(labels))
     states = solve(System(local, groups, tables, state.predictor.strengths), n_jobs=n_jobs)
     vectors, confidence = state.predictor.finish(states, features, n_jobs)
-    outcome = pending[found], pending[~found], vectors, confidence, states, batch
+    clusters = state.label(state, vectors, batch) if state.label else None
+    outcome = pending[found], pending[~found], vectors, confidence, clusters, states, batch
     return Placed(*outcome, cleared, withdrawn, raised)
 
 

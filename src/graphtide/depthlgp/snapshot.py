@@ -40,6 +40,7 @@ class Settings:
     bipartite: list[str] | None = None
     keeps_latent: bool = False  # Whether an added node's h is z, or its standardised vector.
     version: int = 0
+    edited: bool = False  # Whether anything was added or removed since `fit`.
     space: int = 1
     oldest_version: int = 0  # The earliest version from which changes can still be listed.
     clusters: dict[str, Any] | None = None

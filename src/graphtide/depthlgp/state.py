@@ -1,5 +1,6 @@
 """A model in use: a snapshot, usually memory-mapped, and the changes made since."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from graphtide._lanes import aligned_zeros
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
+from graphtide.depthlgp.batch import Batch
 from graphtide.depthlgp.change import Change
 from graphtide.depthlgp.layered import Layered, LayeredEdges, LayeredIds
 from graphtide.depthlgp.snapshot import GIVEN, INFERRED, REMOVED, Snapshot, compute_sums
@@ -19,12 +21,16 @@ from graphtide.depthlgp.table import Layout, add_neighbors
 
 _BLOCK = 1 << 16
 
+# Gives newcomers their clusters, from their vectors and edges.
+Labeller = Callable[["State", Array, Batch], Array]
+
 
 class State:
     """Reading is thread-safe; `apply` needs the state to itself."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, label: Labeller | None = None) -> None:
         self.base = snapshot
+        self.label = label if snapshot.settings.clusters else None
         self.settings, self.predictor = snapshot.settings, snapshot.predictor
         self.version = snapshot.settings.version
         self.layout = snapshot.predictor.layout
@@ -36,13 +42,18 @@ class State:
             snapshot.starts, snapshot.neighbors, snapshot.weights, snapshot.times
         )
         self.cache: dict[str, Any] = {}  # What is derived from this version.
+        self.lasting: dict[str, Any] = {}  # What is derived from the snapshot alone.
 
-    def __reduce__(self) -> tuple[Any, tuple[Snapshot]]:
-        return _restore, (self.snapshot(),)
+    def __reduce__(self) -> tuple[Any, tuple[Snapshot, Labeller | None]]:
+        return _restore, (self.snapshot(), self.label)
 
     @property
     def changed(self) -> bool:
         return self.version != self.settings.version
+
+    @property
+    def edited(self) -> bool:
+        return self.changed or self.settings.edited
 
     @property
     def prefixes(self) -> tuple[str, str] | None:
@@ -145,7 +156,7 @@ class State:
             vectors[block] = self.vectors.take(placed[block])
         starts, neighbors, weights, times = self._adjacency(rows)
         snapshot = replace(
-            self.base.with_settings(version=self.version),
+            self.base.with_settings(version=self.version, edited=self.edited),
             ids=self.ids.take(rows),
             vectors=vectors,
             table=table,
@@ -179,8 +190,8 @@ class State:
         )
 
 
-def _restore(snapshot: Snapshot) -> State:
-    return State(replace(snapshot, predictor=snapshot.predictor.frozen()))
+def _restore(snapshot: Snapshot, label: Labeller | None) -> State:
+    return State(replace(snapshot, predictor=snapshot.predictor.frozen()), label)
 
 
 def with_vector(records: Array) -> Array:

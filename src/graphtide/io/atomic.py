@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,6 +60,28 @@ def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
         sync_folder(target.parent)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield a folder that becomes ``path``, which is missing or empty, if the block ends well."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} exists and is not an empty folder; choose another name.")
+    target = path.resolve()
+    if not target.exists():
+        check_destination(path)
+    scratch = scratch_beside(target / target.name if target.exists() else target)
+    try:
+        scratch.mkdir()
+        yield scratch
+        if scratch.parent == target:  # It may be a mount point or someone's working directory.
+            for entry in list(scratch.iterdir()):
+                entry.rename(target / entry.name)
+        else:
+            scratch.rename(target)
+        sync_folder(scratch.parent)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _is_stream(path: Path) -> bool:

@@ -21,7 +21,7 @@ import numpy as np
 
 from graphtide._checks import Array
 from graphtide._errors import DamagedError, InputError
-from graphtide.io.atomic import atomic_file, scratch_beside, sync_folder
+from graphtide.io.atomic import atomic_file, atomic_folder, sync_folder
 from graphtide.io.journal import JOURNAL, Journal, create_journal
 
 FORMAT = 1
@@ -196,29 +196,28 @@ def check_target(folder: Path, *, force: bool) -> None:
 
 def save_folder(folder: Path, settings: dict[str, Any], arrays: Arrays, *, force: bool) -> None:
     """Save a model, which appears whole or not at all."""
-    with _claim(folder, force=force):
+    with _claim(folder, force=force) as old:
+        if old:
+            # Whoever follows this folder must learn that all its vectors are new.
+            version = max(settings["version"], old["version"]) + 1
+            counters = {"version": version, "oldest_version": version, "space": old["space"] + 1}
+            settings = settings | counters
         if folder.is_dir():
             switch_generation(folder, settings, arrays)
-            return
-        scratch = scratch_beside(folder)
-        try:
-            scratch.mkdir()
-            switch_generation(scratch, settings, arrays)
-            scratch.rename(folder)
-            sync_folder(folder.parent)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+        else:
+            with atomic_folder(folder) as scratch:
+                switch_generation(scratch, settings, arrays)
 
 
 @contextmanager
-def _claim(folder: Path, *, force: bool) -> Iterator[None]:
-    """Check that nothing of value is at ``folder``, and keep writers out of a model there."""
+def _claim(folder: Path, *, force: bool) -> Iterator[dict[str, Any] | None]:
+    """Check that nothing of value is at ``folder``. Lock a model there, and yield its settings."""
     if not folder.absolute().parent.is_dir():
         raise InputError(f"{folder}: the folder {folder.parent} does not exist; create it first.")
     if not os.access(folder if folder.is_dir() else folder.absolute().parent, os.W_OK):
         raise InputError(f"{folder}: no permission to write there.")
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        yield
+        yield None
         return
     if not is_model(folder):
         raise InputError(f"{folder} exists and is not a model, so it stays; choose another name.")
@@ -226,10 +225,10 @@ def _claim(folder: Path, *, force: bool) -> Iterator[None]:
         raise InputError(f"{folder} already holds a model; replace it with --force (force=True).")
     manifest = read_manifest(folder)
     with Journal(manifest.journal, writing=True) as journal, journal.transaction():
-        version = manifest.settings["version"]
-        if version or journal.after(version) or read_manifest(folder) != manifest:
+        edited = manifest.settings["edited"] or journal.after(manifest.settings["version"])
+        if edited or read_manifest(folder) != manifest:
             raise InputError(
-                f"{folder} is a store with changes of its own, which replacing it would lose; "
+                f"{folder} is a store with added or removed nodes, which replacing it would lose; "
                 "use `graphtide refresh`, or choose another name."
             )
-        yield
+        yield manifest.settings

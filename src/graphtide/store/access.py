@@ -15,6 +15,7 @@ from graphtide.depthlgp.snapshot import REMOVED, Snapshot
 from graphtide.depthlgp.state import State
 from graphtide.io.folder import switch_generation
 from graphtide.io.journal import Journal
+from graphtide.store.clusters import without_lost_ids
 from graphtide.store.view import View
 
 # The journal is folded once its backlog exceeds a share of the nodes, or the floor if that is more.
@@ -111,6 +112,7 @@ class Access:
             if purge and (state.all_records()["status"] == REMOVED).any():
                 # Earlier versions can no longer be told what to delete.
                 version = state.version + 1
+                snapshot = without_lost_ids(snapshot)
                 return snapshot.with_settings(version=version, oldest_version=version)
             return snapshot
 

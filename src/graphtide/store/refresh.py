@@ -19,6 +19,7 @@ from graphtide.depthlgp.objectives import unit_rows
 from graphtide.depthlgp.snapshot import REMOVED, Settings, Snapshot
 from graphtide.depthlgp.state import State, with_vector
 from graphtide.embedders.methods import describe_embedder
+from graphtide.store.clusters import carry_over
 
 _SAMPLE = 100_000
 
@@ -108,12 +109,14 @@ def catch_up(snapshot: Snapshot, old: Outset, current: State, n_jobs: int) -> Sn
         arrivals = resolve(state, graph._edge_list(), timed=True, n_jobs=n_jobs)
         state.apply(plan_addition(state, arrivals, n_jobs=n_jobs)[0])
         snapshot = state.snapshot(purge=True, n_jobs=n_jobs)
+    snapshot = carry_over(current, snapshot, n_jobs=n_jobs)
     version = current.version + 1
-    snapshot.records["version"] = np.where(
-        np.arange(len(snapshot.ids)) < len(snapshot.table), version, 0
-    )
+    snapshot.records["version"] = np.where(with_vector(snapshot.records), version, 0)
     return snapshot.with_settings(
-        version=version, oldest_version=version, space=current.settings.space + 1
+        version=version,
+        oldest_version=version,
+        edited=current.edited,
+        space=current.settings.space + 1,
     )
 
 

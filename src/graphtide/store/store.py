@@ -1,7 +1,6 @@
 """The model folder, alive."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
@@ -15,30 +14,21 @@ from graphtide.data.embedding import Embedding, Placement, UnknownIdError
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
 from graphtide.data.similarity import check_query
-from graphtide.depthlgp.adding import plan_addition, plan_lone_addition, plan_removal
-from graphtide.depthlgp.arrivals import resolve
-from graphtide.depthlgp.lone import place_lone
-from graphtide.depthlgp.predicting import predict, sorted_ids
-from graphtide.depthlgp.snapshot import REMOVED, WAITING
-from graphtide.depthlgp.state import State, with_vector
+from graphtide.depthlgp.adding import plan_removal
+from graphtide.depthlgp.predicting import add, predict
+from graphtide.depthlgp.snapshot import REMOVED, WAITING, Snapshot
+from graphtide.depthlgp.state import State
 from graphtide.io.atomic import PathLike
 from graphtide.io.table import shown
 from graphtide.store.access import Access
+from graphtide.store.changes import Changes, changes_since
+from graphtide.store.clusters import fit_clusters, saved_clustering, with_clusters
 from graphtide.store.search import search, searchable
 from graphtide.store.summary import summarize
 
 if TYPE_CHECKING:
+    from graphtide.clustering.fokker_planck import FokkerPlanckClustering
     from graphtide.store.refresh import Refresh
-
-
-@dataclass(frozen=True)
-class Changes:
-    """What a copy of the vectors must do to reach ``version``: set some, and delete others."""
-
-    upserts: Embedding
-    removed: Array
-    version: int
-    space: int
 
 
 class Store:
@@ -99,29 +89,19 @@ class Store:
         vectors. Unplaced nodes wait until a later edge connects them. ``revise`` infers again,
         from all their edges, the inferred nodes that the batch names.
         """
-        if not isinstance(edges, list):  # Read a file before making other writers wait.
-            with self._access as state:
-                prefixes = state.prefixes
-            edges = as_edges(edges, bipartite=prefixes)
+        return self._add(edges, revise)[0]
+
+    def _add(self, edges: Any, revise: bool) -> tuple[Placement, int, int]:
+        """Return the result of `add` with the version and the space that it belongs to."""
+        if not isinstance(edges, list):  # Read a file before making writers wait.
+            edges = as_edges(edges, bipartite=self._prefixes())
         with self._access.changing() as (state, commit):
-            if (
-                not revise
-                and (lone := place_lone(state, edges))
-                and (change := plan_lone_addition(state, lone))
-            ):
-                commit(change)
-                return Placement._from_parts([lone.id], lone.vectors, lone.confidence)
-            if isinstance(edges, list):
-                edges = as_edges(edges, bipartite=state.prefixes)
-            arrivals = resolve(state, edges, timed=True, n_jobs=self._n_jobs)
-            change, rows, waiting = plan_addition(
-                state, arrivals, revise=revise, n_jobs=self._n_jobs
-            )
-            ids, order = sorted_ids(state, rows, arrivals.coming)
-            unplaced = sorted_ids(state, waiting, arrivals.coming)[0]
-            commit(change)
-            vectors, records = state.vectors.take(rows[order]), state.records.take(rows[order])
-            return Placement._from_parts(ids, vectors, records["confidence"].copy(), unplaced)
+            placed = add(state, edges, commit, revise=revise, n_jobs=self._n_jobs)
+            return placed, state.version, state.settings.space
+
+    def _prefixes(self) -> tuple[str, str] | None:
+        with self._access as state:
+            return state.prefixes
 
     def remove(self, ids: Iterable[Any]) -> None:
         """Take nodes and their edges out. Only the ids remain, until ``compact(purge=True)``.
@@ -178,24 +158,42 @@ class Store:
         """Return what was added, revised and removed after the version ``since``."""
         since = check_integer("since", since, least=0)
         with self._access as state:
-            if since > state.version:
-                raise InputError(f"since is {since}, but the store is at version {state.version}.")
-            if since < state.settings.oldest_version:
-                raise InputError(
-                    f"Version {since} is from before a refresh or purge; take a full export, then "
-                    f"go on from its version (now {state.version})."
-                )
-            recent = since >= state.settings.version
-            rows = state.records.changed() if recent else np.arange(len(state.ids))
-            records = state.records.take(rows)
-            newer, alive = records["version"] > since, with_vector(records)
-            removed = state.ids.take(rows[newer & ~alive]).strings
-            upserts = state.embedding(rows[newer & alive])
-            return Changes(upserts, removed, state.version, state.settings.space)
+            return changes_since(state, since)
 
     def compact(self, *, purge: bool = False) -> None:
         """Fold the journal into the arrays. ``purge`` also forgets the ids of removed nodes."""
         self._access.compact(purge=purge)
+
+    def cluster(
+        self,
+        n_clusters: int | None = None,
+        *,
+        graph: bool = False,
+        save: bool = True,
+        **options: Any,
+    ) -> "FokkerPlanckClustering":
+        """Cluster the vectors, or the ``graph``, with the options of `FokkerPlanckClustering`.
+
+        Clusters keep the ids of the saved ones. If ``save``, newcomers come with a cluster from
+        now on. Writers wait while that runs; readers do not.
+        """
+        options = {"n_jobs": self._n_jobs, "verbose": self._verbose, **options}
+        options["n_clusters"] = n_clusters
+        fitted = []
+
+        def fit(snapshot: Snapshot) -> "FokkerPlanckClustering":
+            state = State(snapshot)
+            fitted.append(
+                fit_clusters(state, graph=graph, previous=saved_clustering(state), **options)
+            )
+            return fitted[0]
+
+        if save:
+            self._access.rewrite(lambda state: with_clusters(now := state.snapshot(), fit(now)))
+            return fitted[0]
+        with self._access as state:
+            snapshot = state.snapshot(n_jobs=self._n_jobs)
+        return fit(snapshot)
 
     def refresh(
         self, vectors: Any = None, *, embedder: Any = None, align: bool = True

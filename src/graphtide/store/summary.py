@@ -16,7 +16,7 @@ def summarize(state: State) -> dict[str, Any]:
     records, settings = state.all_records(), state.settings
     inferred = records[records["status"] == INFERRED]
     nodes = int(with_vector(records).sum())
-    by_age = inferred["confidence"][np.argsort(inferred["version"], kind="stable")]
+    by_age = inferred["confidence"]  # Rows are in the order of arrival.
     parts = min(_TREND_PARTS, len(np.unique(inferred["version"])))
     return {
         "nodes": nodes,

@@ -8,6 +8,7 @@ from graphtide.depthlgp.snapshot import Snapshot
 from graphtide.depthlgp.state import State
 from graphtide.io.folder import manifest_stamp, open_arrays, read_manifest, verify
 from graphtide.io.journal import Journal
+from graphtide.store.clusters import label_newcomers
 
 # Replaying a journal row costs about as much as replaying this many of its edges.
 _ROW_COST = 100
@@ -20,7 +21,9 @@ class View:
         self.manifest = read_manifest(folder)
         self._stamp = manifest_stamp(folder)
         self._arrays = open_arrays(self.manifest)
-        self.state = State(Snapshot.from_parts(self.manifest.settings, self._arrays))
+        self.state = State(
+            Snapshot.from_parts(self.manifest.settings, self._arrays), label_newcomers
+        )
         self.backlog = 0  # The cost of replaying the journal, in edges.
         self._journal = Journal(self.manifest.journal)
         self._folder = str(folder)

@@ -1,0 +1,65 @@
+"""`graphtide demo`: the whole story on a generated graph."""
+
+import shlex
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from graphtide.cli.options import Jobs, Json, Seed
+from graphtide.cli.shared import print_json
+
+_NAME = "graphtide-demo"
+_STEPS = (
+    "embed old_edges.tsv -o vectors.txt",
+    "fit old_edges.tsv --vectors vectors.txt -o model --force",
+    "predict model new_edges.tsv -o new_vectors.parquet",
+    "cluster vectors.txt -o clusters.tsv --plot clusters.png",
+)
+
+
+def demo(
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="DIR", help="New folder.", show_default=_NAME),
+    ] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Run the whole story on a generated, growing graph, and keep the files.
+
+    It embeds the graph's past, places the newcomers, and compares them with a plain average and
+    with embedding everything again.
+    """
+    from graphtide.evaluation.story import tell_story
+    from graphtide.io.atomic import atomic_folder
+
+    names = (Path(_NAME if n == 1 else f"{_NAME}-{n}") for n in count(1))
+    folder = output or next(name for name in names if not name.exists())
+    with atomic_folder(folder) as scratch:
+        summary = tell_story(scratch, seed=seed, n_jobs=jobs)
+    if as_json:
+        print_json(summary | {"folder": str(folder)})
+    else:
+        _print_story(summary, folder)
+
+
+def _print_story(summary: dict[str, Any], folder: Path) -> None:
+    print(f"\n{summary['newcomers']:,} newcomers joined {summary['old_nodes']:,} known nodes.\n")
+    print(f"{'':<16}{'Fidelity':>10}{'Topic':>8}{'Kind':>8}{'Seconds':>10}")
+    for name, row in summary["methods"].items():
+        accuracy = f"{row['topic']:>8.0%}{row['kind']:>8.0%}"
+        print(f"{name:<16}{row['fidelity']:>10.3f}{accuracy}{row['seconds']:>10.3f}")
+    print(
+        "\nFidelity is the cosine with the vector from embedding again, which moves every old"
+        "\nvector too. Topic and Kind (user or page) are the accuracy on newcomers of classifiers"
+        f"\ntrained on the old nodes. Fitting took {summary['fit_seconds']:.1f} s, once.\n"
+        f"\nClustering found {summary['clusters']} clusters. Their adjusted Rand index with the"
+        f" {summary['topics']} topics is {summary['cluster_agreement']:.2f}.\n"
+        f"\nSee {folder / 'newcomers.png'}. To repeat each step:\n"
+        f"\n  cd {shlex.quote(str(folder))}"
+    )
+    for step in _STEPS:
+        print(f"  graphtide {step}")

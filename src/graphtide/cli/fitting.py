@@ -1,0 +1,197 @@
+"""`embed`, `fit` and `refresh`: the commands that learn from a whole graph."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from graphtide._errors import InputError, counted, logger
+from graphtide.cli.options import Edges, Jobs, Json, Model, Seed
+from graphtide.cli.shared import (
+    Options,
+    check_streams,
+    option_group,
+    print_json,
+    read_vectors,
+    reads_graph,
+    reads_vectors,
+)
+
+_PANEL = "Embedding"
+
+
+def _embedder_option(kind: type, *flags: str, text: str, default: str) -> Any:
+    option = typer.Option(*flags, help=text, show_default=default, rich_help_panel=_PANEL)
+    return Annotated[kind | None, option]
+
+
+embeds = option_group(
+    "embedding",
+    method=_embedder_option(str, "--method", text="Embedder: node2vec.", default="node2vec"),
+    n_components=_embedder_option(int, "--dimensions", "-d", text="Vector length.", default="128"),
+    n_walks=_embedder_option(int, "--walks", text="Walks from each node.", default="10"),
+    walk_length=_embedder_option(int, "--walk-length", text="Nodes in a walk.", default="80"),
+    window=_embedder_option(int, "--window", text="Reach along a walk.", default="10"),
+    p=_embedder_option(float, "-p", text="Below 1, walks stay near their start.", default="1"),
+    q=_embedder_option(float, "-q", text="Below 1, walks head outwards.", default="1"),
+)
+
+Vectors = Annotated[
+    str | None,
+    typer.Option("--vectors", metavar="FILE", help="Vectors from any tool.", show_default=False),
+]
+
+
+def build_embedder(embedding: Options, seed: int, jobs: int | None) -> Any:
+    """Return the embedder that the options of `embeds` describe."""
+    from graphtide.embedders.methods import make_embedder
+
+    options = {"method": "node2vec", **embedding}
+    return make_embedder(**options, random_state=seed, n_jobs=jobs, verbose=True)
+
+
+def refuse_both(vectors: str | None, embedding: Options) -> None:
+    if vectors is not None and embedding:
+        raise InputError("Give --vectors, or --method and its options, but not both.")
+
+
+@reads_graph
+@embeds
+def embed(
+    edges: Edges,
+    output: Annotated[
+        str,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="VECTORS",
+            help="File to write, in the format of its extension, or - for stdout.",
+        ),
+    ],
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    as_json: Json = False,
+    *,
+    embedding: Options,
+    read: Options,
+) -> None:
+    """Give every node of a graph a vector.
+
+    With several threads a seed does not repeat exactly; `--jobs 1` does.
+    """
+    from graphtide.data.convert import as_graph
+    from graphtide.io.write import check_output
+
+    check_streams(output, as_json)
+    check_output(output)
+    embedder = build_embedder(embedding, seed, jobs)
+    graph, start = as_graph(edges, **read), time.perf_counter()
+    vectors = embedder.fit_transform(graph)
+    seconds = time.perf_counter() - start
+    vectors.save(output)
+    wrote = "" if output == "-" else f" Wrote {output}."
+    logger.info("Embedded %s in %.1f s.%s", counted(len(vectors), "node"), seconds, wrote)
+    if as_json:
+        sizes = {"nodes": len(vectors), "edges": graph.n_edges}
+        print_json(sizes | {"dimensions": vectors.vectors.shape[1], "seconds": seconds})
+
+
+@reads_vectors
+@reads_graph
+@embeds
+def fit(
+    edges: Edges,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="MODEL", help="Folder to write.")
+    ],
+    vectors: Vectors = None,
+    objective: Annotated[
+        str,
+        typer.Option(
+            metavar="vectors|links",
+            help="Match the embedder (classifiers, search), or rank future links (recommenders).",
+        ),
+    ] = "vectors",
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing model.")] = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    as_json: Json = False,
+    *,
+    embedding: Options,
+    read: Options,
+    vector_options: Options,
+) -> None:
+    """Learn to place newcomers in the space of a graph's vectors.
+
+    Without `--vectors`, the graph is embedded first.
+
+    Example: `graphtide fit edges.tsv --vectors vectors.txt -o model`
+    """
+    from graphtide.data.convert import as_graph
+    from graphtide.depthlgp.estimator import DepthLGP
+    from graphtide.io.folder import check_target
+    from graphtide.store.summary import summarize
+
+    refuse_both(vectors, embedding)
+    if edges == vectors == "-":
+        raise InputError("Edges and vectors cannot both come from stdin; give a file for one.")
+    check_target(output, force=force)
+    embedder = None if vectors else build_embedder(embedding, seed, jobs)
+    model = DepthLGP(
+        objective=objective, embedder=embedder, random_state=seed, n_jobs=jobs, verbose=True
+    )
+    model._recipe()  # Refuses bad options before the long work.
+    graph, given = as_graph(edges, **read), read_vectors(vectors, vector_options)
+    start = time.perf_counter()
+    model.fit(graph, given).save(output, force=force)
+    summary = summarize(model._state)
+    summary["seconds"] = time.perf_counter() - start
+    sizes = counted(summary["nodes"], "node"), counted(summary["edges"], "edge")
+    logger.info("Fitted %s and %s in %.1f s. Wrote %s.", *sizes, summary["seconds"], output)
+    if as_json:
+        print_json(summary)
+
+
+@reads_vectors
+@embeds
+def refresh(
+    model: Model,
+    vectors: Vectors = None,
+    align: Annotated[bool, typer.Option(help="Rotate the new vectors into the old space.")] = True,
+    seed: Annotated[
+        int | None,
+        typer.Option("--seed", min=0, help="Seed of the embedder.", show_default="stored"),
+    ] = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+    *,
+    embedding: Options,
+    vector_options: Options,
+) -> None:
+    """Embed the grown graph again, or take new vectors, and fit afresh. All vectors move.
+
+    The embedder keeps its stored settings, apart from those given here. The store stays usable
+    meanwhile.
+    """
+    from graphtide.store.store import Store
+
+    refuse_both(vectors, embedding)
+    with Store(model, n_jobs=jobs, verbose=True) as store:
+        embedder, stored = None, store.info()["embedder"] or {}
+        if "method" in embedding and embedding["method"] != stored.get("method"):
+            stored = {}
+        if vectors is None and (stored or "method" in embedding):
+            stored_seed = stored.pop("random_state", 0)
+            embedder = build_embedder(
+                stored | embedding, stored_seed if seed is None else seed, jobs
+            )
+        done = store.refresh(read_vectors(vectors, vector_options), embedder=embedder, align=align)
+    rotated = "rotated into the old one" if done.aligned else "not aligned with the old one"
+    logger.info("Now at version %d and space %d, %s.", done.version, done.space, rotated)
+    for cosine, kind in ((done.given_cosine, "given"), (done.inferred_cosine, "inferred")):
+        if cosine is not None:
+            logger.info("Mean cosine between new and old %s vectors: %.3f.", kind, cosine)
+    if as_json:
+        print_json(asdict(done))

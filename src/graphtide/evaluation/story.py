@@ -1,0 +1,106 @@
+"""What the demo does and measures."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import adjusted_rand_score
+
+from graphtide._checks import Array
+from graphtide._errors import logger
+from graphtide.clustering.fokker_planck import FokkerPlanckClustering
+from graphtide.clustering.picture import draw_clusters
+from graphtide.data.align import align
+from graphtide.data.embedding import Embedding
+from graphtide.depthlgp.estimator import DepthLGP
+from graphtide.depthlgp.objectives import unit_rows
+from graphtide.embedders.node2vec import Node2Vec
+from graphtide.evaluation.picture import draw_newcomers
+from graphtide.evaluation.synthetic import growing_graph
+from graphtide.io.write import write_table
+
+T = TypeVar("T")
+
+_LAST_OLD_DAY = 90
+
+
+def _timed(work: Callable[[], T]) -> tuple[T, float]:
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def _neighbor_mean(edges: pd.DataFrame, vectors: Embedding, ids: Array) -> Array:
+    """Return the mean of each newcomer's known neighbours, or of all nodes if it has none."""
+    own, other = np.r_[edges.source, edges.target], np.r_[edges.target, edges.source]
+    rows = pd.Index(vectors.ids).get_indexer(other)
+    means = pd.DataFrame(vectors.vectors[rows[rows >= 0]]).groupby(own[rows >= 0]).mean()
+    return np.asarray(means.reindex(ids).fillna(pd.Series(vectors.vectors.mean(axis=0))))
+
+
+def tell_story(folder: Path, *, seed: int, n_jobs: int | None) -> dict[str, Any]:
+    """Write the files of each step into ``folder``, and return the measurements."""
+    run: dict[str, Any] = {"random_state": seed, "n_jobs": n_jobs, "verbose": True}
+    edges, nodes = growing_graph(seed=seed)
+    past, news = edges[edges.time <= _LAST_OLD_DAY], edges[edges.time > _LAST_OLD_DAY]
+    tables = {"edges": edges, "old_edges": past, "new_edges": news, "labels": nodes.iloc[:, :2]}
+    for name, table in tables.items():
+        write_table(folder / f"{name}.tsv", dict(table.items()))
+    logger.info("Generated %s users and pages that arrive over 100 days.", f"{len(nodes):,}")
+
+    logger.info("Embedding the first %d days.", _LAST_OLD_DAY)
+    old = Node2Vec(**run).fit_transform(past)
+    old.save(folder / "vectors.txt")
+    logger.info("Fitting a model, and placing the newcomers of the days since.")
+    DepthLGP(n_steps=1).fit(past, old).predict(news)  # Compiles what is timed below.
+    model, fit_seconds = _timed(lambda: DepthLGP(**run).fit(past, old))
+    model.save(folder / "model")
+    placed, seconds = _timed(lambda: model.predict(news))
+    placed.save(folder / "new_vectors.parquet")
+    logger.info("Embedding all 100 days again, for comparison.")
+    rerun, rerun_seconds = _timed(lambda: Node2Vec(**run).fit_transform(edges))
+    methods = {
+        "graphtide": (placed.vectors, seconds),
+        "neighbour mean": _timed(lambda: _neighbor_mean(news, old, placed.ids)),
+        "embedding again": (align(rerun, old)[placed.ids], rerun_seconds),
+    }
+
+    topics = nodes.set_index("node").label
+    labels = {"topic": topics, "kind": topics.index.to_series().str[:4]}
+    classifiers = {
+        task: LogisticRegression(max_iter=1000).fit(old.vectors, truth[old.ids])
+        for task, truth in labels.items()
+    }
+    center = old.vectors.mean(axis=0)
+    wanted = unit_rows(methods["embedding again"][0] - center)[0]
+    cosines = {
+        k: np.sum(unit_rows(v - center)[0] * wanted, axis=1) for k, (v, _) in methods.items()
+    }
+    scores = {
+        name: {
+            "fidelity": float(cosines[name].mean()),
+            **{k: float(classifiers[k].score(vectors, v[placed.ids])) for k, v in labels.items()},
+            "seconds": seconds,
+        }
+        for name, (vectors, seconds) in methods.items()
+    }
+
+    logger.info("Clustering the vectors, and drawing.")
+    clusters = FokkerPlanckClustering(**run).fit(old)
+    write_table(folder / "clusters.tsv", dict(clusters.to_frame().items()))
+    draw_clusters(clusters, folder / "clusters.png")
+    del cosines["embedding again"]
+    labelled = ((part.vectors, topics[part.ids].to_numpy()) for part in (old, placed))
+    draw_newcomers(folder / "newcomers.png", next(labelled), next(labelled), cosines)
+    return {
+        "old_nodes": len(old),
+        "newcomers": len(placed),
+        "methods": scores,
+        "fit_seconds": fit_seconds,
+        "topics": int(topics.nunique()),
+        "clusters": int(clusters.n_clusters_),
+        "cluster_agreement": float(adjusted_rand_score(topics[old.ids], clusters.labels_)),
+    }
