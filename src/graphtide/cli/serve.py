@@ -1,0 +1,46 @@
+"""`graphtide serve`."""
+
+import os
+from typing import Annotated, Any
+
+import typer
+
+from graphtide._errors import InputError
+from graphtide._extras import require_extra
+from graphtide.cli.options import Jobs, Model
+from graphtide.service.settings import TOKEN_VARIABLE, Settings
+
+
+def _limit(text: str) -> Any:
+    return typer.Option(min=1, help=text, rich_help_panel="Limits")
+
+
+def serve(
+    model: Model,
+    host: Annotated[
+        str, typer.Option(help=f"Address to listen on. Any but loopback needs `{TOKEN_VARIABLE}`.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Port; 0 takes a free one.")] = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="Number of processes.")] = 1,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Refuse changes.")] = False,
+    jobs: Jobs = None,
+    max_body: Annotated[int, _limit("Bytes in a request's body.")] = Settings.max_body,
+    max_edges: Annotated[int, _limit("Edges in a request.")] = Settings.max_edges,
+    max_queue: Annotated[
+        int, _limit("Large reads, and writes, that a worker holds at once.")
+    ] = Settings.max_queue,
+) -> None:
+    """Serve a model over HTTP: predict, add, look up, search and remove.
+
+    The service follows what other commands do to the model. If `GRAPHTIDE_TOKEN` is set, clients
+    must send it as a bearer token.
+    """
+    try:
+        require_extra("serve", "fastapi", "uvicorn", "orjson", "prometheus_client")
+    except ImportError as error:
+        raise InputError(str(error)) from None
+    from graphtide.service.server import run
+
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    settings = Settings(model, token, read_only, max_body, max_edges, max_queue, jobs)
+    run(settings, host, port, workers)

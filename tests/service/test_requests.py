@@ -1,0 +1,224 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+import numpy as np
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+import graphtide as gt
+
+JSON = {"content-type": "application/json"}
+
+
+@pytest.fixture(scope="module")
+def server(serve):
+    return serve("--max-body", 20_000, "--max-edges", 500, "--max-queue", 4)
+
+
+def assert_same(answer, placed):
+    assert [node["id"] for node in answer["nodes"]] == placed.ids.tolist()
+    assert answer["unplaced"] == placed.unplaced.tolist()
+    for node, vector, sure in zip(answer["nodes"], placed.vectors, placed.confidence, strict=True):
+        np.testing.assert_array_equal(np.float32(node["vector"]), vector)
+        assert np.float32(node["confidence"]) == sure
+
+
+@pytest.mark.parametrize("joint", [False, True])
+@pytest.mark.parametrize(
+    "edges",
+    [
+        [],
+        [["x", "a"], ["x", "b", 2.0]],
+        [["x", "a"], ["y", "a"], ["z", "y"], ["lost", "too"], ["x", "x"], [7, "b", 0], ["007", 7]],
+        [['"};\n💧', "a"], ["nul\0", "b", 3]],
+        [[f"x{k}", f"n{2 + k % 50}"] for k in range(400)],
+    ],
+    ids=["none", "lone", "mixed", "odd ids", "large"],
+)
+def test_predict_gives_the_librarys_vectors_and_changes_nothing(server, edges, joint):
+    with gt.Store(server.model) as store:
+        before, answer = store.version, server.post("predict", edges, joint=joint)
+        assert_same(answer, store.predict(edges, joint=joint))
+        assert answer["version"] == store.version == before
+
+
+def test_a_large_whole_weight_is_not_taken_for_a_time(server):
+    answer = server.post("predict", [["x", "a", 1_700_000_000], ["x", "n59", 1_600_000_000]])
+    assert_same(answer, gt.load(server.model).predict([("x", "a", 1.7e9), ("x", "n59", 1.6e9)]))
+
+
+def test_a_node_is_added_found_revised_and_removed(server):
+    node = "a&b=c/d?é #"
+    added = server.post("add", [[node, "a"], ["waits", "alone"]])
+    assert added["unplaced"] == ["alone", "waits"]
+    assert server.post("add", [[node, "a"], ["waits", "alone"]]) == added
+
+    found = server.http.get("/v1/nodes", params={"id": [node, "a"]}).json()
+    assert found["nodes"][0] == added["nodes"][0] | {"inferred": True}
+    assert (found["nodes"][1]["confidence"], found["nodes"][1]["inferred"]) == (1, False)
+
+    revised = server.post("add", [[node, "n59"]], revise=True)
+    assert revised["version"] == added["version"] + 1
+    assert revised["nodes"][0]["vector"] != added["nodes"][0]["vector"]
+
+    for _ in range(2):
+        removed = server.http.delete("/v1/nodes", params={"id": node})
+        assert removed.json() == {"space": 1, "version": revised["version"] + 1}
+    assert "was removed" in server.http.get("/v1/nodes", params={"id": node}).json()["error"]
+
+
+def test_similar_and_info_agree_with_the_store(server):
+    query = {"id": "a", "k": 3, "among": "n1", "exclude_neighbors": True}
+    found = server.http.get("/v1/similar", params=query).json()["nodes"]
+    info = server.http.get("/v1/info").json()
+    with gt.Store(server.model) as store:
+        assert [(n["id"], n["cosine"]) for n in found] == store.most_similar("a", 3, "n1", True)
+        assert info.items() >= store.info().items()
+    assert info["limits"] == {"max_body": 20_000, "max_edges": 500, "max_queue": 4}
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "field"),
+    [
+        (b"", 400, "body"),
+        (b'{"edges": [["x", "\xff"]]}', 400, "body"),
+        (b'{"edges": [["x", "\\ud800"]]}', 400, "body"),
+        (b"[" * 5000, 400, "body"),
+        (b"[]", 422, "body"),
+        (b"{}", 422, "edges"),
+        (b'{"edges": "/etc/hosts"}', 422, "edges"),
+        (b'{"edges": [], "weights": 1}', 422, "weights"),
+        (b'{"edges": [["x", "a"], ["x"]]}', 422, "edges[1]"),
+        (b'{"edges": ["xa"]}', 422, "edges[0]"),
+        (b'{"edges": [["", "a"]]}', 422, "edges[0][0]"),
+        (b'{"edges": [["x", null]]}', 422, "edges[0][1]"),
+        (b'{"edges": [["x", true]]}', 422, "edges[0][1]"),
+        (b'{"edges": [["x", "a", -1]]}', 422, "edges[0][2]"),
+        (b'{"edges": [["x", "a", NaN]]}', 422, "edges[0][2]"),
+        (b'{"edges": [["x", "a", "2"]]}', 422, "edges[0][2]"),
+        (b'{"edges": [["x", "a", 1e300]]}', 422, "edges"),
+        (json.dumps({"edges": [["x", "a"]] * 501}).encode(), 413, "edges"),
+        (b" " * 20_001, 413, "body"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_bad_body_is_refused_with_its_field(server, body, status, field):
+    version = server.http.get("/v1/info").json()["version"]
+    for route in ("/v1/predict", "/v1/add"):
+        response = server.http.post(route, content=body, headers=JSON)
+        assert (response.status_code, response.json()["field"]) == (status, field)
+    assert server.http.get("/v1/info").json()["version"] == version
+
+
+def test_a_body_of_undeclared_length_is_limited_too(server):
+    response = server.http.post("/v1/add", content=iter([b" " * 9000] * 3), headers=JSON)
+    assert response.status_code == 413
+
+
+@pytest.mark.parametrize(
+    ("request_line", "status", "field"),
+    [
+        ("GET /v1/nodes", 422, "id"),
+        ("GET /v1/nodes?id=", 422, "id"),
+        ("GET /v1/nodes?id=%ff%00", 404, "id"),
+        ("DELETE /v1/nodes?id=a&id=nobody", 404, "id"),
+        ("GET /v1/similar?id=a&k=0", 422, "k"),
+        ("GET /v1/similar?id=nobody", 404, "id"),
+        ("GET /v1/add", 405, None),
+        ("GET /v2", 404, None),
+    ],
+)
+def test_a_bad_query_is_refused_with_its_field(server, request_line, status, field):
+    response = server.http.request(*request_line.split())
+    assert (response.status_code, response.json()["field"]) == (status, field)
+    assert server.http.get("/v1/nodes?id=a").status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("header", "value", "status"),
+    [
+        ("Host", "rebound.example", 403),
+        ("Host", "localhost.example:8000", 403),
+        ("Host", "localhost:8000", 200),
+        ("Host", "[::1]:8000", 200),
+        ("Origin", "http://page.example", 403),
+        ("Origin", "null", 403),
+        ("Sec-Fetch-Site", "cross-site", 403),
+        ("Content-Type", "text/plain", 415),
+        ("Content-Type", "text/plain; x=application/json", 415),
+        ("Content-Type", "Application/JSON; charset=utf-8", 200),
+    ],
+)
+def test_what_a_foreign_web_page_could_send_is_refused(server, header, value, status):
+    response = server.http.post("/v1/add", json={"edges": []}, headers={header: value})
+    assert response.status_code == status
+    assert status == 200 or response.json()["field"] == header
+
+
+def test_a_full_queue_refuses_writes_at_once_and_reads_go_on(server):
+    def add(k):
+        return server.http.post("/v1/add", json={"edges": [[f"queued{k}", "a"]]})
+
+    with gt.Store(server.model) as store, ThreadPoolExecutor(5) as pool:
+        with store._access.changing():  # Another writer is busy.
+            replies = [pool.submit(add, k) for k in range(5)]
+            refused = next(as_completed(replies)).result()
+            assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
+            assert server.post("predict", [["x", "a"]])["nodes"]
+            assert server.http.get("/v1/similar?id=a").status_code == 200
+        accepted = [reply.result().status_code == 200 for reply in replies]
+        assert sum(accepted) == 4
+        assert [f"queued{k}" in store.export() for k in range(5)] == accepted
+
+
+def test_metrics_count_requests_and_hold_no_text_of_theirs(server):
+    def sample(name, **labels):
+        families = text_string_to_metric_families(server.http.get("/metrics").text)
+        samples = [s for family in families for s in family.samples]
+        return sum(
+            s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
+        )
+
+    def counts():
+        requests = sample("graphtide_request_seconds_count", route="/v1/predict", status="200")
+        return np.array([requests, sample("graphtide_nodes_total", outcome="unplaced")])
+
+    before = counts()
+    answer = server.post("predict", [["secret", "hidden"]])
+    server.http.get("/secret")
+    assert (counts() - before).tolist() == [1, 2]
+    assert sample("graphtide_store_version") == answer["version"]
+    assert "secret" not in server.http.get("/metrics").text + server.log
+
+
+def test_a_store_that_has_gone_is_the_servers_fault_until_it_is_back(server):
+    away = server.model.rename(server.model.with_name("away"))
+    try:
+        assert server.http.get("/healthz").status_code == 503
+        assert server.http.post("/v1/add", json={"edges": [["x", "a"]]}).status_code == 503
+        assert server.http.get("/metrics").status_code == 200
+    finally:
+        away.rename(server.model)
+    assert server.http.get("/healthz").json() == {"status": "ok"}
+    assert server.post("add", [["back", "a"]])["nodes"]
+
+
+def test_schemathesis_finds_no_departure_from_the_description(server, tmp_path):
+    # The range of weights depends on the model, so the description admits some that are refused.
+    (tmp_path / "schemathesis.toml").write_text(
+        "[checks.positive_data_acceptance]\nexpected-statuses = [200, 404, 413, 422]\n"
+    )
+    options = "--checks all --max-examples 20 --generation-deterministic --no-color"
+    phases = "--phases examples,coverage,fuzzing --suppress-health-check all"
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
+    done = subprocess.run(
+        [*command, *options.split(), *phases.split()],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Traceback" not in server.log
