@@ -8,7 +8,10 @@ __version__ = "0.1.0"
 # Names are imported on first use, so that `import graphtide` loads no numerical library.
 _HOMES = {
     "DepthLGP": "depthlgp.estimator",
+    "GraRep": "embedders.grarep",
+    "LINE": "embedders.line",
     "Node2Vec": "embedders.node2vec",
+    "Node2VecPlusPlus": "depthlgp.node2vec_plus",
     "Store": "store.store",
     "load": "store.loading",
     "align": "data.align",
@@ -23,13 +26,16 @@ _HOMES = {
 }
 
 __all__ = [
+    "LINE",
     "DepthLGP",
     "DiffusionMap",
     "Embedding",
     "FokkerPlanckClustering",
+    "GraRep",
     "Graph",
     "InputError",
     "Node2Vec",
+    "Node2VecPlusPlus",
     "Placement",
     "Store",
     "align",
@@ -47,6 +53,9 @@ if TYPE_CHECKING:
     from graphtide.data.embedding import Embedding, Placement
     from graphtide.data.graph import Graph
     from graphtide.depthlgp.estimator import DepthLGP
+    from graphtide.depthlgp.node2vec_plus import Node2VecPlusPlus
+    from graphtide.embedders.grarep import GraRep
+    from graphtide.embedders.line import LINE
     from graphtide.embedders.node2vec import Node2Vec
     from graphtide.store.loading import load
     from graphtide.store.store import Store

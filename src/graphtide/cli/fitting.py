@@ -29,13 +29,22 @@ def _embedder_option(kind: type, *flags: str, text: str, default: str) -> Any:
 
 embeds = option_group(
     "embedding",
-    method=_embedder_option(str, "--method", text="Embedder: node2vec.", default="node2vec"),
+    method=_embedder_option(
+        str, "--method", text="node2vec, line, grarep or node2vec++.", default="node2vec"
+    ),
     n_components=_embedder_option(int, "--dimensions", "-d", text="Vector length.", default="128"),
     n_walks=_embedder_option(int, "--walks", text="Walks from each node.", default="10"),
     walk_length=_embedder_option(int, "--walk-length", text="Nodes in a walk.", default="80"),
     window=_embedder_option(int, "--window", text="Reach along a walk.", default="10"),
     p=_embedder_option(float, "-p", text="Below 1, walks stay near their start.", default="1"),
     q=_embedder_option(float, "-q", text="Below 1, walks head outwards.", default="1"),
+    order=_embedder_option(
+        str, "--order", text="line: 1, 2 or both. grarep: the longest walk.", default="both; 4"
+    ),
+    n_samples=_embedder_option(int, "--samples", text="line: edges to draw.", default="by size"),
+    n_landmarks=_embedder_option(
+        int, "--landmarks", text="grarep: columns to keep.", default="a gigabyte's worth"
+    ),
 )
 
 Vectors = Annotated[
@@ -49,7 +58,21 @@ def build_embedder(embedding: Options, seed: int, jobs: int | None) -> Any:
     from graphtide.embedders.methods import make_embedder
 
     options = {"method": "node2vec", **embedding}
+    if str(options.get("order")).isdecimal():
+        options["order"] = int(options["order"])
     return make_embedder(**options, random_state=seed, n_jobs=jobs, verbose=True)
+
+
+def build_model(objective: str, recipe: str, embedder: Any, seed: int, jobs: int | None) -> Any:
+    """Return the estimator that places newcomers, having checked its options."""
+    from graphtide.depthlgp.estimator import DepthLGP, FittedModel
+
+    if isinstance(embedder, FittedModel) and (objective, recipe) == ("vectors", "default"):
+        return embedder
+    run: Options = {"random_state": seed, "n_jobs": jobs, "verbose": True}
+    model = DepthLGP(objective=objective, recipe=recipe, embedder=embedder, **run)
+    model._recipe()
+    return model
 
 
 def refuse_both(vectors: str | None, embedding: Options) -> None:
@@ -114,6 +137,9 @@ def fit(
             help="Match the embedder (classifiers, search), or rank future links (recommenders).",
         ),
     ] = "vectors",
+    recipe: Annotated[
+        str, typer.Option(metavar="default|paper", help="Train our way, or as published.")
+    ] = "default",
     force: Annotated[bool, typer.Option("--force", help="Replace an existing model.")] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -130,7 +156,6 @@ def fit(
     Example: `graphtide fit edges.tsv --vectors vectors.txt -o model`
     """
     from graphtide.data.convert import as_graph
-    from graphtide.depthlgp.estimator import DepthLGP
     from graphtide.io.folder import check_target
     from graphtide.store.summary import summarize
 
@@ -139,10 +164,7 @@ def fit(
         raise InputError("Edges and vectors cannot both come from stdin; give a file for one.")
     check_target(output, force=force)
     embedder = None if vectors else build_embedder(embedding, seed, jobs)
-    model = DepthLGP(
-        objective=objective, embedder=embedder, random_state=seed, n_jobs=jobs, verbose=True
-    )
-    model._recipe()  # Refuses bad options before the long work.
+    model = build_model(objective, recipe, embedder, seed, jobs)
     graph, given = as_graph(edges, **read), read_vectors(vectors, vector_options)
     start = time.perf_counter()
     model.fit(graph, given).save(output, force=force)

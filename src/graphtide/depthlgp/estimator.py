@@ -1,5 +1,6 @@
 """The DepthLGP estimator."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -13,12 +14,15 @@ from graphtide.data.convert import as_embedding, as_graph
 from graphtide.data.embedding import Embedding, Placement
 from graphtide.depthlgp.fitting import fit_snapshot
 from graphtide.depthlgp.predicting import predict
-from graphtide.depthlgp.recipe import RECIPES, Recipe
+from graphtide.depthlgp.recipe import PAPER, RECIPES, Recipe
 from graphtide.depthlgp.snapshot import Settings
 from graphtide.depthlgp.state import State
 from graphtide.embedders.methods import describe_embedder, make_embedder, stored_options
 from graphtide.io.atomic import PathLike
 from graphtide.io.folder import save_folder
+
+_SHARING = (None, "shared", "per_dimension")
+_OWN_WEIGHT_RATE = 0.007
 
 
 class FittedModel(BaseEstimator):  # type: ignore[misc]
@@ -75,6 +79,17 @@ class DepthLGP(FittedModel):
     objective : "vectors" or "links"
         Match what embedding again would give, for classifiers and search; or make the cosine
         rank a newcomer's future neighbours, for recommenders.
+    recipe : "default" or "paper"
+        "paper" trains as Algorithm 2 of "DepthLGP: Learning Embeddings of Out-of-Sample Nodes in
+        Dynamic Networks" does: on sampled subgraphs, by squared error, with free latent states.
+    hidden_layers : sequence of int or None
+        Units in each hidden layer of the network. ``()`` leaves the network out, which with
+        ``recipe="paper"`` is the paper's hLGP. None means one layer of 64.
+    second_order : bool
+        False fixes zeta at zero.
+    node_weights, strengths : "shared", "per_dimension" or None
+        Whether the dimensions share the node weights, and eta and zeta. None means as in the
+        recipe: both per dimension in the paper's, and only the strengths in the default.
     embedder : estimator or None
         Embeds the graph if `fit` gets no vectors. None means `Node2Vec`.
     n_steps : int or None
@@ -100,6 +115,11 @@ class DepthLGP(FittedModel):
         self,
         *,
         objective: str = "vectors",
+        recipe: str = "default",
+        hidden_layers: Sequence[int] | None = None,
+        second_order: bool = True,
+        node_weights: str | None = None,
+        strengths: str | None = None,
         embedder: Any = None,
         n_steps: int | None = None,
         random_state: int | None = 0,
@@ -107,6 +127,11 @@ class DepthLGP(FittedModel):
         verbose: bool = False,
     ) -> None:
         self.objective = objective
+        self.recipe = recipe
+        self.hidden_layers = hidden_layers
+        self.second_order = second_order
+        self.node_weights = node_weights
+        self.strengths = strengths
         self.embedder = embedder
         self.n_steps = n_steps
         self.random_state = random_state
@@ -141,6 +166,24 @@ class DepthLGP(FittedModel):
 
     def _recipe(self) -> Recipe:
         recipe = RECIPES[check_choice("objective", self.objective, RECIPES)]
+        if check_choice("recipe", self.recipe, ("default", "paper")) == "paper":
+            if self.objective != "vectors":
+                raise InputError(
+                    "The paper's recipe only matches vectors; for the objective "
+                    f"{self.objective!r}, use the default recipe."
+                )
+            recipe = PAPER
+        if self.hidden_layers is not None:
+            layers = _check_layers(self.hidden_layers)
+            recipe = replace(recipe, layers=layers, linear=recipe.linear and bool(layers))
+        if not check_choice("second_order", self.second_order, (True, False)):
+            recipe = replace(recipe, zeta=0.0)
+        if check_choice("node_weights", self.node_weights, _SHARING):
+            recipe = replace(recipe, weights_per_dimension=self.node_weights != "shared")
+            if recipe.weights_per_dimension:  # They differ only if each node learns its own.
+                recipe = replace(recipe, weight_rate=recipe.weight_rate or _OWN_WEIGHT_RATE)
+        if check_choice("strengths", self.strengths, _SHARING):
+            recipe = replace(recipe, strengths_per_dimension=self.strengths != "shared")
         if self.n_steps is not None:
             recipe = replace(recipe, steps=check_integer("n_steps", self.n_steps, least=0))
         return recipe
@@ -154,7 +197,15 @@ class DepthLGP(FittedModel):
         return clone(self.embedder, safe=False)
 
 
+def _check_layers(layers: Any) -> tuple[int, ...]:
+    if isinstance(layers, str) or not hasattr(layers, "__len__"):
+        raise InputError(f"hidden_layers is {layers!r}; give the units of each, as in (64, 64).")
+    return tuple(check_integer("A size in hidden_layers", size, most=4096) for size in layers)
+
+
 def estimator_for(settings: Settings, **run: Any) -> FittedModel:
     """Return an unfitted estimator with the options that a model was made with."""
     embedder = make_embedder(**settings.embedder, **run) if settings.embedder else None
+    if embedder is not None and settings.estimator != "DepthLGP":
+        return embedder  # type: ignore[no-any-return]
     return DepthLGP(**settings.options, embedder=embedder, **run)

@@ -1,5 +1,6 @@
 """From a graph and vectors for its nodes to a fitted model."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -37,6 +38,7 @@ def fit_snapshot(
     seed: int,
     n_jobs: int,
     verbose: bool,
+    make_trainer: Callable[..., Trainer] = Trainer,
 ) -> Snapshot:
     """Train on the nodes that have vectors, then place the others."""
     ids, vectors, rows = _join(graph, embedding)
@@ -60,7 +62,7 @@ def fit_snapshot(
     run_blocks(fill, known, n_jobs=n_jobs)
     table[:, layout.degree] = np.diff(adjacency.indptr)
     inner_times = None if times is None else times[inner]
-    trainer = Trainer(adjacency, inner_times, table, layout, targets, recipe, seed)
+    trainer = make_trainer(adjacency, inner_times, table, layout, targets, recipe, seed)
     # With one BLAS thread, the result does not depend on the number of cores.
     with threadpool_limits(1, "blas"), progress("Training", recipe.steps, show=verbose) as advance:
         trainer.run(n_jobs, advance)
@@ -89,7 +91,7 @@ def fit_snapshot(
         ),
         predictor=predictor,
         ids=ids,
-        vectors=vectors,
+        vectors=trainer.targets.vectors,
         table=table,
         records=records,
         starts=starts,

@@ -27,6 +27,14 @@ class Targets(NamedTuple):
         return (self.vectors[rows] - self.center) / self.scale  # type: ignore[no-any-return]
 
 
+class Loss(NamedTuple):
+    """A loss and its gradient. One with parameters of its own adds their rows and gradient."""
+
+    value: float
+    gradient: Array
+    own: tuple[Array, Array] | None = None
+
+
 def unit_rows(rows: Array) -> tuple[Array, Array]:
     """Return rows of length one, and the lengths that they had, as a column."""
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows) + _FLOOR)[:, None]
@@ -59,7 +67,8 @@ class Links(NamedTuple):
     strangers: Array
 
 
-def _sum_by(rows: Array, count: int, values: Array) -> Array:
+def sum_by(rows: Array, count: int, values: Array) -> Array:
+    """Return ``count`` rows, with ``values[i]`` added into row ``rows[i]``."""
     ones = np.ones(len(rows), values.dtype)
     return sp.csc_array((ones, rows, np.arange(len(rows) + 1)), (count, len(rows))) @ values  # type: ignore[no-any-return]
 
@@ -71,8 +80,8 @@ def choice_loss(predicted: Array, links: Links) -> tuple[float, Array]:
     rivals = np.exp(_SHARPNESS * (unit @ strangers.T))
     own = np.exp(_SHARPNESS * np.einsum("ij,ij->i", unit[rows], partners))[:, None]
     whole = own + rivals.sum(axis=1, keepdims=True)[rows]
-    gradient = (rivals * _sum_by(rows, len(unit), 1 / whole)) @ strangers
-    gradient += _sum_by(rows, len(unit), (own / whole - 1) * partners)
+    gradient = (rivals * sum_by(rows, len(unit), 1 / whole)) @ strangers
+    gradient += sum_by(rows, len(unit), (own / whole - 1) * partners)
     gradient *= _SHARPNESS / len(rows)
     return float(np.mean(np.log(whole / own))), _through_unit(gradient, unit, lengths)
 
@@ -88,8 +97,8 @@ def ranking_loss(predicted: Array, links: Links) -> tuple[float, Array]:
     own = np.einsum("ij,ij->i", unit[rows], partners)[:, None]
     wrong = 1 / (1 + np.exp(_SHARPNESS * (own - (unit @ strangers.T)[others])))
     slope = wrong * (1 - wrong) * (_SHARPNESS / wrong.size)
-    gradient = _sum_by(others, len(unit), slope) @ strangers
-    gradient -= _sum_by(rows, len(unit), slope.sum(axis=1, keepdims=True) * partners)
+    gradient = sum_by(others, len(unit), slope) @ strangers
+    gradient -= sum_by(rows, len(unit), slope.sum(axis=1, keepdims=True) * partners)
     return float(wrong.mean()), _through_unit(gradient, unit, lengths)
 
 

@@ -10,6 +10,7 @@ class Recipe:
     # The model
     layers: tuple[int, ...] = (64,)
     linear: bool = True  # Whether g has the matrix W and the gain s.
+    features: bool = True  # Whether the network reads a newcomer's features beside z.
     keeps_latent: bool = False  # Whether an added node's h is z, or its standardised vector.
     weights_per_dimension: bool = False
     strengths_per_dimension: bool = True
@@ -23,6 +24,9 @@ class Recipe:
     hidden_nodes: int = 500
     hidden_share: float = 0.08  # The most of a small graph that one sample hides.
     most_dropped: float = 0.5  # Each hidden node loses a share of its edges up to this.
+    subgraphs: int = 0  # If not 0, a sample is this many of the paper's subgraphs instead,
+    walk_nodes: int = 4  # each of which hides a walk of this length,
+    far_share: float = 0.5  # and has fewer two-step nodes than this share of its one-step nodes.
 
     # The weight of each loss
     cosine_loss: float = 2.0
@@ -52,3 +56,29 @@ RECIPES = {
         prior_rate=0.05,
     ),
 }
+
+# Algorithm 2 of the paper. It gives no rates or number of steps, so those are ours.
+PAPER = Recipe(
+    linear=False,
+    features=False,
+    keeps_latent=True,
+    weights_per_dimension=True,
+    eta=1.0,
+    zeta=0.1,
+    prior=(1.0, 0.0, 0.0),
+    steps=100,
+    subgraphs=8,
+    cosine_loss=0.0,
+    squared_loss=1.0,
+    choice_loss=0.0,
+    network_rate=0.003,
+    network_decay=0.0,
+    prior_rate=0.0,
+    latent_rate=0.007,
+    weight_rate=0.05,
+)
+
+# node2vec++, whose trainer brings its own loss.
+SKIP_GRAM = Recipe(
+    keeps_latent=True, steps=150, prior_rate=0.01, latent_rate=0.02, weight_rate=0.02
+)

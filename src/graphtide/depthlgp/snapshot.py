@@ -35,6 +35,7 @@ class Settings:
 
     options: dict[str, Any]  # Those of the estimator.
     embedder: dict[str, Any] | None  # Method and options, or None for another tool's vectors.
+    estimator: str = "DepthLGP"  # Or "Node2VecPlusPlus", which is its own embedder.
     unit: float = 1.0  # The weight that counts as 1.
     weighted: bool = False
     bipartite: list[str] | None = None

@@ -15,10 +15,11 @@ from graphtide.depthlgp.adjoint import add_neighbors_backward, solve_backward
 from graphtide.depthlgp.batch import make_groups
 from graphtide.depthlgp.features import STATE_SIZE, describe
 from graphtide.depthlgp.network import feature_ranges, initial_layers, transform, with_state_size
-from graphtide.depthlgp.objectives import Targets, total_loss
+from graphtide.depthlgp.objectives import Loss, Targets, total_loss
 from graphtide.depthlgp.recipe import Recipe
 from graphtide.depthlgp.sampling import Sample, Sampler, choose_seeds
 from graphtide.depthlgp.solve import System, solve
+from graphtide.depthlgp.subgraphs import SubgraphSampler
 from graphtide.depthlgp.table import Layout, add_neighbors, alone, weight_inputs
 
 _ENOUGH_NODES = 100
@@ -32,6 +33,7 @@ class Gradient(NamedTuple):
     nodes: Array
     latent: Array
     offsets: Array
+    own: tuple[Array, Array] | None = None  # That of the `Loss`.
 
 
 class Trainer:
@@ -43,6 +45,7 @@ class Trainer:
     """
 
     tolerance = 1e-4
+    own_rows: RowAdam | None = None  # Trains the parameters of a subclass's `loss`.
 
     def __init__(
         self,
@@ -58,7 +61,8 @@ class Trainer:
         self.seed = seed
         self.n_linked = int(np.count_nonzero(np.diff(adjacency.indptr)))
         seeds = choose_seeds(adjacency, times)
-        self.samplers = [Sampler(adjacency, seeds, recipe) for _ in range(recipe.shards)]
+        kind = SubgraphSampler if recipe.subgraphs else Sampler
+        self.samplers = [kind(adjacency, seeds, recipe) for _ in range(recipe.shards)]
         width = layout.width
         self.offsets = np.zeros_like(table[:, layout.weight], order="C")
         self.prior = np.array(recipe.prior, float)
@@ -99,14 +103,16 @@ class Trainer:
         table[:count, layout.degree] = degrees
         return system, solve(system, tolerance=self.tolerance), features
 
+    def loss(self, predicted: Array, sample: Sample, rng: np.random.Generator) -> Loss:
+        """Judge the standardised vectors predicted for a sample's hidden nodes."""
+        return Loss(*total_loss(predicted, sample, self.targets, self.recipe, rng))
+
     def gradient(self, sample: Sample, rng: np.random.Generator) -> Gradient:
         layout, dimension = self.layout, len(self.targets.center)
         system, states, features = self.forward(sample)
         predicted, backward = transform(self.linear, self.layers, self.ranges, states, features)
         d_predicted = np.zeros_like(predicted)
-        loss, d_predicted[:, :dimension] = total_loss(
-            predicted[:, :dimension], sample, self.targets, self.recipe, rng
-        )
+        loss, d_predicted[:, :dimension], own = self.loss(predicted[:, :dimension], sample, rng)
         d_states, d_network = backward(d_predicted)
         d_states[:, dimension:] = 0
         d_table, d_strengths = solve_backward(
@@ -121,7 +127,7 @@ class Trainer:
         if not self.recipe.strengths_per_dimension:
             d_log_strengths = d_log_strengths.sum(axis=1, keepdims=True)
         shared = [d_prior, d_log_strengths, *d_network]
-        return Gradient(loss, shared, sample.nodes, d_table, d_logits)
+        return Gradient(loss, shared, sample.nodes, d_table, d_logits, own)
 
     def sample(self, stage: int, shard: int) -> tuple[Sample, np.random.Generator]:
         """Draw from a stream of its own, so that the number of threads changes nothing."""
@@ -130,7 +136,8 @@ class Trainer:
 
     def run(self, n_jobs: int, advance: Callable[[float], None]) -> None:
         recipe = self.recipe
-        self._measure_features()
+        if recipe.features:  # Otherwise their ranges stay zero, and so do they.
+            self._measure_features()
         # A small graph has too few examples for the network, which then stays near the identity.
         trust = min(1.0, self.n_linked / _ENOUGH_NODES)
         rates = [recipe.prior_rate, recipe.strength_rate]
@@ -154,6 +161,8 @@ class Trainer:
                     latent.step(part.nodes, part.latent, pace)
                 if offsets.rate:
                     offsets.step(part.nodes, part.offsets, pace)
+                if self.own_rows and part.own:
+                    self.own_rows.step(*part.own, pace)
             advance(1)
 
     def _measure_features(self) -> None:

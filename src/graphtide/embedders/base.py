@@ -15,6 +15,11 @@ from graphtide.data.graph import Graph
 MAX_COMPONENTS = 16_384
 
 
+def linked_rows(graph: Graph) -> Array:
+    """Return the nodes that have an edge."""
+    return np.flatnonzero(np.diff(graph.adjacency.indptr))
+
+
 class Embedder(BaseEstimator, ABC):  # type: ignore[misc]
     """Turns a graph into an `Embedding` of the nodes that have an edge."""
 
@@ -22,12 +27,9 @@ class Embedder(BaseEstimator, ABC):  # type: ignore[misc]
 
     def fit(self, graph: Any, y: None = None) -> Self:
         """Embed ``graph``, which is a `Graph` or anything that holds edges, as ``embedding_``."""
-        width = check_integer("n_components", self.n_components, most=MAX_COMPONENTS)
         graph = as_graph(graph)
-        if graph.n_edges == 0:
-            raise InputError("the graph has no edges, so there is nothing to embed.")
-        ids, vectors = graph._ids, self._embed(graph, width)
-        linked = np.flatnonzero(np.diff(graph.adjacency.indptr))
+        ids, vectors = graph._ids, self._embed(graph, self._width(graph))
+        linked = linked_rows(graph)
         if len(linked) < len(ids):
             logger.warning(
                 "No vector for %s without edges.", counted(len(ids) - len(linked), "node")
@@ -39,6 +41,12 @@ class Embedder(BaseEstimator, ABC):  # type: ignore[misc]
     def fit_transform(self, graph: Any, y: None = None) -> Embedding:
         """Embed ``graph`` and return the vectors."""
         return self.fit(graph).embedding_
+
+    def _width(self, graph: Graph) -> int:
+        """Return the length of the vectors, if there is anything to embed."""
+        if graph.n_edges == 0:
+            raise InputError("the graph has no edges, so there is nothing to embed.")
+        return check_integer("n_components", self.n_components, most=MAX_COMPONENTS)
 
     @abstractmethod
     def _embed(self, graph: Graph, width: int) -> Array:

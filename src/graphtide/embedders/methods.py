@@ -6,7 +6,12 @@ from typing import Any
 from graphtide._checks import check_choice
 from graphtide._errors import InputError
 
-METHODS = {"node2vec": "Node2Vec"}
+METHODS = {
+    "node2vec": "Node2Vec",
+    "line": "LINE",
+    "grarep": "GraRep",
+    "node2vec++": "Node2VecPlusPlus",
+}
 _RUN_OPTIONS = ("n_jobs", "verbose")
 
 

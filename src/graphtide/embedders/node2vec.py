@@ -10,7 +10,7 @@ from graphtide._random import stream
 from graphtide.data.graph import Graph
 from graphtide.embedders.base import Embedder
 from graphtide.embedders.skipgram import initial_vectors, make_alias, train_walks
-from graphtide.embedders.walks import fill_walks, make_walker
+from graphtide.embedders.walks import fill_walks, make_walker, visit_rates
 
 _RATE = 0.025
 _FINAL_RATE = 1e-4
@@ -72,6 +72,10 @@ class Node2Vec(Embedder):
         self.verbose = verbose
 
     def _embed(self, graph: Graph, width: int) -> Array:
+        return self._skip_gram(graph, width)[0]
+
+    def _skip_gram(self, graph: Graph, width: int) -> tuple[Array, Array]:
+        """Return the nodes' vectors, and the vectors that they have as contexts."""
         n_walks = check_integer("n_walks", self.n_walks, most=100_000)
         length = check_integer("walk_length", self.walk_length, least=2, most=10_000)
         window = min(check_integer("window", self.window), length - 1)
@@ -79,9 +83,7 @@ class Node2Vec(Embedder):
         seed, n_jobs = check_seed(self.random_state), check_jobs(self.n_jobs)
 
         walker = make_walker(graph.adjacency, p, q)
-        # A long walk visits each node in proportion to its weighted degree.
-        visits = graph.adjacency @ np.full(graph.n_nodes, 1 / graph.adjacency.data.max())
-        noise = make_alias(visits**0.75)
+        noise = make_alias(visit_rates(graph.adjacency) ** 0.75)
         inputs = initial_vectors(graph.n_nodes, width, seed)
         outputs = aligned_zeros(*inputs.shape)
         starts = np.random.default_rng(seed).permutation(np.flatnonzero(np.diff(walker.indptr)))
@@ -99,4 +101,4 @@ class Node2Vec(Embedder):
 
         with progress("Embedding", count, show=self.verbose) as advance:
             run_tasks(train, range(0, count, block), n_jobs=n_jobs, done=lambda _: advance(block))
-        return inputs[:, :width]
+        return inputs[:, :width], outputs[:, :width]

@@ -34,6 +34,11 @@ def make_walker(adjacency: sp.csr_array, p: float = 1.0, q: float = 1.0) -> Walk
     return Walker(indptr, indices, readonly(cumulative), float(p), float(q))
 
 
+def visit_rates(adjacency: sp.csr_array) -> Array:
+    """Return weighted degrees, in proportion to which a long walk visits the nodes."""
+    return adjacency @ np.full(adjacency.shape[0], 1 / adjacency.data.max())  # type: ignore[no-any-return]
+
+
 @kernel
 def _accumulate_rows(indptr: Array, weights: Array) -> None:
     for node in range(len(indptr) - 1):

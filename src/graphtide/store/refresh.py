@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 
 from graphtide._checks import Array
 from graphtide._errors import InputError, counted, logger
@@ -14,7 +15,8 @@ from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.adding import plan_addition, plan_removal
 from graphtide.depthlgp.arrivals import resolve
-from graphtide.depthlgp.estimator import estimator_for
+from graphtide.depthlgp.estimator import DepthLGP, estimator_for
+from graphtide.depthlgp.node2vec_plus import Node2VecPlusPlus
 from graphtide.depthlgp.objectives import unit_rows
 from graphtide.depthlgp.snapshot import REMOVED, Settings, Snapshot
 from graphtide.depthlgp.state import State, with_vector
@@ -62,6 +64,10 @@ def refit(
     if vectors is not None and embedder is not None:
         raise InputError("Give new vectors or an embedder, not both.")
     model, origin = estimator_for(old.settings, **run), None
+    if isinstance(model, Node2VecPlusPlus):
+        if vectors is None and (embedder is None or isinstance(embedder, Node2VecPlusPlus)):
+            return _retrain(clone(embedder or model), old, rotate=rotate)
+        model = DepthLGP(**run)  # Only DepthLGP can follow vectors that were made elsewhere.
     if vectors is None:
         if embedder is None and old.settings.embedder is None:
             raise InputError(
@@ -77,6 +83,16 @@ def refit(
     if rotate:
         new = _with_isolated(align(new, old.embedding), old)
     return model.fit(old.graph, new)._state.base.with_settings(embedder=origin), rotate
+
+
+def _retrain(model: Node2VecPlusPlus, old: Outset, *, rotate: bool) -> tuple[Snapshot, bool]:
+    """Rotate the vectors from which node2vec++ starts, as its own are tied to the model."""
+    rotate &= model.n_components == old.embedding.vectors.shape[1]
+
+    def orient(start: Embedding) -> Embedding:
+        return _with_isolated(align(start, old.embedding), old)
+
+    return model._fit(old.graph, orient if rotate else None)._state.base, rotate
 
 
 def _without(embedding: Embedding, removed: Ids) -> Embedding:

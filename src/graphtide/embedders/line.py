@@ -1,0 +1,128 @@
+"""LINE: skip-gram on edges instead of walks."""
+
+import numpy as np
+from sklearn.preprocessing import normalize
+
+from graphtide._checks import Array, check_choice, check_integer, check_jobs, check_seed
+from graphtide._jit import kernel, run_tasks
+from graphtide._lanes import LANES, aligned_zeros, prefetch
+from graphtide._progress import progress
+from graphtide._random import stream
+from graphtide.data.graph import Graph
+from graphtide.embedders.base import Embedder
+from graphtide.embedders.skipgram import NEGATIVES, Alias, draw, initial_vectors, make_alias, update
+from graphtide.embedders.walks import Walker, draw_neighbor, make_walker, visit_rates
+
+_RATE = 0.025
+_FINAL_RATE = 1e-4
+_EDGES_PER_DRAW = 8  # Edges of one node that share their negatives.
+_SAMPLES_PER_NODE = 1000
+_SAMPLES_PER_EDGE = 40
+_TASK_SIZE = 2**22  # Draws x dimensions: a few hundredths of a second.
+
+
+class LINE(Embedder):
+    """Embed a graph from its edges, as in "LINE: Large-scale Information Network Embedding".
+
+    The first order gives similar vectors to nodes that are linked, and the second to nodes that
+    have the same neighbours. Edges are drawn in proportion to their weight. Each order's vectors
+    are scaled to length one.
+
+    Parameters
+    ----------
+    n_components : int
+        Length of the vectors.
+    order : 1, 2 or "both"
+        With "both", each order gets half of the dimensions, the first order's first.
+    n_samples : int or None
+        Edges drawn for each order. None means 1,000 for each node plus 40 for each edge.
+    random_state : int or None
+        Threads update shared vectors without locks, so a seed repeats exactly only with
+        ``n_jobs=1``.
+    n_jobs : int or None
+        Threads. None means the cores that this process may use.
+    verbose : bool
+        Show a progress bar, if stderr is a terminal.
+
+    Examples
+    --------
+    >>> LINE(n_components=8).fit_transform([("a", "b"), ("b", "c", 2.0)]).vectors.shape
+    (3, 8)
+    """
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 128,
+        order: int | str = "both",
+        n_samples: int | None = None,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.order = order
+        self.n_samples = n_samples
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _embed(self, graph: Graph, width: int) -> Array:
+        order = check_choice("order", self.order, (1, 2, "both"))
+        samples = _SAMPLES_PER_NODE * graph.n_nodes + _SAMPLES_PER_EDGE * graph.n_edges
+        if self.n_samples is not None:
+            samples = check_integer("n_samples", self.n_samples, most=10**12)
+        if order != "both":
+            return self._embed_order(graph, width, int(order), samples)
+        half = check_integer("n_components, for both orders,", width, least=2) // 2
+        parts = (width - half, 1), (half, 2)
+        return np.hstack([self._embed_order(graph, *part, samples) for part in parts])
+
+    def _embed_order(self, graph: Graph, width: int, order: int, samples: int) -> Array:
+        seed, n_jobs = check_seed(self.random_state), check_jobs(self.n_jobs)
+        walker, visits = make_walker(graph.adjacency), visit_rates(graph.adjacency)
+        ends, noise = make_alias(visits), make_alias(visits**0.75)
+        inputs = initial_vectors(graph.n_nodes, width, 2 * seed + order)
+        outputs = inputs if order == 1 else aligned_zeros(*inputs.shape)
+        count = -(-samples // _EDGES_PER_DRAW)
+        block = max(min(_TASK_SIZE // inputs.shape[1], count // 32), 1)
+
+        def train(first: int) -> None:
+            rate = _RATE + (_FINAL_RATE - _RATE) * first / count
+            draws, state = min(block, count - first), stream(seed, order, first)
+            _train_edges(inputs, outputs, walker, ends, noise, draws, rate, state)
+
+        with progress(f"Embedding, order {order}", count, show=self.verbose) as advance:
+            run_tasks(train, range(0, count, block), n_jobs=n_jobs, done=lambda _: advance(block))
+        return np.asarray(normalize(inputs[:, :width]))
+
+
+@kernel
+def _train_edges(
+    inputs: Array,
+    outputs: Array,
+    walker: Walker,
+    ends: Alias,
+    noise: Alias,
+    draws: int,
+    rate: float,
+    state: Array,
+) -> None:
+    """Draw nodes by weighted degree and edges of each by weight, which draws edges by weight."""
+    # Each draw is made one turn early, so that its rows arrive while the last is trained.
+    neighbors = np.empty((2, _EDGES_PER_DRAW), np.int32)
+    targets = np.empty((2, NEGATIVES + 1), np.int32)
+    steps = np.empty((_EDGES_PER_DRAW, NEGATIVES + 1), np.float32)
+    count, pace = np.int64(_EDGES_PER_DRAW), np.float32(rate)
+    for turn in range(draws + 1):
+        coming = turn % 2
+        for k in range(NEGATIVES + 1):
+            targets[coming, k] = draw(noise if k else ends, state)
+            for c in range(0, inputs.shape[1], LANES):
+                prefetch(outputs, targets[coming, k], c)
+        for k in range(_EDGES_PER_DRAW):
+            neighbors[coming, k] = draw_neighbor(walker, targets[coming, 0], state)
+            for c in range(0, inputs.shape[1], LANES):
+                prefetch(inputs, neighbors[coming, k], c)
+        if turn:
+            update(inputs, outputs, neighbors[1 - coming], count, targets[1 - coming], pace, steps)  # type: ignore[arg-type]
