@@ -14,6 +14,7 @@ _HOMES = {
     "Node2VecPlusPlus": "depthlgp.node2vec_plus",
     "Store": "store.store",
     "load": "store.loading",
+    "evaluate": "evaluation.backtest",
     "align": "data.align",
     "DiffusionMap": "clustering.diffusion_map",
     "Embedding": "data.embedding",
@@ -39,6 +40,7 @@ __all__ = [
     "Placement",
     "Store",
     "align",
+    "evaluate",
     "load",
     "read_embedding",
     "read_graph",
@@ -57,6 +59,7 @@ if TYPE_CHECKING:
     from graphtide.embedders.grarep import GraRep
     from graphtide.embedders.line import LINE
     from graphtide.embedders.node2vec import Node2Vec
+    from graphtide.evaluation.backtest import evaluate
     from graphtide.store.loading import load
     from graphtide.store.store import Store
 else:

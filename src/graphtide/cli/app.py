@@ -13,6 +13,7 @@ from graphtide._errors import InputError, logger
 from graphtide._progress import console
 from graphtide.cli.cluster import cluster
 from graphtide.cli.demo import demo
+from graphtide.cli.evaluate import evaluate
 from graphtide.cli.fitting import embed, fit, refresh
 from graphtide.cli.inspecting import export, info, similar
 from graphtide.cli.placing import add, compact, predict, remove
@@ -27,7 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _PANELS: dict[str, tuple[Command, ...]] = {
-    "Place newcomers": (demo, fit, predict, embed),
+    "Place newcomers": (demo, fit, predict, embed, evaluate),
     "Keep a store": (add, remove, refresh, compact, serve),
     "Look inside": (info, similar, export, cluster),
 }

@@ -22,7 +22,7 @@ from graphtide.embedders.methods import stored_options
 from graphtide.embedders.node2vec import Node2Vec
 
 
-class Node2VecPlusPlus(FittedModel, Node2Vec):
+class Node2VecPlusPlus(FittedModel, Node2Vec):  # type: ignore[override]
     """An embedder that also places newcomers, by the same rule that made its own vectors.
 
     A node's vector is what `DepthLGP` predicts for it from its neighbours' latent states. The

@@ -1,0 +1,171 @@
+"""Ways to turn one graph into an earlier graph and the nodes that arrived after it."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphtide._checks import Array
+from graphtide._errors import InputError, counted, logger
+from graphtide._random import stream
+from graphtide.data.convert import as_ids
+from graphtide.data.graph import Graph
+from graphtide.embedders.walks import fill_walks, make_walker
+
+SPLITS = ("auto", "time", "random", "walk")
+LEAST_NEWCOMERS = 5
+_SHARE = 0.1
+_MOST_AT_RANDOM = 5000
+_WALK_NODES = 256
+_WALK_DEGREE = 16
+_WALK_LENGTH = 2000
+_MOST_WALKS = 2000
+
+
+class Split(NamedTuple):
+    """A graph, and for each entry of its adjacency matrix whether the earlier graph had it."""
+
+    graph: Graph
+    earlier: Array
+    description: str
+
+
+def entry_rows(graph: Graph) -> Array:
+    """Return the row of each entry of the adjacency matrix."""
+    return np.repeat(np.arange(graph.n_nodes), np.diff(graph.adjacency.indptr))
+
+
+def subgraph(graph: Graph, entries: Array) -> Graph:
+    """Return the marked entries, which must be symmetric, without the nodes that have none."""
+    adjacency = graph.adjacency
+    degrees = np.bincount(entry_rows(graph)[entries], minlength=graph.n_nodes)
+    nodes, numbers = np.flatnonzero(degrees), (np.cumsum(degrees > 0) - 1).astype(np.int32)
+    starts = np.concatenate([[0], np.cumsum(degrees[nodes])]).astype(adjacency.indptr.dtype)
+    parts = adjacency.data[entries], numbers[adjacency.indices[entries]], starts
+    return Graph._from_parts(
+        graph._ids.take(nodes),
+        sp.csr_array(parts, (len(nodes), len(nodes))),
+        times=None if graph._times is None else graph._times[entries],
+        weighted=graph._weighted,
+        bipartite=graph._bipartite,
+        unweighted=None if graph._unweighted is None else graph._unweighted[entries],
+    )
+
+
+def without(graph: Graph, held: Array, description: str) -> Split:
+    """Hold out the marked nodes, with all their edges."""
+    return Split(graph, ~(held[entry_rows(graph)] | held[graph.adjacency.indices]), description)
+
+
+def make_splits(graph: Graph, split: Any, n_repeats: int | None, seed: int) -> Iterator[Split]:
+    """Yield the splits of a graph in which every node has an edge."""
+    if not isinstance(split, str):
+        if n_repeats not in (None, 1):
+            logger.info("A list of nodes makes one split, so the backtest runs once.")
+        yield without(graph, _listed(graph, split), "the nodes listed")
+        return
+    if split not in SPLITS:
+        raise InputError(
+            f"split is {split!r}; give one of {', '.join(SPLITS)}, or a list of nodes to hold out."
+        )
+    if graph.n_nodes < 4 * LEAST_NEWCOMERS:
+        raise InputError(
+            f"The graph has {counted(graph.n_nodes, 'node')} with edges, too few to hold some "
+            f"out; a backtest needs at least {4 * LEAST_NEWCOMERS}."
+        )
+    if split == "auto":
+        split = "random" if _cutoff(graph) is None else "time"
+        if split == "random" and graph._times is not None:
+            logger.info("The times mark off no group of late arrivals, so the split is random.")
+    if split == "time":
+        yield from _by_time(graph, n_repeats or 1)
+        return
+    for repeat in range(n_repeats or (10 if split == "walk" else 1)):
+        rng, held = np.random.default_rng([seed, repeat]), np.zeros(graph.n_nodes, bool)
+        if split == "walk":
+            held[_along_walks(graph, min(_wanted(graph), _WALK_NODES), rng)] = True
+            yield without(graph, held, f"nodes of degree under {_WALK_DEGREE} along a random walk")
+        else:
+            held[rng.permutation(graph.n_nodes)[: min(_wanted(graph), _MOST_AT_RANDOM)]] = True
+            yield without(graph, held, "nodes chosen at random")
+
+
+def _wanted(graph: Graph) -> int:
+    return max(round(_SHARE * graph.n_nodes), LEAST_NEWCOMERS)
+
+
+def _cutoff(graph: Graph) -> float | None:
+    """Return the time from which about a tenth of the nodes arrive, if there is such a time."""
+    if graph._times is None:
+        return None
+    arrivals = np.minimum.reduceat(graph._times, graph.adjacency.indptr[:-1])
+    times, counts = np.unique(arrivals, return_counts=True)
+    later = np.cumsum(counts[::-1])[::-1]
+    usable = (later >= LEAST_NEWCOMERS) & (2 * later <= graph.n_nodes)
+    if not usable.any():
+        return None
+    return float(times[usable][abs(np.log(later[usable] / _wanted(graph))).argmin()])
+
+
+def _by_time(graph: Graph, n_repeats: int) -> Iterator[Split]:
+    """Each repeat steps further back: its whole graph is the earlier graph of the one before."""
+    for repeat in range(n_repeats):
+        if graph._times is None:
+            raise InputError(
+                "The edges have no times. Name their column (--time, or time=), or choose the "
+                "split 'random' or 'walk'."
+            )
+        if (cutoff := _cutoff(graph)) is None:
+            if repeat:
+                logger.warning("The times allow only %s.", counted(repeat, "split"))
+                return
+            raise InputError(
+                f"At no time do at least {LEAST_NEWCOMERS} nodes, and at most half, remain to "
+                "arrive, so too few can be held out; choose the split 'random' or 'walk'."
+            )
+        earlier = graph._times < cutoff
+        yield Split(graph, earlier, "the latest arrivals")
+        graph = subgraph(graph, earlier)
+
+
+def _along_walks(graph: Graph, count: int, rng: np.random.Generator) -> Array:
+    """Return the first nodes of low degree on a walk, which starts afresh now and then."""
+    small = np.diff(graph.adjacency.indptr) < _WALK_DEGREE
+    if small.sum() < LEAST_NEWCOMERS:
+        raise InputError(
+            f"Only {counted(int(small.sum()), 'node has', 'nodes have')} a degree under "
+            f"{_WALK_DEGREE}, too few to hold out along a walk; choose the split 'random'."
+        )
+    walker, walk = make_walker(graph.adjacency), np.empty((1, _WALK_LENGTH), np.int32)
+    found, state = np.zeros(0, np.int32), stream(int(rng.integers(2**31)))
+    for start in rng.permutation(np.flatnonzero(small))[:_MOST_WALKS, None]:
+        fill_walks(walker, start, state, walk)
+        found = np.append(found, walk[small[walk]])
+        found = found[np.sort(np.unique(found, return_index=True)[1])]
+        if len(found) >= count:
+            break
+    return found[:count]
+
+
+def _listed(graph: Graph, nodes: Any) -> Array:
+    ids = as_ids(nodes)
+    rows = graph._ids.find(ids)
+    if (unknown := np.flatnonzero(rows < 0)).size:
+        raise InputError(
+            f"{counted(len(unknown), 'node')} to hold out, such as {ids[unknown[0]][:40]!r}, "
+            f"{'has' if len(unknown) == 1 else 'have'} no edge in the graph, whose ids look like "
+            f"{graph._ids[0][:40]!r}. Spell them alike, or leave them out."
+        )
+    return np.bincount(rows, minlength=graph.n_nodes) > 0
+
+
+def hide_links(graph: Graph, new: Array, rng: np.random.Generator) -> Array:
+    """Mark half of the newcomers' edges, in both directions."""
+    rows, columns = entry_rows(graph), graph.adjacency.indices.astype(np.int64)
+    touching = np.flatnonzero(new[rows] | new[columns])
+    low, high = np.sort([rows[touching], columns[touching]], axis=0)
+    pair = np.unique(low << 32 | high, return_inverse=True)[1]
+    hidden = np.zeros(len(rows), bool)
+    hidden[touching] = (rng.permutation(len(touching) // 2) % 2 == 1)[pair]
+    return hidden

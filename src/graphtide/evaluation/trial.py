@@ -1,0 +1,225 @@
+"""One repeat of the backtest: every method, on one split."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow.compute as pc
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+from sklearn.base import clone
+
+from graphtide._checks import Array
+from graphtide._errors import InputError, counted, logger
+from graphtide.data.align import align
+from graphtide.data.graph import Graph
+from graphtide.embedders.base import Embedder
+from graphtide.evaluation.labels import Classifier, Labels
+from graphtide.evaluation.scores import LinkTest, cosines, f1_scores, resamples, weighted_mean
+from graphtide.evaluation.sources import Source, rows_of
+from graphtide.evaluation.splits import LEAST_NEWCOMERS, Split, entry_rows, hide_links, subgraph
+
+T = TypeVar("T")
+Baseline = Callable[[sp.csr_array, Array, Array], Array]
+
+_TIMINGS = 5
+_QUICK = 0.2  # Seconds. A slower method is timed only on the runs that are needed anyway.
+_MAP_NODES = 700, 300  # Old and new.
+
+
+class Nodes(NamedTuple):
+    """A few nodes for the map. A node with several labels has them joined."""
+
+    ids: Array
+    vectors: Array
+    labels: Array
+    new: Array
+
+
+@dataclass
+class Trial:
+    """The outcome of one split. Arrays by node are for the newcomers that could be placed."""
+
+    old: int
+    unplaced: int
+    ids: Array
+    degrees: Array
+    scores: dict[tuple[str, str], Array] = field(default_factory=dict)
+    seconds: dict[tuple[str, str], list[float]] = field(default_factory=lambda: defaultdict(list))
+    fidelity: dict[str, Array] = field(default_factory=dict)
+    accuracy: dict[str, Array] = field(default_factory=dict)  # NaN for a node without labels.
+    confidence: dict[str, Array] = field(default_factory=dict)
+    shown: Nodes | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def timed(work: Callable[[], T]) -> tuple[T, float]:
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def _marked(graph: Graph, entries: Array) -> sp.csr_array:
+    """Return the marked entries of the adjacency matrix, with all its rows."""
+    matrix = graph.adjacency
+    pairs = entry_rows(graph)[entries], matrix.indices[entries]
+    return sp.csr_array((matrix.data[entries], pairs), matrix.shape)
+
+
+def _reached(adjacency: sp.csr_array, known: Array) -> Array:
+    component = connected_components(adjacency, connection="strong")[1]
+    return np.isin(component, component[known])
+
+
+def _sides(graph: Graph) -> Array | None:
+    if not (graph._bipartite and any(graph._bipartite)):
+        return None
+    return np.asarray(pc.starts_with(graph._ids.to_arrow(), max(graph._bipartite, key=len)))
+
+
+class Contest:
+    """Prepares a split, and scores methods on it into ``trial``.
+
+    Each method places the newcomers twice: from all their edges, for fidelity and labels, and
+    from half of them, for links.
+    """
+
+    def __init__(self, split: Split, source: Source, labels: Labels | None, key: list[int]) -> None:
+        self.graph, self.earlier, self.source = split.graph, split.earlier, source
+        graph, rng = self.graph, np.random.default_rng([*key, 1])
+        old = source.old_nodes(split)
+        self.scored = np.flatnonzero(~old & _reached(graph.adjacency, old))
+        if len(self.scored) < LEAST_NEWCOMERS or not self.earlier.any():
+            raise InputError(
+                f"The split leaves {counted(int(self.earlier.sum()) // 2, 'edge')} in the earlier "
+                f"graph and {counted(len(self.scored), 'newcomer')} linked to it, too few for a "
+                f"backtest, which needs {LEAST_NEWCOMERS}. Choose another split."
+            )
+        self.before = subgraph(graph, self.earlier)
+        self.base = source.earlier_vectors(self.before)
+        self.vectors, self.known = rows_of(self.base, graph)
+        self.known &= old
+        self.hidden = hide_links(graph, ~old, rng)
+        self.shown = _marked(graph, ~self.hidden)
+        usable = _reached(self.shown, self.known)
+        hidden = _marked(graph, self.hidden)
+        self.links = LinkTest(hidden, self.shown, ~old, usable, _sides(graph), rng)
+        self.weights, self.rng = resamples(len(self.scored), rng), rng
+        self.trial = Trial(
+            old=int(old.sum()),
+            unplaced=int((~old).sum()) - len(self.scored),
+            ids=graph.ids[self.scored],
+            degrees=np.diff(graph.adjacency.indptr)[self.scored],
+        )
+        if len(self.links) < LEAST_NEWCOMERS:
+            self.trial.notes.append("The newcomers have too few edges to test link prediction.")
+        self.labels = labels
+        self.truth = None if labels is None else self._usable_labels(labels)
+        self.classifier = self._classifier(self.vectors)
+        self.reference: Array | None = None
+
+    def _usable_labels(self, labels: Labels) -> Array | None:
+        truth, notes = labels.matrix(self.graph), self.trial.notes
+        seen, wanted = truth[self.known].any(axis=0), truth[self.scored].any(axis=0)
+        if (count := int(truth[self.scored].any(axis=1).sum())) < LEAST_NEWCOMERS:
+            notes.append(f"Labels cover {counted(count, 'newcomer')}, too few for an F1 score.")
+            return None
+        if seen.sum() < 2:
+            notes.append("The old nodes have fewer than two classes, so there is no F1 score.")
+            return None
+        if len(absent := labels.names[wanted & ~seen]):
+            notes.append(
+                f"{counted(len(absent), 'class', 'classes')} of newcomers, such as "
+                f"{absent[0][:40]!r}, {'is' if len(absent) == 1 else 'are'} absent from the old "
+                "nodes. No classifier can learn such a class, so it counts against every method."
+            )
+        return truth
+
+    def _classifier(self, vectors: Array) -> Classifier | None:
+        if self.truth is None:
+            return None
+        return Classifier(vectors[self.known], self.truth[self.known])
+
+    def enter_rerun(self) -> None:
+        """Score embedding again. It goes first, as fidelity is measured against it."""
+        name = self.source.rerun_name
+        if (rerun := self.source.rerun(self.graph)) is None:
+            return
+        vectors, halved = rows_of(rerun, self.graph)[0], None
+        if self.source.embed:
+            halved = rows_of(self.source.embed(subgraph(self.graph, ~self.hidden)), self.graph)[0]
+            self.trial.seconds[name, "seconds"] += self.source.take_seconds()
+        self._score(name, vectors, halved, self._classifier(vectors), comparable=False)
+        self.reference = rows_of(align(rerun, self.base), self.graph)[0][self.scored]
+
+    def enter_baseline(self, name: str, baseline: Baseline) -> None:
+        given = self.vectors[self.known]
+        full, halved = self.vectors.copy(), self.vectors.copy()
+        full[~self.known], halved[~self.known] = self._run_twice(
+            name,
+            partial(baseline, self.graph.adjacency, self.known, given),
+            partial(baseline, self.shown, self.known, given),
+        )
+        self._score(name, full, halved, self.classifier, comparable=True)
+
+    def enter_model(self, name: str, estimator: Any) -> None:
+        """Score an estimator. One that embeds by itself has its own space, and so no fidelity."""
+        model, own_space = clone(estimator, safe=False), isinstance(estimator, Embedder)
+        logger.info("Fitting %s.", name)
+        inputs = (self.before,) if own_space else (self.before, self.base)
+        self.trial.seconds[name, "fit_seconds"].append(timed(lambda: model.fit(*inputs))[1])
+        batches = (subgraph(self.graph, ~self.earlier & m) for m in (True, ~self.hidden))
+        placed, fewer = self._run_twice(name, *(partial(model.predict, b) for b in batches))
+        old = rows_of(model.embedding_, self.graph)[0]
+        full, halved = (rows_of(part, self.graph, old)[0] for part in (placed, fewer))
+        classifier = self._classifier(old) if own_space else self.classifier
+        self._score(name, full, halved, classifier, comparable=not own_space)
+        rows = placed._ids.find(self.graph._ids.take(self.scored))
+        self.trial.confidence[name] = np.where(rows >= 0, placed.confidence[rows], 0)
+        self.trial.shown = self.trial.shown or self._some_nodes(full)
+
+    def _run_twice(self, name: str, full: Callable[[], T], halved: Callable[[], T]) -> tuple[T, T]:
+        second, warming = timed(halved)
+        first, seconds = timed(full)
+        more = [timed(full)[1] for _ in range(_TIMINGS - 1)] if seconds < _QUICK else [warming]
+        self.trial.seconds[name, "seconds"] += [seconds, *more]
+        return first, second
+
+    def _score(
+        self,
+        name: str,
+        full: Array,
+        halved: Array | None,
+        classifier: Classifier | None,
+        *,
+        comparable: bool,
+    ) -> None:
+        trial, weights, placed = self.trial, self.weights, full[self.scored]
+        if comparable and self.reference is not None:
+            center = self.vectors[self.known].mean(axis=0)
+            trial.fidelity[name] = cosines(placed - center, self.reference - center)
+            trial.scores[name, "fidelity"] = weighted_mean(weights, trial.fidelity[name])
+        if classifier and self.truth is not None:
+            truth = self.truth[self.scored]
+            counts = truth.sum(axis=1)
+            chosen = classifier.choose(placed, counts)
+            macro, micro = f1_scores(weights, chosen, truth)
+            trial.scores[name, "macro_f1"], trial.scores[name, "micro_f1"] = macro, micro
+            trial.accuracy[name] = (chosen & truth).sum(axis=1) / np.where(counts, counts, np.nan)
+        if halved is not None and len(self.links) >= LEAST_NEWCOMERS:
+            column = np.searchsorted(self.scored, np.arange(len(full)))
+            area, recall = self.links.score(halved, weights, column)
+            trial.scores[name, "auc"], trial.scores[name, "recall_at_10"] = area, recall
+
+    def _some_nodes(self, vectors: Array) -> Nodes:
+        pools = zip((np.flatnonzero(self.known), self.scored), _MAP_NODES, strict=True)
+        rows = np.concatenate([self.rng.permutation(pool)[:most] for pool, most in pools])
+        names = np.full(len(rows), "", object)
+        if self.labels:
+            names[:] = [
+                ", ".join(self.labels.names[m]) for m in self.labels.matrix(self.graph)[rows]
+            ]
+        return Nodes(self.graph.ids[rows], vectors[rows], names, ~self.known[rows])
