@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import sys
 from typing import Annotated, NoReturn
 
@@ -16,6 +15,7 @@ from graphtide.cli.demo import demo
 from graphtide.cli.evaluate import evaluate
 from graphtide.cli.fitting import embed, fit, refresh
 from graphtide.cli.inspecting import export, info, similar
+from graphtide.cli.interruption import interruptible
 from graphtide.cli.placing import add, compact, predict, remove
 from graphtide.cli.serve import serve
 from graphtide.cli.shared import Command
@@ -74,10 +74,11 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: 2 for bad input, 1 for a failure of the system, 130 for Ctrl-C."""
     notes, level = _Notes(), logger.level
     logger.addHandler(notes)
-    # Termination unwinds like Ctrl-C, so that partial files are removed.
-    on_termination = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
-        app(arguments, prog_name="graphtide")
+        with interruptible():
+            app(arguments, prog_name="graphtide")
+    except KeyboardInterrupt:
+        sys.exit(130)
     except InputError as error:
         _fail(error, 2)
     except BrokenPipeError:
@@ -86,8 +87,7 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         _fail(error, 1)
     except MemoryError:
-        _fail("out of memory; nothing was changed.", 1)
+        _fail("out of memory.", 1)
     finally:
-        signal.signal(signal.SIGTERM, on_termination)
         logger.removeHandler(notes)
         logger.setLevel(level)

@@ -15,6 +15,7 @@ _STEPS = (
     "embed old_edges.tsv -o vectors.txt",
     "fit old_edges.tsv --vectors vectors.txt -o model --force",
     "predict model new_edges.tsv -o new_vectors.parquet",
+    "evaluate edges.tsv --labels labels.tsv --report report.html",
     "cluster vectors.txt -o clusters.tsv --plot clusters.png",
 )
 
@@ -48,17 +49,16 @@ def demo(
 
 def _print_story(summary: dict[str, Any], folder: Path) -> None:
     print(f"\n{summary['newcomers']:,} newcomers joined {summary['old_nodes']:,} known nodes.\n")
-    print(f"{'':<16}{'Fidelity':>10}{'Topic':>8}{'Kind':>8}{'Seconds':>10}")
+    print(f"{'':<16}{'Fidelity':>10}{'Accuracy':>10}{'Seconds':>10}")
     for name, row in summary["methods"].items():
-        accuracy = f"{row['topic']:>8.0%}{row['kind']:>8.0%}"
-        print(f"{name:<16}{row['fidelity']:>10.3f}{accuracy}{row['seconds']:>10.3f}")
+        print(f"{name:<16}{row['fidelity']:>10.3f}{row['accuracy']:>10.1%}{row['seconds']:>10.3f}")
     print(
         "\nFidelity is the cosine with the vector from embedding again, which moves every old"
-        "\nvector too. Topic and Kind (user or page) are the accuracy on newcomers of classifiers"
-        f"\ntrained on the old nodes. Fitting took {summary['fit_seconds']:.1f} s, once.\n"
+        "\nvector too. Accuracy is that of a topic classifier trained on the old nodes."
+        f"\nFitting took {summary['fit_seconds']:.1f} s, once.\n"
         f"\nClustering found {summary['clusters']} clusters. Their adjusted Rand index with the"
         f" {summary['topics']} topics is {summary['cluster_agreement']:.2f}.\n"
-        f"\nSee {folder / 'newcomers.png'}. To repeat each step:\n"
+        f"\nSee {folder / 'newcomers.png'} and {folder / 'report.html'}. To repeat each step:\n"
         f"\n  cd {shlex.quote(str(folder))}"
     )
     for step in _STEPS:

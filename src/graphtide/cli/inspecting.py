@@ -137,34 +137,29 @@ def _file_summary(path: str, read: Options) -> dict[str, Any]:
     import numpy as np
     from scipy.sparse.csgraph import connected_components
 
-    from graphtide.data.convert import as_embedding, as_graph
-    from graphtide.io.options import ReadOptions
-    from graphtide.io.read import file_kind
-    from graphtide.io.source import open_source
+    from graphtide.data.convert import read_either
+    from graphtide.data.embedding import Embedding
 
-    source = open_source(path) if path == "-" else path
-    options = {k: v for k, v in read.items() if k not in ("repeats", "bipartite")}
-    if file_kind(source, ReadOptions(**options)) == "vectors":
-        vectors = as_embedding(source, **options)
+    found = read_either(path, **read)
+    if isinstance(found, Embedding):
         return {
             "kind": "vectors",
-            "nodes": len(vectors),
-            "dimensions": vectors.vectors.shape[1],
-            "inferred": int(vectors.inferred.sum()),
-            "first_ids": [vectors._ids[row] for row in range(min(len(vectors), 3))],
+            "nodes": len(found),
+            "dimensions": found.vectors.shape[1],
+            "inferred": int(found.inferred.sum()),
+            "first_ids": [found._ids[row] for row in range(min(len(found), 3))],
         }
-    graph = as_graph(source, **read)
-    degrees = np.diff(graph.adjacency.indptr)
+    degrees = np.diff(found.adjacency.indptr)
     return {
         "kind": "edges",
-        "nodes": graph.n_nodes,
-        "edges": graph.n_edges,
+        "nodes": found.n_nodes,
+        "edges": found.n_edges,
         "isolated": int(np.sum(degrees == 0)),
-        "components": int(connected_components(graph.adjacency.copy(), directed=False)[0]),
+        "components": int(connected_components(found.adjacency.copy(), directed=False)[0]),
         "largest_degree": int(degrees.max(initial=0)),
-        "weighted": graph._weighted,
-        "timed": graph._times is not None,
-        "first_ids": [graph._ids[row] for row in range(min(graph.n_nodes, 3))],
+        "weighted": found._weighted,
+        "timed": found._times is not None,
+        "first_ids": [found._ids[row] for row in range(min(found.n_nodes, 3))],
     }
 
 

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from graphtide._checks import Array
 from graphtide._jit import kernel, readonly, run_blocks
 
-_LOOKAHEAD = 64
+_LOOKAHEAD = 256
 
 
 class Ids:
@@ -153,11 +153,19 @@ def _find_rows(
     key_offsets: Array,
     rows: Array,
 ) -> None:
-    # Hashing a few keys ahead leaves a short second loop, whose cache misses overlap.
+    # A search misses the cache three times in a row. Doing each of its steps for many keys in a
+    # short loop lets those misses overlap, and the full search then finds everything cached.
+    guesses = np.empty(_LOOKAHEAD, np.int64)
     for first in range(start, stop, _LOOKAHEAD):
-        last = min(first + _LOOKAHEAD, stop)
-        for i in range(first, last):
+        count = min(_LOOKAHEAD, stop - first)
+        for i in range(first, first + count):
             rows[i] = hash_id(keys, key_offsets[i], key_offsets[i + 1])
-        for i in range(first, last):
+        for k in range(count):
+            guesses[k] = slots[rows[first + k] & (len(slots) - 1)]
+        for k in range(count):
+            guesses[k] = offsets[min(max(guesses[k], 0), len(offsets) - 1)]
+        for k in range(count if len(text) else 0):
+            guesses[k] = text[min(max(guesses[k], 0), len(text) - 1)]
+        for i in range(first, first + count):
             key_start, key_stop = key_offsets[i], key_offsets[i + 1]
             rows[i] = find_id(text, offsets, slots, keys, key_start, key_stop, rows[i])

@@ -88,7 +88,8 @@ def _waiting(state: State, named: Array) -> Array:
     front = np.unique(named[~state.has_vector(named)])
     seen = set(front.tolist())
     while len(front):
-        reached = set(state.edges.around(front)[1].tolist()) - seen
+        neighbors = state.edges.around(front)[1]
+        reached = set(neighbors[~state.has_vector(neighbors)].tolist()) - seen
         seen |= reached
         front = np.array(sorted(reached), np.int64)
     return np.array(sorted(seen), np.int64)

@@ -190,7 +190,8 @@ def finish_rows(
             _affine(inputs, count, linear, 0, width, mixed)
         for r in range(count):
             row = top + r
-            gain = np.exp(min(max(outputs[r, width], -MAX_LOG_GAIN), MAX_LOG_GAIN))
+            log_gain = outputs[r, width] if len(linear) else 0
+            gain = np.exp(min(max(log_gain, -MAX_LOG_GAIN), MAX_LOG_GAIN))
             for c in range(0, width, LANES):
                 store(mixed, r, c, fma(load(mixed, r, c), gain, load(outputs, r, c)))
             for c in range(vectors.shape[1]):

@@ -36,7 +36,7 @@ from graphtide._lanes import (
 from graphtide.depthlgp.batch import Batch, Groups
 from graphtide.depthlgp.table import Tables, read
 
-TOLERANCE = 1e-7
+TOLERANCE = 3e-8  # Keeps every state of a group of 10,000 within 1e-5 of the exact one.
 MAX_ITERATIONS = 2000
 _TASK_MEMBERS = 1024
 _TINY = 1e-300

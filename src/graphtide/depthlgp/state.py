@@ -134,8 +134,8 @@ class State:
         return Graph._from_parts(
             self.ids.take(rows),
             sp.csr_array((data, neighbors, starts.astype(np.int32)), (len(rows), len(rows))),
-            # A graph has a time for every edge or for none. Untimed edges came after the others.
-            times=np.nan_to_num(times, nan=np.nanmax(times)) if len(times) else None,
+            # A graph has a time for every edge or for none. Untimed edges count as the oldest.
+            times=np.nan_to_num(times, nan=np.nanmin(times)) if len(times) else None,
             weighted=self.settings.weighted or len(weights) > 0,
             bipartite=self.prefixes,
         )

@@ -19,6 +19,7 @@ from graphtide.data.embedding import Embedding
 from graphtide.depthlgp.estimator import DepthLGP
 from graphtide.depthlgp.objectives import unit_rows
 from graphtide.embedders.node2vec import Node2Vec
+from graphtide.evaluation.backtest import evaluate
 from graphtide.evaluation.picture import draw_newcomers
 from graphtide.evaluation.synthetic import growing_graph
 from graphtide.io.write import write_table
@@ -69,11 +70,7 @@ def tell_story(folder: Path, *, seed: int, n_jobs: int | None) -> dict[str, Any]
     }
 
     topics = nodes.set_index("node").label
-    labels = {"topic": topics, "kind": topics.index.to_series().str[:4]}
-    classifiers = {
-        task: LogisticRegression(max_iter=1000).fit(old.vectors, truth[old.ids])
-        for task, truth in labels.items()
-    }
+    classifier = LogisticRegression(max_iter=1000).fit(old.vectors, topics[old.ids])
     center = old.vectors.mean(axis=0)
     wanted = unit_rows(methods["embedding again"][0] - center)[0]
     cosines = {
@@ -82,11 +79,14 @@ def tell_story(folder: Path, *, seed: int, n_jobs: int | None) -> dict[str, Any]
     scores = {
         name: {
             "fidelity": float(cosines[name].mean()),
-            **{k: float(classifiers[k].score(vectors, v[placed.ids])) for k, v in labels.items()},
+            "accuracy": float(classifier.score(vectors, topics[placed.ids])),
             "seconds": seconds,
         }
         for name, (vectors, seconds) in methods.items()
     }
+
+    logger.info("Backtesting these vectors, for the report.")
+    evaluate(edges, topics, old, rerun=rerun, **run).save(folder / "report.html")
 
     logger.info("Clustering the vectors, and drawing.")
     clusters = FokkerPlanckClustering(**run).fit(old)

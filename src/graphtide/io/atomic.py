@@ -1,14 +1,13 @@
 """Files that appear whole or not at all."""
 
 import os
-import secrets
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from graphtide._errors import InputError
+from graphtide._scratch import scratch_beside, unfinished
 
 PathLike = str | os.PathLike[str]
 
@@ -22,11 +21,6 @@ def check_destination(path: PathLike) -> None:
         raise InputError(f"{path}: the folder {path.parent} does not exist; create it first.")
     if not os.access(path if _is_stream(path) else path.parent, os.W_OK):
         raise InputError(f"{path}: no permission to write in {path.parent}.")
-
-
-def scratch_beside(path: Path) -> Path:
-    """Return an unused hidden name in the folder of ``path``, from which a rename is atomic."""
-    return path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.partial")
 
 
 def sync_folder(path: Path) -> None:
@@ -48,8 +42,7 @@ def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
             yield stream
         return
     target = Path(path).resolve()
-    scratch = scratch_beside(target)
-    try:
+    with unfinished(scratch_beside(target)) as scratch:
         with scratch.open("xb") as file:
             yield file
         with scratch.open("rb+") as written:
@@ -57,9 +50,7 @@ def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
         if target.exists():
             scratch.chmod(target.stat().st_mode)
         scratch.replace(target)
-        sync_folder(target.parent)
-    finally:
-        scratch.unlink(missing_ok=True)
+    sync_folder(target.parent)
 
 
 @contextmanager
@@ -70,18 +61,16 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     target = path.resolve()
     if not target.exists():
         check_destination(path)
-    scratch = scratch_beside(target / target.name if target.exists() else target)
-    try:
+    with unfinished(scratch_beside(target / target.name if target.exists() else target)) as scratch:
         scratch.mkdir()
         yield scratch
         if scratch.parent == target:  # It may be a mount point or someone's working directory.
             for entry in list(scratch.iterdir()):
                 entry.rename(target / entry.name)
+            scratch.rmdir()
         else:
             scratch.rename(target)
-        sync_folder(scratch.parent)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    sync_folder(scratch.parent)
 
 
 def _is_stream(path: Path) -> bool:

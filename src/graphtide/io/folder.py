@@ -9,7 +9,6 @@ import json
 import os
 import re
 import secrets
-import shutil
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ import numpy as np
 
 from graphtide._checks import Array
 from graphtide._errors import DamagedError, InputError
+from graphtide._scratch import delete, unfinished
 from graphtide.io.atomic import atomic_file, atomic_folder, sync_folder
 from graphtide.io.journal import JOURNAL, Journal, create_journal
 
@@ -156,22 +156,20 @@ def switch_generation(folder: Path, settings: dict[str, Any], arrays: Arrays) ->
     place = folder / f"generation-{secrets.token_hex(8)}"
     content: dict[str, Any] = {"kind": _KIND, "format": FORMAT, "generation": place.name}
     earlier = _leftovers(folder)
-    try:
+    with unfinished(place):
         place.mkdir()
         written = {name: _write_array(place / f"{name}.npy", arrays[name]) for name in arrays}
         create_journal(place / JOURNAL)
         sync_folder(place)
         sync_folder(folder)
-        content |= {"settings": settings, "arrays": written}
+    content |= {"settings": settings, "arrays": written}
+    try:
         with atomic_file(folder / MANIFEST) as file:
             file.write(json.dumps(content | {"checksum": _checksum(content)}, indent=1).encode())
     finally:
         # An interruption may come just after the switch, so ask the manifest which one to keep.
         for entry in earlier if _is_current(place) else [place]:
-            if entry.is_dir():
-                shutil.rmtree(entry, ignore_errors=True)
-            else:
-                entry.unlink(missing_ok=True)
+            delete(entry)
     sync_folder(folder)
 
 

@@ -1,0 +1,118 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+
+import graphtide as gt
+from graphtide._random import stream
+from graphtide.embedders.skipgram import draw, make_alias, update
+from graphtide.embedders.walks import fill_walks, make_walker
+from tests.depthlgp.helpers import edges, planted
+
+
+def walks_on(graph, starts, length, **bias):
+    walks = np.empty((len(starts), length), np.int32)
+    fill_walks(make_walker(graph.adjacency, **bias), np.asarray(starts), stream(0), walks)
+    return walks
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("p", "q"), [(1, 1), (0.5, 2), (4, 0.25), (1e-3, 1), (1e3, 1e3)])
+def test_steps_have_the_exact_probabilities(p, q, weighted):
+    rows = edges("0 1 1; 1 2 3; 0 2 1; 1 3 0.5; 1 4 2; 3 4 1; 2 5 1; 5 6 1")
+    graph = gt.Graph(rows if weighted else [row[:2] for row in rows])
+    weights = graph.adjacency.toarray()
+    walks = walks_on(graph, np.arange(140_000) % 7, 3, p=p, q=q)
+    counts = np.zeros((7, 7, 7))
+    np.add.at(counts, tuple(walks.T), 1)
+    bias = np.where(np.eye(7, dtype=bool), 1 / p, np.where(weights > 0, 1, 1 / q))
+    second = weights[None] * bias[:, None]
+    first = weights / weights.sum(axis=1, keepdims=True)
+    expected = 20_000 * first[:, :, None] * second / second.sum(axis=2, keepdims=True)
+    assert (abs(counts - expected) <= 5 * np.sqrt(expected) + (expected > 0)).all()
+
+
+def test_dead_ends_invent_no_node():
+    graph = gt.Graph(edges("1 2; 2 3; 4 3"))
+    walks = walks_on(graph, np.arange(4), 50, p=2, q=0.5)
+    assert graph.adjacency.toarray()[walks[:, :-1], walks[:, 1:]].all()
+    vectors = gt.Node2Vec(n_components=3).fit_transform(graph)
+    assert vectors.ids.tolist() == ["1", "2", "3", "4"]
+    assert np.isfinite(vectors.vectors).all()
+
+
+def test_the_alias_table_draws_in_proportion():
+    weights = np.array([0, 5, 0.1, 1, 1, 0, 30, 2.9])
+    table, state = make_alias(weights), stream(0)
+    counts = np.bincount([draw(table, state) for _ in range(40_000)], minlength=8)
+    assert (abs(counts - 1000 * weights) <= 4 * np.sqrt(1000 * weights)).all()
+
+
+def test_an_update_is_a_gradient_step_on_the_negative_sampling_loss():
+    rng = np.random.default_rng(0)
+    inputs, outputs = rng.normal(0, 0.2, (2, 9, 32)).astype(np.float32)
+    contexts, targets = np.int32([4, 1, 7, 1]), np.int32([0, 2, 3, 5, 6, 8])
+    scores = inputs[contexts] @ outputs[targets].T
+    steps = 0.02 * (np.eye(6)[0] - 1 / (1 + np.exp(-scores)))
+    expected = inputs.copy(), outputs.copy()
+    np.add.at(expected[0], contexts, steps @ outputs[targets])
+    expected[1][targets] += steps.T @ inputs[contexts]
+    update(inputs, outputs, contexts, 4, targets, np.float32(0.02), np.empty((4, 6), np.float32))
+    np.testing.assert_allclose([inputs, outputs], expected, atol=1e-4)
+
+
+def test_recovers_a_planted_partition():
+    rows, _ = planted(groups=5)
+    accuracy = []
+    for options in ({"n_walks": 1, "walk_length": 2}, {"walk_length": 30, "n_jobs": 2}):
+        vectors = gt.Node2Vec(n_components=20, **options).fit_transform(rows)
+        groups = [int(node[1:]) % 5 for node in vectors.ids]
+        accuracy.append(cross_val_score(LogisticRegression(), vectors.vectors, groups).mean())
+    assert accuracy[0] < 0.5
+    assert accuracy[1] > 0.95
+
+
+def test_one_thread_repeats_exactly_for_any_row_order():
+    rows, _ = planted(500)
+    embedder = gt.Node2Vec(n_components=8, n_walks=2, q=2, n_jobs=1)
+    first = embedder.fit_transform(rows).vectors
+    np.testing.assert_array_equal(embedder.fit_transform(rows[::-1]).vectors, first)
+    assert not np.array_equal(
+        embedder.set_params(random_state=1).fit_transform(rows).vectors, first
+    )
+
+
+def test_a_hub_needs_no_table_of_its_own():
+    star = gt.Graph(np.c_[np.zeros(50_000, int), np.arange(1, 50_001)].T)
+    embedder = gt.Node2Vec(n_components=16, n_walks=1, walk_length=10, p=0.5, q=2)
+    embedder.fit(edges("a b"))
+    tracemalloc.start()
+    vectors = embedder.fit_transform(star).vectors
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert vectors.shape == (50_001, 16)
+    assert abs(vectors).max() < 10
+    assert peak < 50e6
+
+
+def test_long_training_on_tiny_components_stays_bounded():
+    rows = [(f"a{k}", f"b{k}") for k in range(20)]
+    vectors = gt.Node2Vec(n_components=16, n_walks=200, window=40).fit_transform(rows).vectors
+    assert np.linalg.norm(vectors, axis=1).max() < 15
+
+
+def test_a_node_without_edges_gets_no_vector(caplog):
+    assert gt.Node2Vec(n_components=2).fit_transform(edges("a b; q q")).ids.tolist() == ["a", "b"]
+    assert "No vector for 1 node" in caplog.text
+    with pytest.raises(gt.InputError, match="no edges"):
+        gt.Node2Vec().fit(edges("q q"))
+
+
+@pytest.mark.parametrize(
+    "options", [{"p": 0}, {"q": np.nan}, {"window": 0}, {"walk_length": 1}, {"n_components": 10**9}]
+)
+def test_bad_options_are_named(options):
+    with pytest.raises(gt.InputError, match=f"^{next(iter(options))} is"):
+        gt.Node2Vec(**options).fit(edges("a b"))

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+import graphtide as gt
+from tests.store import crashes
+
+
+@pytest.mark.parametrize("activity", ["add", "compact", "refresh"])
+def test_a_killed_writer_loses_nothing_acknowledged(embedded, activity):
+    rng, expected = np.random.default_rng(0), set()
+    for number in range(3):
+        expected |= crashes.kill_round(embedded, number, activity, rng)
+        expected = crashes.check(embedded, expected)
+    with gt.Store(embedded) as store:
+        store.add(crashes.batch(999_999))
+        store.compact()
+    assert len(list(embedded.iterdir())) == 2
+
+
+@pytest.mark.parametrize("limit", [1_000, 40_000, 60_000])
+@pytest.mark.parametrize("activity", ["add", "compact", "refresh"])
+def test_a_full_disk_is_an_error_that_loses_nothing(embedded, activity, limit):
+    if activity == "refresh":
+        with gt.Store(embedded) as store:  # Makes the arrays outgrow the limit at once.
+            store.add([(f"x{k}", "n0") for k in range(200)])
+            store.compact()
+    process, pipe = crashes.start(crashes.write_to_full_disk, embedded, 0, activity, limit)
+    expected = crashes.acknowledged(process, pipe)
+    assert process.exitcode == 7
+    assert crashes.check(embedded, expected) == expected
+    assert len(list(embedded.iterdir())) == 2
+
+
+def test_writers_queue_and_readers_see_whole_batches(embedded):
+    activities = ["add", "compact", "add"]
+    with gt.Store(embedded) as reader:
+        writers = [
+            crashes.start(crashes.write, embedded, 100 * k, 15, activity)
+            for k, activity in enumerate(activities)
+        ]
+        seen = set()
+        while any(process.is_alive() for process, _ in writers):
+            held = crashes.batches_in(reader)
+            assert seen <= held
+            assert len(gt.load(embedded).embedding_) >= 150 + crashes.SIZE * len(held)
+            seen = held
+        expected = set().union(*(crashes.acknowledged(*writer) for writer in writers))
+        assert [process.exitcode for process, _ in writers] == [0, 0, 0]
+        assert crashes.batches_in(reader) == expected
+        assert reader.version == len(expected) == 45
