@@ -1,0 +1,9 @@
+"""DepthLGP on Spark, for graphs that are too large for one machine."""
+
+from graphtide._extras import require_extra
+
+require_extra("spark", "pyspark")
+
+from graphtide.spark.model import SparkModel  # noqa: E402
+
+__all__ = ["SparkModel"]

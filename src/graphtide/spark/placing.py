@@ -1,0 +1,131 @@
+"""Placing a batch: from pairs to newcomers' arcs, to groups, to tasks that solve them."""
+
+from collections.abc import Callable
+from functools import partial
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as f
+
+from graphtide._errors import counted, logger
+from graphtide.spark import tasks
+from graphtide.spark.groups import assign_tasks
+from graphtide.spark.joins import Hubs, both_ways, bucket, hold, hold_next, narrowed, with_rows
+from graphtide.spark.sums import add_edges
+from graphtide.spark.tables import Tables
+
+
+def place(tables: Tables, pairs: DataFrame, limit: int) -> DataFrame:
+    """Return id, vector, confidence and split for the unknown ends of ``pairs``.
+
+    A pair of weight 0 only names its ends.
+    """
+    shared, real = tables.shared, f.col("weight") > 0
+    pairs = pairs.withColumn("named", f.lit(True))
+    if any_waiting := not tables.waiting.isEmpty():
+        pairs = pairs.unionByName(tables.waiting.withColumn("named", f.lit(False)))
+        merged = f.max("weight").alias("weight"), f.bool_or("named").alias("named")
+        pairs = hold(pairs.groupBy("source", "target").agg(*merged))
+
+    by_end = both_ways(pairs, "weight", "named").groupBy(f.col("own").alias("id"))
+    ends = hold(by_end.agg(f.count_if(real).alias("degree"), f.bool_or("named").alias("named")))
+    n_ends, hubs = ends.count(), Hubs.of(ends, limit)
+    rows = narrowed(tables.nodes, ends, n_ends, "id")
+    newcomers = hold(ends.join(rows.select("id"), "id", "left_anti"))
+
+    edges = pairs.filter(real).drop("named")
+    for end, far in (("source", "target"), ("target", "source")):
+        marks = newcomers.select("id", f.lit(True).alias(f"new_{end}"))
+        edges = hubs.join(edges, end, far, marks, "left")
+    news = f.count_if("new_source"), f.count_if("new_target")
+    among_new = f.col("new_source") & f.col("new_target")
+    among_known = f.col("new_source").isNull() & f.col("new_target").isNull()
+    edges = hold(edges)
+    n_arcs, n_links, n_known = edges.agg(
+        news[0] + news[1], f.count_if(among_new), f.count_if(among_known)
+    ).collect()[0]
+
+    links = edges.filter(among_new).select("source", "target")
+    members = assign_tasks(newcomers, links, n_links=n_links, n_arcs=n_arcs + n_ends, limit=limit)
+    if any_waiting:
+        members = hold(members)
+        members = members.join(members.filter("named").select("group").distinct(), "group")
+    members = hold(members.select("id", "degree", "task", "split"))
+
+    if n_known:
+        raised = _raised(tables, edges.filter(among_known), n_known)
+        size = n_ends + n_known
+        rows = add_edges(hold(rows), raised, shared.predictor.layout, hubs, size=size, limit=limit)
+
+    in_units = edges.filter(~among_known).withColumn("weight", f.col("weight") / shared.unit)
+    arcs = hubs.join(both_ways(in_units, "weight"), "own", "other", members)
+    # An arc to itself brings every newcomer to its task, even one that has no edge.
+    loops = members.withColumns({"own": f.col("id"), "other": f.col("id"), "weight": f.lit(0.0)})
+    arcs = hold(arcs.unionByName(loops.drop("id")))
+    solve = partial(tasks.place, shared.predictor, shared.keeps_latent)
+    if n_split := members.filter("split").count():
+        logger.warning(
+            "%s in groups of more than %s, which were split. Their vectors are approximate, and "
+            "marked in the column `split`; raise max_group_edges to solve them whole.",
+            *(counted(n_split, "newcomer is", "newcomers are"), counted(limit, "edge")),
+        )
+        rows = hold(rows)
+    placed = with_rows(arcs.filter("not split"), rows, solve, tasks.PLACED)
+    if n_split:
+        placed = placed.unionByName(_place_pieces(arcs.filter("split"), rows, solve, hubs, limit))
+    return placed.drop("row")
+
+
+def _raised(tables: Tables, pairs: DataFrame, count: int) -> DataFrame:
+    """Return what pairs of known nodes add to the edges that the model has."""
+    stored = narrowed(tables.edges, pairs, count, "source", "target")
+    pairs = pairs.join(stored.withColumnRenamed("weight", "before"), ["source", "target"], "left")
+    added = (f.col("weight") - f.coalesce("before", f.lit(0.0))) / tables.shared.unit
+    gain = f.col("before").isNull().cast("int")
+    changes = pairs.select("source", "target", added.alias("weight"), gain.alias("gain"))
+    return hold(changes.filter("weight > 0"))
+
+
+def _place_pieces(
+    arcs: DataFrame,
+    rows: DataFrame,
+    solve: Callable[[pa.Table, pa.Table], pa.Table],
+    hubs: Hubs,
+    limit: int,
+) -> DataFrame:
+    """Solve the pieces of split groups: first apart, then with each other's results as known.
+
+    Further rounds carry vectors to the pieces that still lack some, for as long as any is gained.
+    """
+
+    def solve_round(arcs: DataFrame, rows: DataFrame) -> DataFrame:
+        return with_rows(_thinned(arcs, rows, hubs, limit), rows, solve, tasks.PLACED)
+
+    owners = arcs.filter("own = other").select(f.col("own").alias("id"), "task")
+    placed, pending, before = hold(solve_round(arcs, rows)), arcs, -1
+    while True:
+        known = rows.unionByName(placed.filter("row is not null").select("id", "row"))
+        again = solve_round(pending, known)
+        if pending is not arcs:
+            again = again.unionByName(
+                placed.join(pending.selectExpr("own as id"), "id", "left_anti")
+            )
+        placed, _ = hold_next(again, placed)
+        lacking = placed.filter("row is null").select("id")
+        if (count := lacking.count()) in (0, before):
+            placed.unpersist()
+            return placed
+        unfinished = owners.join(lacking, "id").select("task").distinct()
+        pending, before = hold(arcs.join(f.broadcast(unfinished), "task")), count
+
+
+def _thinned(arcs: DataFrame, rows: DataFrame, hubs: Hubs, limit: int) -> DataFrame:
+    """Give a newcomer with over ``limit`` neighbours about that many, among those with a row."""
+    if not hubs.ids:
+        return arcs
+    heavy = (f.col("degree") > limit) & (f.col("own") != f.col("other"))
+    usable = arcs.filter(heavy).join(rows.selectExpr("id as other"), "other", "left_semi")
+    counts = usable.groupBy("own").agg(f.count("*").alias("usable"))
+    drawn = usable.join(f.broadcast(counts), "own")
+    drawn = drawn.filter(bucket(f.col("usable"), "own", "other") < limit).drop("usable")
+    return hold(arcs.filter(~heavy).unionByName(drawn))

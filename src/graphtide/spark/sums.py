@@ -1,0 +1,26 @@
+"""Adding edges to the sums in the rows of the node table."""
+
+from functools import partial
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as f
+
+from graphtide.depthlgp.table import Layout
+from graphtide.spark import tasks
+from graphtide.spark.joins import Hubs, both_ways, bucket, task_count, with_rows
+
+
+def add_edges(
+    rows: DataFrame, pairs: DataFrame, layout: Layout, hubs: Hubs, *, size: int, limit: int
+) -> DataFrame:
+    """Return ``rows`` with ``pairs`` in their sums. ``size`` is about the length of both together.
+
+    A pair has its weight in the model's unit, and its ``gain`` in degree: 1, or 0 if it only got
+    heavier. A hub's sums are made in shares, which are added up afterwards.
+    """
+    count = task_count(2 * size, limit)
+    arcs = both_ways(pairs, "weight", "gain")
+    arcs = arcs.withColumn("task", bucket(count, "own", hubs.share("own", "other")))
+    parts = with_rows(arcs, rows, partial(tasks.sum_neighbors, layout), tasks.ROWS)
+    together = rows.unionByName(parts).withColumn("task", bucket(count, f.col("id")))
+    return together.groupBy("task").applyInArrow(lambda t: tasks.add_rows(layout, t), tasks.ROWS)

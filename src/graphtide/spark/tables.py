@@ -1,0 +1,143 @@
+"""A model as tables, and those tables as Parquet."""
+
+import io
+import json
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+
+from graphtide._errors import InputError
+from graphtide.depthlgp.predictor import Predictor
+from graphtide.depthlgp.snapshot import INFERRED
+from graphtide.depthlgp.state import State
+from graphtide.spark.joins import hold
+from graphtide.spark.tasks import pack_rows, pack_vectors
+
+FORMAT = 1
+_PAIRS = "source string, target string, weight double"
+_SCHEMAS = {
+    "nodes": "id string, row binary",
+    "vectors": "id string, vector array<float>, confidence float, inferred boolean",
+    "edges": _PAIRS,
+    "waiting": _PAIRS,
+}
+_PARAMETERS = "format int, settings string, predictor binary"
+_CHUNK = 16_384
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What all nodes share. ``unit`` is the weight that counts as 1."""
+
+    predictor: Predictor
+    unit: float
+    weighted: bool
+    bipartite: list[str] | None
+    keeps_latent: bool
+
+    @classmethod
+    def of(cls, state: State) -> Self:
+        return cls(state.predictor, *(getattr(state.settings, f.name) for f in fields(cls)[1:]))
+
+
+@dataclass(frozen=True)
+class Tables:
+    """``edges`` join nodes that have vectors, and ``waiting`` ones join nodes that have none."""
+
+    shared: Shared
+    nodes: DataFrame
+    vectors: DataFrame
+    edges: DataFrame
+    waiting: DataFrame
+
+    @classmethod
+    def of(cls, spark: SparkSession, state: State) -> Self:
+        """Convert a local model."""
+        base = state.snapshot()
+        known, ids = len(base.table), base.ids.to_arrow()
+        records = base.records[:known]
+
+        def frame(name: str, *columns: object) -> DataFrame:
+            table = pa.table(
+                list(columns), [part.split()[0] for part in _SCHEMAS[name].split(", ")]
+            )
+            return hold(spark.createDataFrame(table, _SCHEMAS[name]))
+
+        # One Arrow array holds at most 2 GB.
+        blocks = [slice(start, start + _CHUNK) for start in range(0, known, _CHUNK)]
+        rows = pa.chunked_array([pack_rows(base.table[block]) for block in blocks])
+        vectors = pa.chunked_array([pack_vectors(base.vectors[block]) for block in blocks])
+        first = np.repeat(np.arange(len(ids)), np.diff(base.starts))
+        ranks = np.argsort(base.ids.order())
+        once = ranks[first] < ranks[base.neighbors]
+        weights = base.weights if len(base.weights) else np.ones(len(first))
+        pairs = {
+            name: frame(name, ids.take(first[kept]), ids.take(base.neighbors[kept]), weights[kept])
+            for name, kept in (
+                ("edges", once & (first < known)),
+                ("waiting", once & (first >= known)),
+            )
+        }
+        inferred = records["status"] == INFERRED
+        return cls(
+            Shared.of(state),
+            frame("nodes", ids[:known], rows),
+            frame("vectors", ids[:known], vectors, records["confidence"].copy(), inferred),
+            **pairs,
+        )
+
+    def save(self, path: str) -> None:
+        """Write the parameters last, so that a save that was cut short is not taken for a model."""
+        spark, arrays = self.nodes.sparkSession, io.BytesIO()
+        np.savez(arrays, **self.shared.predictor._asdict())
+        settings = {f.name: getattr(self.shared, f.name) for f in fields(Shared)[1:]}
+        parameters = pa.table(
+            {
+                "format": [FORMAT],
+                "settings": [json.dumps(settings)],
+                "predictor": [arrays.getvalue()],
+            }
+        )
+        frames = {name: getattr(self, name) for name in _SCHEMAS}
+        frames["parameters"] = spark.createDataFrame(parameters, _PARAMETERS).coalesce(1)
+        try:
+            # Spark refuses a folder that exists, so writing nothing there claims it.
+            spark.range(0).selectExpr("id", "id as part").write.partitionBy("part").parquet(path)
+        except AnalysisException as error:
+            if error.getCondition() != "PATH_ALREADY_EXISTS":
+                raise
+            raise InputError(
+                f"{path} exists, and is never replaced; choose another name."
+            ) from None
+        for name, frame in frames.items():
+            frame.write.parquet(f"{path}/{name}")
+
+    @classmethod
+    def load(cls, spark: SparkSession, path: str) -> Self:
+        def read(name: str, schema: str) -> DataFrame:
+            try:
+                return spark.read.schema(schema).parquet(f"{path}/{name}")
+            except AnalysisException as error:
+                if error.getCondition() != "PATH_NOT_FOUND":
+                    raise
+                raise _incomplete(path, name) from None
+
+        found = read("parameters", _PARAMETERS).head()
+        if found is None or found["format"] is None:
+            raise _incomplete(path, "parameters")
+        if found["format"] > FORMAT:
+            raise InputError(f"{path} is from a newer graphtide; upgrade graphtide to open it.")
+        with np.load(io.BytesIO(found["predictor"]), allow_pickle=False) as arrays:
+            shared = Shared(Predictor(**arrays).frozen(), **json.loads(found["settings"]))
+        return cls(shared, **{name: read(name, schema) for name, schema in _SCHEMAS.items()})
+
+
+def _incomplete(path: str, table: str) -> InputError:
+    return InputError(
+        f"{path} has no table `{table}`. Give a folder that SparkModel.save finished writing, or "
+        "convert a local model with SparkModel.from_local."
+    )

@@ -1,0 +1,174 @@
+"""What runs inside a Spark task: Arrow tables in, the solver's kernels, Arrow tables out.
+
+A row of the node table travels as one binary value, which Spark moves without looking inside.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+from scipy.sparse.csgraph import breadth_first_order, connected_components
+from scipy.special import expit
+
+from graphtide._checks import Array
+from graphtide._lanes import aligned_zeros
+from graphtide.data.ids import Ids
+from graphtide.depthlgp.batch import (
+    components,
+    make_batch,
+    make_groups,
+    merge_repeats,
+    reachable,
+    row_starts,
+    select,
+)
+from graphtide.depthlgp.features import describe
+from graphtide.depthlgp.predictor import Predictor
+from graphtide.depthlgp.solve import System, solve
+from graphtide.depthlgp.table import Layout, add_neighbors, alone, weight_inputs
+
+ROWS = "id string, row binary"
+PLACED = "id string, vector array<float>, confidence float, split boolean, row binary"
+PIECES = "leader string, group string, group_size long, piece long"
+
+
+def pack_rows(table: Array) -> pa.Array:
+    kind = pa.binary(4 * table.shape[1])
+    content = pa.py_buffer(np.ascontiguousarray(table, "<f4"))
+    return pa.FixedSizeBinaryArray.from_buffers(kind, len(table), [None, content]).cast(pa.binary())
+
+
+def pack_vectors(vectors: Array) -> pa.Array:
+    offsets = np.arange(len(vectors) + 1, dtype=np.int32) * vectors.shape[1]
+    return pa.ListArray.from_arrays(offsets, vectors.reshape(-1))
+
+
+def _unpack_rows(rows: pa.ChunkedArray, layout: Layout, spare: int = 0) -> Array:
+    """Return a node table that ends in ``spare`` rows of zeros. Rows of another length raise."""
+    table, start = aligned_zeros(len(rows) + spare, layout.columns), 0
+    for chunk in rows.cast(pa.binary(4 * layout.columns)).chunks:
+        if count := len(chunk):
+            values = np.frombuffer(chunk.buffers()[1], "<f4").reshape(-1, layout.columns)
+            table[start : start + count] = values[chunk.offset : chunk.offset + count]
+            start += count
+    return table
+
+
+def _numbered(ids: pa.ChunkedArray) -> tuple[pa.Array, Array]:
+    """Return the distinct ids, sorted, and the position of each id among them."""
+    distinct = pc.unique(ids).sort()
+    return distinct, _positions(distinct, ids)
+
+
+def _positions(among: pa.Array | pa.ChunkedArray, ids: pa.ChunkedArray) -> Array:
+    return Ids.from_arrow(among).find(Ids.from_arrow(ids))
+
+
+def _fresh_rows(predictor: Predictor, vectors: Array, degrees: Array) -> Array:
+    """Return rows with latent states and node weights, and with empty sums."""
+    table, layout = predictor.table_rows(vectors), predictor.layout
+    table[:, layout.degree] = degrees
+    table[:, layout.weight] = expit(weight_inputs(table, layout) @ predictor.prior.T)
+    table[:, layout.degree] = 0
+    return table
+
+
+def make_rows(predictor: Predictor, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """From id, vector and degree to `ROWS`."""
+    for batch in batches:
+        vectors = batch["vector"].flatten().to_numpy().reshape(-1, predictor.dimension)
+        rows = _fresh_rows(predictor, vectors, batch["degree"].to_numpy())
+        yield pa.record_batch({"id": batch["id"], "row": pack_rows(rows)})
+
+
+def sum_neighbors(layout: Layout, arcs: pa.Table, rows: pa.Table) -> pa.Table:
+    """Return as `ROWS` what some arcs add to the sums of their ``own`` ends."""
+    ids, own = _numbered(arcs["own"])
+    table = _unpack_rows(rows["row"], layout, spare=len(ids))
+    others = _positions(rows["id"], arcs["other"])
+    if (others < 0).any():
+        raise ValueError("An edge names a node that has no row; did the input change meanwhile?")
+    own, others, weights = merge_repeats(own, others, arcs["weight"].to_numpy().copy())
+    targets = np.arange(len(rows), len(table))
+    add_neighbors(table, targets, row_starts(own, len(ids)), others, weights, layout.width)
+    np.add.at(table[len(rows) :, layout.degree], _positions(ids, arcs["own"]), arcs["gain"])
+    return pa.table({"id": ids, "row": pack_rows(table[len(rows) :])})
+
+
+def add_rows(layout: Layout, rows: pa.Table) -> pa.Table:
+    """Add up the `ROWS` of each id."""
+    ids, own = _numbered(rows["id"])
+    adder = sp.csr_array((np.ones(len(own)), (own, np.arange(len(own)))))
+    return pa.table({"id": ids, "row": pack_rows(adder @ _unpack_rows(rows["row"], layout))})
+
+
+def place(predictor: Predictor, keeps_latent: bool, arcs: pa.Table, rows: pa.Table) -> pa.Table:
+    """Solve for the ``own`` ends of the arcs, however many groups they form, and return `PLACED`.
+
+    An arc is ignored if its other end is neither one of them nor in ``rows``.
+    """
+    predictor, layout = predictor.frozen(), predictor.layout
+    ids, own = _numbered(arcs["own"])
+    fellow, anchor = _positions(ids, arcs["other"]), _positions(rows["id"], arcs["other"])
+    weights = arcs["weight"].to_numpy()
+    old, new = (fellow < 0) & (anchor >= 0), (fellow >= 0) & (fellow != own)
+    batch = make_batch(
+        len(ids),
+        merge_repeats(own[old], anchor[old], weights[old]),
+        (own[new], fellow[new], weights[new]),
+    )
+    labels = components(batch)
+    found = reachable(batch, labels)
+    batch = select(batch, found)
+    groups, tables = make_groups(batch, labels[found]), alone(_unpack_rows(rows["row"], layout))
+    features = describe(batch, groups, tables, layout.width)
+    states = solve(System(batch, groups, tables, predictor.strengths))
+    vectors, confidence = predictor.finish(states, features)
+
+    split = np.zeros(len(ids), bool)
+    split[own] = arcs["split"].to_numpy()
+    positions = pa.array(np.cumsum(found) - 1, mask=~found)
+    stand_ins = pa.nulls(len(ids), pa.binary())
+    if split.any():
+        degrees = np.bincount(own, own != fellow)[found]
+        latent = states if keeps_latent else None
+        stand_ins = pack_rows(_stand_ins(predictor, vectors, latent, degrees)).take(positions)
+    placed = {"vector": pack_vectors(vectors), "confidence": pa.array(confidence)}
+    columns = {name: column.take(positions) for name, column in placed.items()}
+    return pa.table({"id": ids, **columns, "split": split, "row": stand_ins})
+
+
+def _stand_ins(predictor: Predictor, vectors: Array, latent: Array | None, degrees: Array) -> Array:
+    """Return rows by which newcomers act as known nodes whose neighbours are like themselves."""
+    table, layout = _fresh_rows(predictor, vectors, degrees), predictor.layout
+    if latent is not None:
+        table[:, layout.latent] = latent
+    rows = np.arange(len(table))
+    add_neighbors(table, rows, np.arange(len(table) + 1), rows, degrees, layout.width)
+    table[:, layout.degree] = degrees
+    return table
+
+
+def find_pieces(limit: int, links: pa.Table) -> pa.Table:
+    """Return `PIECES`: the connected groups, cut in breadth-first order where over ``limit``.
+
+    A link has the ends ``own`` and ``other``, comes in both directions, and has the size of own.
+    """
+    leaders, own = _numbered(links["own"])
+    count, other = len(leaders), _positions(leaders, links["other"])
+    sizes = np.zeros(count, np.int64)
+    sizes[own] = links["size"].to_numpy()
+    graph = sp.csr_array((np.ones(len(own)), (own, other)), (count, count))
+    labels = connected_components(graph, connection="strong")[1]
+    firsts = np.unique(labels, return_index=True)[1]
+    totals = np.bincount(labels, sizes).astype(np.int64)
+    pieces = np.zeros(count, np.int64)
+    for first in firsts[totals > limit]:
+        order = breadth_first_order(graph, first, return_predecessors=False)
+        pieces[order] = (np.cumsum(sizes[order]) - sizes[order]) // limit
+    group = leaders.take(firsts[labels])
+    return pa.table(
+        [leaders, group, totals[labels], pieces], ["leader", "group", "group_size", "piece"]
+    )

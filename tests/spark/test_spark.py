@@ -1,0 +1,231 @@
+"""One file, so that Spark starts once."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyspark.ml.functions import array_to_vector
+from pyspark.sql import SparkSession
+
+import graphtide as gt
+from graphtide.spark import SparkModel
+from graphtide.spark.inputs import read_vectors
+from graphtide.spark.joins import Hubs
+
+pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
+EDGES = "source string, target string, weight double"
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    if not shutil.which("java") and os.environ.get("CI") != "true":
+        pytest.skip("Spark needs Java.")
+    options = {
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.driver.host": "127.0.0.1",
+        "spark.sql.shuffle.partitions": "1",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        # The tables are tiny, so planning and compiling would take most of the time.
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.autoBroadcastJoinThreshold": "-1",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.constraintPropagation.enabled": "false",
+        "spark.sql.ui.explainMode": "simple",
+        "spark.buffer.pageSize": "1m",
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        with SparkSession.builder.master("local[1]").config(map=options).getOrCreate() as session:
+            yield session
+
+
+def frame(spark, rows, schema=EDGES):
+    names = [part.split()[0] for part in schema.split(", ")]
+    columns = [[(*row, None)[k] for row in rows] for k in range(len(names))]
+    return spark.createDataFrame(pa.table(columns, names), schema)
+
+
+@pytest.fixture(scope="module")
+def graph():
+    """Weighted edges among n0 to n119, in three communities, and the nodes' vectors."""
+    rng = np.random.default_rng(0)
+    pairs = nx.planted_partition_graph(3, 40, 0.2, 0.01, seed=0).edges
+    edges = [(f"n{u}", f"n{v}", float(rng.integers(1, 6))) for u, v in pairs]
+    vectors = np.eye(3, 20).repeat(40, axis=0) + rng.normal(0, 0.1, (120, 20))
+    return edges, gt.Embedding([f"n{k}" for k in range(120)], vectors)
+
+
+@pytest.fixture(scope="module")
+def local(graph):
+    return gt.DepthLGP(n_steps=10).fit(*graph)
+
+
+@pytest.fixture(scope="module")
+def model(spark, local):
+    return SparkModel.from_local(spark, local)
+
+
+def assert_same(result, placed):
+    rows = {row.id: row for row in result}
+    assert len(rows) == len(result)
+    assert sorted(node for node, row in rows.items() if row.vector is None) == list(placed.unplaced)
+    assert sorted(node for node, row in rows.items() if row.vector) == list(placed.ids)
+    np.testing.assert_allclose([rows[n].vector for n in placed.ids], placed.vectors, atol=1e-5)
+    np.testing.assert_allclose(
+        [rows[n].confidence for n in placed.ids], placed.confidence, atol=1e-5
+    )
+    assert not any(row.split for row in result)
+
+
+def awkward_batch(edges):
+    (a, b, heavier), (c, d, lighter) = edges[0], edges[1]
+    return [
+        *[("lone", a, 2.0), (a, "lone", 7.0), ("lone", "n50"), ("lone", "n50", 0.5)],
+        *[("p", b), ("q", "p", 3.0), ("r", "q"), ("r", b), ("q", d), ("💧 `x`", "n119")],
+        *[("lost", "too"), ("loop", "loop"), ("zero", "n3", 0.0), ("007", "n1"), ("7", "n90")],
+        *[(b, a, heavier + 4), (c, d, lighter / 2), ("n119", a, 9.0), ("n50", "n50")],
+    ]
+
+
+def test_a_saved_store_predicts_as_it_does_locally(spark, graph, local, tmp_path):
+    local.save(tmp_path / "store")
+    with gt.Store(tmp_path / "store") as store:
+        store.add([("added", "n1"), ("w1", "w2"), ("w2", "w3"), ("w4", "w5"), ("w6", "w7")])
+        store.remove(["n100"])
+        batch = awkward_batch(graph[0])
+        batch += [("w1", "added"), ("w2", "w1", 9.0), ("w4", "w4"), ("n100", "n101")]
+        expected = store.predict(batch)
+    SparkModel.from_local(spark, tmp_path / "store").save(tmp_path / "tables")
+    loaded = SparkModel.load(spark, tmp_path / "tables")
+    assert_same(loaded.predict(frame(spark, batch)).collect(), expected)
+    assert "w3" in expected
+
+    with pytest.raises(gt.InputError, match="never replaced"):
+        loaded.save(tmp_path / "store")
+    with pytest.raises(gt.InputError, match="from_local"):
+        SparkModel.load(spark, tmp_path / "store")
+
+
+def test_fit_on_the_whole_graph_equals_a_local_fit(spark, graph):
+    edges = [*graph[0], ("bare", "n1"), ("bare", "bare2"), ("w1", "w2", 3.0), ("n0", "n0", 1.0)]
+    expected = gt.DepthLGP(n_steps=10).fit(edges, graph[1])
+    vectors = spark.createDataFrame(pa.Table.from_pandas(graph[1].to_frame()))
+    fitted = SparkModel.fit(frame(spark, edges), vectors, n_steps=10, max_group_edges=40)
+    batch = [*awkward_batch(edges), ("late", "bare2"), ("late", "w1")]
+    assert_same(fitted.predict(frame(spark, batch)).collect(), expected.predict(batch))
+    for row in fitted.vectors.collect():
+        assert row.inferred == row.id.startswith("bare")
+        np.testing.assert_allclose(
+            row.vector, expected.embedding_[row.id], atol=1e-5 * row.inferred
+        )
+
+
+def test_fit_on_a_sample_places_newcomers_of_a_two_sided_graph(spark, caplog):
+    rng = np.random.default_rng(1)
+    bought = [(u, 2 * int(i) + u % 2) for u in range(200) for i in rng.choice(50, 4, replace=False)]
+    ids = [f"user:{k}" for k in range(200)] + [f"item:{k}" for k in range(100)]
+    values = np.eye(2, 4)[np.arange(300) % 2] + rng.normal(0, 0.05, (300, 4))
+    edges = frame(spark, bought, "user_id long, item_id long")
+    vectors = frame(
+        spark, list(zip(ids, values.tolist(), strict=True)), "id string, v array<double>"
+    )
+    vectors = vectors.withColumn("v", array_to_vector("v"))
+    with pytest.raises(gt.InputError, match="two kinds of node"):
+        SparkModel.fit(edges, vectors)
+
+    with caplog.at_level("INFO", "graphtide"):
+        fitted = SparkModel.fit(edges, vectors, bipartite=("user:", "item:"), sample_nodes=100)
+    trained = next(r.args[0] for r in caplog.records if r.msg.startswith("Training on"))
+    assert 30 < int(trained.split()[0]) <= 100
+    batch = [(500.0 + k, float(item)) for k in range(2) for item in range(k, 8, 2)]
+    rows = fitted.predict(frame(spark, batch, "user_id double, item_id double")).collect()
+    assert {row.id: np.argmax(row.vector) for row in rows} == {"user:500": 0, "user:501": 1}
+
+
+def test_many_groups_and_a_hub_are_exact_when_no_task_can_hold_them_all(spark, local, model):
+    batch = [(f"x{k}", "n0") for k in range(0, 400, 2)]
+    batch += [(f"x{k}", f"x{k + 1}") for k in range(400) if k % 4 < 3]
+    result = model.predict(frame(spark, batch), max_group_edges=40).collect()
+    assert_same(result, local.predict(batch))
+
+
+def test_a_hubs_edges_are_joined_in_even_shares(spark):
+    edges = spark.range(4000).selectExpr("'hub' as own", "string(id) as other")
+    hubs = Hubs.of(frame(spark, [("hub", 4000), ("leaf", 1)], "id string, degree long"), 1000)
+    shares = edges.groupBy(hubs.share("own", "other")).count().collect()
+    assert max(row["count"] for row in shares) < 400
+    assert hubs.join(edges, "own", "other", frame(spark, [("hub",)], "id string")).count() == 4000
+
+
+def test_a_group_over_the_limit_is_split_marked_and_still_placed(spark, local, model, caplog):
+    batch = [(f"x{k}", f"x{k + 1}") for k in range(30)] + [(f"x{k}", f"n{k}") for k in range(30)]
+    batch += [("star", "x0"), *(("star", f"leaf{k}") for k in range(60))]
+    batch += [("small", "n50"), *((f"far{k}", f"far{k + 1}") for k in range(30))]
+    expected = local.predict(batch)
+    rows = {r.id: r for r in model.predict(frame(spark, batch), max_group_edges=50).collect()}
+    assert "which were split" in caplog.text
+    assert [node for node, row in rows.items() if not row.split] == ["small"]
+    assert sorted(n for n, row in rows.items() if row.vector is None) == list(expected.unplaced)
+    ours = np.array([rows[node].vector for node in expected.ids])
+    norms = np.linalg.norm(ours, axis=1) * np.linalg.norm(expected.vectors, axis=1)
+    cosines = pd.Series((ours * expected.vectors).sum(axis=1) / norms, expected.ids)
+    assert cosines[[f"x{k}" for k in range(5, 31)]].min() > 0.98
+
+
+def test_no_edges_give_no_rows(spark, model):
+    result = model.predict(frame(spark, [("x", "n0")]).limit(0))
+    assert (result.columns, result.collect()) == (["id", "vector", "confidence", "split"], [])
+
+
+@pytest.mark.parametrize(
+    ("rows", "schema", "message"),
+    [
+        ([("x", None), ("", "a")], EDGES, "in 2 rows, 'source' or 'target' is missing"),
+        ([("x", "a", -1.0), ("x", "a", 1.0)], EDGES, "between 'a' and 'x' is -1.0"),
+        ([("x", "a", "heavy")], "from string, to string, weight string", "is nan"),
+        ([("x", "a", 1e30)], EDGES, "cap the weights"),
+        ([(1e17, 1.0)], "source double, target double", "float too large"),
+        ([("x", "a", "b")], "one string, two string, three string", "source= and target="),
+    ],
+)
+def test_bad_edges_are_explained(spark, model, rows, schema, message):
+    with pytest.raises(gt.InputError, match=message):
+        model.predict(frame(spark, rows, schema))
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([("a", [1.0]), ("a", [2.0])], "'a' occurs twice"),
+        ([("a", [1.0, None]), ("b", [2.0, 1.0])], "that of 'a'"),
+        ([("a", [1.0]), ("b", [float("nan")])], "that of 'b'"),
+        ([("a", [1.0]), ("b", [1.0, 2.0])], "from 1 to 2 values"),
+    ],
+)
+def test_bad_vectors_are_explained(spark, rows, message):
+    vectors = frame(spark, rows, "id string, vector array<double>")
+    with pytest.raises(gt.InputError, match=message):
+        read_vectors(vectors)
+
+
+def test_ids_that_do_not_match_are_shown(spark):
+    vectors = frame(spark, [("A", [1.0]), ("B", [2.0])], "id string, vector array<double>")
+    with pytest.raises(gt.InputError, match="Ids of the vectors: 'A', 'B'"):
+        SparkModel.fit(frame(spark, [("a", "b")]), vectors)
+
+
+def test_without_the_extra_it_says_what_to_install():
+    code = "import sys; sys.modules['pyspark'] = None; import graphtide.spark"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert 'pip install ".[spark]"' in done.stderr
