@@ -2,6 +2,7 @@ import io
 import json
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 import graphtide as gt
+from graphtide.evaluation import story
 from tests.depthlgp.helpers import TRI, TRI_VECTORS
 
 
@@ -21,21 +23,27 @@ def table(text):
     return pd.read_csv(io.StringIO(text), sep="\t", dtype={"id": str}, keep_default_na=False)
 
 
+@pytest.fixture(scope="module")
+def fitted():
+    return gt.DepthLGP().fit(TRI, TRI_VECTORS)
+
+
 @pytest.fixture
-def model(run):
+def model(run, fitted):
     gt.Graph(TRI).save("old.tsv")
-    gt.Embedding(list(TRI_VECTORS), list(TRI_VECTORS.values())).save("vectors.txt")
-    fitted = run("fit", "old.tsv", "--vectors", "vectors.txt", "-o", "model", "--json")
-    assert (fitted.status, json.loads(fitted.out)["nodes"]) == (0, 6)
+    fitted.embedding_.save("vectors.txt")
+    fitted.save("model")
     return "model"
 
 
-def test_fit_then_predict_equals_the_library(run, model):
+def test_fit_then_predict_equals_the_library(run, model, fitted):
+    outcome = run("fit", "old.tsv", "--vectors", "vectors.txt", "-o", model, "--force", "--json")
+    assert (outcome.status, json.loads(outcome.out)["nodes"]) == (0, 6)
     write("new.tsv", "x a; x b; y x; q q; m n")
     outcome = run("predict", model, "new.tsv", "-o", "new.parquet")
     assert (outcome.status, outcome.out) == (0, "")
     assert "3 nodes are unplaced" in outcome.err
-    expected = gt.DepthLGP().fit(TRI, TRI_VECTORS).predict("new.tsv")
+    expected = fitted.predict("new.tsv")
     assert gt.read_embedding("new.parquet").to_frame().equals(expected.to_frame())
     summary = json.loads(run("predict", model, "new.tsv", "--json").out)
     assert (summary["placed"], summary["unplaced"]) == (2, ["m", "n", "q"])
@@ -100,12 +108,12 @@ def test_saved_clusters_come_with_newcomers(run, model):
     assert found["a"] != found["f"]
 
 
-def test_a_batch_whose_output_fails_is_said_to_be_stored(run, model):
+def test_a_batch_is_not_added_if_its_ids_do_not_fit_the_output(run, model):
     Path("new.csv").write_text("source,target\nred fox,a\n")
     outcome = run("add", model, "new.csv", "-o", "new.txt")
     assert (outcome.status, Path("new.txt").exists()) == (2, False)
-    assert "The batch is stored" in outcome.err
-    assert table(run("add", model, "new.csv").out).id.tolist() == ["red fox"]
+    assert "'red fox'" in outcome.err
+    assert len(gt.load(model).embedding_) == 6
 
 
 def test_info_describes_files(run, model):
@@ -145,7 +153,7 @@ def test_bad_input_gives_one_message_and_changes_nothing(run, model, command, ca
 
     write("bad.tsv", "a b 1; a c -1")
     write("good.tsv", "x a")
-    gt.Store(model).compact()  # The first writer switches the journal's mode.
+    run("compact", model)  # The first writer switches the journal's mode.
     before = everything()
     outcome = run(*command.split())
     assert (outcome.status, outcome.out, outcome.err.count("Error: ")) == (2, "", 1)
@@ -154,6 +162,7 @@ def test_bad_input_gives_one_message_and_changes_nothing(run, model, command, ca
 
 
 def test_the_demo_leaves_files_for_repeating_its_steps(run, monkeypatch):
+    monkeypatch.setattr(story, "growing_graph", partial(story.growing_graph, 450, 150))
     outcome = run("demo")
     rows = [
         line.rsplit(None, 3)

@@ -40,7 +40,7 @@ def random_batch(rng, size=30, known=60, new=14):
 @pytest.mark.parametrize("seed", range(6))
 def test_any_batch_equals_the_dense_formula(weighted, seed, joint):
     model, rows = weighted
-    batch = random_batch(np.random.default_rng(seed)) + [(*rows[0][:2], 50.0), (rows[0][0], "x0")]
+    batch = [*random_batch(np.random.default_rng(seed)), (*rows[0][:2], 50.0), (rows[0][0], "x0")]
     assert_matches(model.predict(batch, joint=joint), Oracle(model, rows).predict(batch, joint))
 
 

@@ -77,14 +77,18 @@ def add(
 
     Sending a batch again changes nothing and writes the same vectors.
     """
+    from graphtide.io.write import UNFIT_IDS, check_ids, check_output
     from graphtide.store.store import Store
 
     with Store(model, n_jobs=jobs) as store:
-        placed, version, space = store._add(_batch(store, edges, output, as_json, read), revise)
+        batch = _batch(store, edges, output, as_json, read)
+        if output and (format := check_output(output)) in UNFIT_IDS:  # Fail before any change.
+            check_ids(store.predict(batch)._ids.to_arrow(), output, format)
+        placed, version, space = store._add(batch, revise)
         try:
             deliver(placed, output, as_json, version=version, space=space)
         except (InputError, OSError):
-            logger.warning("The batch is stored. Add it again to write its vectors elsewhere.")
+            logger.warning("The batch is stored. Add it again to get its vectors.")
             raise
         logger.info("The store is at version %d.", version)
 

@@ -6,6 +6,7 @@ from scipy.special import expit
 from graphtide._checks import Array
 from graphtide._errors import InputError
 from graphtide.depthlgp.arrivals import Arrivals
+from graphtide.depthlgp.batch import distinct
 from graphtide.depthlgp.change import EDGE, SHIFT, Change, rows_of
 from graphtide.depthlgp.lone import Lone
 from graphtide.depthlgp.placing import NO_ROWS, Placed, place, withdrawal
@@ -18,7 +19,7 @@ def plan_addition(
     state: State, arrivals: Arrivals, *, revise: bool = False, n_jobs: int = 1
 ) -> tuple[Change, Array, Array]:
     """Return the change, the inferred rows that answer the batch, and the rows left waiting."""
-    named = np.unique(arrivals.named)
+    named = distinct(arrivals.named)
     records = state.records.take(named)
     inferred = records["status"] == INFERRED
     # Revising only when something has changed makes a repeated batch harmless.
@@ -29,7 +30,7 @@ def plan_addition(
     if inferred.any():
         gained = np.isin(named, np.concatenate([arrivals.high, arrivals.low]))
         updated["stale"] = inferred & (records["stale"] | gained) & (not revising)
-        answer = np.union1d(named[inferred], answer)
+        answer = distinct(named[inferred], answer)
     updated["status"][records["status"] == REMOVED] = WAITING
     differs = updated != records
     degrees = np.diff(placed.batch.old_starts + placed.batch.new_starts)

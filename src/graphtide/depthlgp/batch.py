@@ -57,6 +57,12 @@ def spans(first: Array, last: Array) -> tuple[Array, Array]:
     return np.arange(len(owners)) + (first - np.cumsum(lengths) + lengths)[owners], owners
 
 
+def distinct(*parts: Array) -> Array:
+    """Return the sorted, distinct non-negative numbers. Sorting beats `np.unique`'s hashing."""
+    values = np.sort(np.concatenate(parts))
+    return values[np.diff(values, prepend=-1) != 0]  # type: ignore[no-any-return]
+
+
 def merge_repeats(first: Array, second: Array, weights: Array) -> tuple[Array, Array, Array]:
     """Sort pairs of non-negative numbers below 2**31, keeping the largest weight of each."""
     keys = first.astype(np.int64) << 32 | second
@@ -65,9 +71,9 @@ def merge_repeats(first: Array, second: Array, weights: Array) -> tuple[Array, A
         keys, weights = keys[order], weights[order]
     else:
         keys.sort()
-    distinct = np.flatnonzero(np.diff(keys, prepend=-1))
-    if len(distinct) < len(keys):
-        keys, weights = keys[distinct], np.maximum.reduceat(weights, distinct)
+    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+    if len(firsts) < len(keys):
+        keys, weights = keys[firsts], np.maximum.reduceat(weights, firsts)
     return keys >> 32, keys & 0xFFFFFFFF, weights
 
 

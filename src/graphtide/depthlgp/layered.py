@@ -18,7 +18,7 @@ def with_room(array: Array, rows: int, used: int | None = None) -> Array:
     if rows <= len(array):
         return array
     used = len(array) if used is None else used
-    longer = np.zeros((2 * rows, *array.shape[1:]), array.dtype)
+    longer = np.zeros((4 * rows, *array.shape[1:]), array.dtype)  # Untouched pages cost nothing.
     longer[:used] = array[:used]
     return longer
 

@@ -9,6 +9,7 @@ from graphtide.depthlgp.arrivals import Arrivals
 from graphtide.depthlgp.batch import (
     Batch,
     components,
+    distinct,
     make_batch,
     make_groups,
     merge_repeats,
@@ -155,7 +156,7 @@ def _tables(
     shifts = np.concatenate([withdrawn, raised, turned])
     shifts = shifts[np.isin(shifts["target"], anchors)]
     copied = np.isin(anchors, np.concatenate([cleared, shifts["target"]])) | (references < 0)
-    rows = np.unique(np.concatenate([anchors[copied], cleared, shifts["source"]]))
+    rows = distinct(anchors[copied], cleared, shifts["source"])
     table = state.table.take(rows)
     table[np.searchsorted(rows, cleared)[:, None], state.layout.sums] = 0
     targets, sources = (np.searchsorted(rows, shifts[end]) for end in ("target", "source"))

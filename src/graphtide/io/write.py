@@ -32,6 +32,13 @@ Content = Literal["vectors", "edges", "table"]
 
 _TABLES = ("csv", "tsv", "parquet", "jsonl", "xlsx")
 _VECTORS = (*_TABLES, "word2vec", "word2vec-binary", "glove", "npy", "npz")
+UNFIT_IDS = {
+    "npz": (r"\x00$", "a NumPy text array", "a NUL at its end"),
+    "npy": (r"[\x00\r\n]|^\x{feff}", "a list of ids", "a line break or NUL"),
+} | {
+    name: (r"[\x00 \t\r\n]|^\x{feff}", f"the {name} format", "a space, tab, line break or NUL")
+    for name in ("word2vec", "word2vec-binary", "glove")
+}
 
 
 def check_output(path: PathLike, content: Content = "vectors", format: str | None = None) -> str:
@@ -139,11 +146,19 @@ def _padded(values: Array | None, nodes: pa.Array) -> Array | None:
     return np.concatenate([values, np.full(len(nodes), filler)])
 
 
+def check_ids(ids: pa.Array, name: str, format: str) -> None:
+    """Raise if a format for vectors cannot hold one of the ids."""
+    if format in UNFIT_IDS:
+        pattern, holder, fault = UNFIT_IDS[format]
+        refuse_ids(ids, pattern, name, holder, fault)
+
+
 def write_vectors(path: PathLike, record: VectorList, format: str | None = None) -> None:
     """Write vectors, with confidence, inferred and cluster if the format has room for them."""
     format, name = check_output(path, "vectors", format), os.fspath(path)
     record = replace(record, vectors=np.ascontiguousarray(record.vectors))
     ids, vectors = record.ids, record.vectors
+    check_ids(ids, name, format)
     extras = {title: pa.array(values) for title, values in record.extras().items()}
     if format == "xlsx":
         _write_columns(path, record.columns(), format)
@@ -158,7 +173,6 @@ def write_vectors(path: PathLike, record: VectorList, format: str | None = None)
         with _output(path) as file:
             write_delimited(file, names, parts, format, name)
     elif format == "npz":
-        refuse_ids(ids, r"\x00$", name, "a NumPy text array", "a NUL at its end")
         text = np.array(ids.to_pylist(), str)
         with _output(path) as file:
             np.savez(file, ids=text, vectors=vectors, **record.extras())  # type: ignore[arg-type]
@@ -173,14 +187,11 @@ def _write_bare(path: PathLike, record: VectorList, format: str) -> None:
     """Write the formats that hold ids and vectors alone."""
     name, ids, vectors = os.fspath(path), record.ids, record.vectors
     if format == "npy":
-        refuse_ids(ids, r"[\x00\r\n]|^\x{feff}", name, "a list of ids", "a line break or NUL")
         with atomic_file(id_file(name)) as listing, _output(path) as file:
             write_rows(listing, [ids], " ")
             np.save(file, vectors)
         logger.info("Wrote the ids to %s.", id_file(name))
         return
-    pattern = r"[\x00 \t\r\n]|^\x{feff}"
-    refuse_ids(ids, pattern, name, f"the {format} format", "a space, tab, line break or NUL")
     with _output(path) as file:
         if format == "word2vec-binary":
             write_binary(file, record)

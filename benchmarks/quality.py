@@ -1,0 +1,96 @@
+"""Quality of newcomers' vectors when the old vectors come from another tool.
+
+    python benchmarks/quality.py DATA [CASE ...]
+
+DATA/cases/NAME.npz holds `ids`, all `pairs` of the grown graph, a mask of those that existed
+`before`, `old_vectors`, the newcomers' `rerun_vectors` rotated into the old space, the `rerun_f1`,
+and the name of the `graph` whose labels apply.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.stats import spearmanr
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import normalize
+
+import graphtide as gt
+from graphtide.evaluation.baselines import label_propagation, local_average
+
+
+def place_all(model, pairs):
+    """Return graphtide's placement, and each method's vectors for the nodes that it placed."""
+    placed, known = model.predict(pd.DataFrame(pairs)), model.embedding_
+    graph = gt.Graph(pd.DataFrame(pairs))
+    is_known = pd.Index(graph.ids).isin(known.ids)
+    methods = {"graphtide": placed.vectors}
+    for name, baseline in (("mean", local_average), ("propagation", label_propagation)):
+        vectors = baseline(graph.adjacency, is_known, known[graph.ids[is_known]])
+        methods[name] = gt.Embedding(graph.ids[~is_known], vectors)[placed.ids]
+    return placed, methods
+
+
+def top_label_f1(classifier, vectors, truth):
+    """Micro-F1 when each node is given as many labels as it has."""
+    ranked = np.take_along_axis(truth, np.argsort(-classifier.decision_function(vectors)), axis=1)
+    return 100 * ranked[np.arange(truth.shape[1]) < truth.sum(axis=1)[:, None]].mean()
+
+
+def vector_scores(case, past, old, labels):
+    ids = case["ids"]
+    placed, methods = place_all(gt.DepthLGP().fit(past, old), ids[case["pairs"]])
+    rerun = gt.Embedding(ids[~np.isin(ids, old.ids)], case["rerun_vectors"])[placed.ids]
+    center, labelled = old.vectors.mean(axis=0), labels.index.intersection(old.ids)
+    labels = labels.loc[:, labels.loc[labelled].any()]
+    classifier = OneVsRestClassifier(LogisticRegression(max_iter=200))
+    classifier.fit(old[labelled.tolist()], labels.loc[labelled])
+    truth = labels.reindex(placed.ids, fill_value=False).to_numpy()
+    scores = {("F1", "rerun"): float(case["rerun_f1"])}
+    for name, vectors in methods.items():
+        cosines = np.sum(normalize(vectors - center) * normalize(rerun - center), axis=1)
+        scores["fidelity", name] = cosines.mean()
+        scores["F1", name] = top_label_f1(classifier, vectors, truth)
+        if name == "graphtide":
+            scores["rank", name] = spearmanr(placed.confidence, cosines)[0]
+    return scores
+
+
+def link_scores(case, past, old):
+    """Hide half of the newcomers' edges, and rank them by cosine against random pairs."""
+    rng, pairs = np.random.default_rng(0), case["ids"][case["pairs"]]
+    is_old = np.isin(pairs, old.ids)
+    pairs = np.where(is_old[:, :1], pairs[:, ::-1], pairs)
+    hidden = ~is_old.all(axis=1) & (rng.random(len(pairs)) < 0.5)
+    placed, methods = place_all(gt.DepthLGP(objective="links").fit(past, old), pairs[~hidden])
+    ids = np.concatenate([old.ids, placed.ids]).astype(str)
+    new, partner = pairs[hidden & np.isin(pairs, ids).all(axis=1)].T
+    others, scores = np.concatenate([partner, rng.choice(ids, len(new))]), {}
+    for name, vectors in methods.items():
+        unit = gt.Embedding(ids, normalize(np.vstack([old.vectors, vectors])))
+        cosines = np.sum(unit[np.tile(new, 2)] * unit[others], axis=1)
+        scores["AUC", name] = 100 * roc_auc_score(np.arange(len(others)) < len(new), cosines)
+    return scores
+
+
+def score(data, name):
+    case = dict(np.load(data / "cases" / f"{name}.npz"))
+    before = case["pairs"][case["before"]]
+    past = gt.Graph(pd.DataFrame(case["ids"][before]))
+    old = gt.Embedding(case["ids"][np.unique(before)], case["old_vectors"])
+    rows = pd.read_csv(data / "graphs" / str(case["graph"]) / "labels.tsv.gz", sep="\t", dtype=str)
+    labels = pd.get_dummies(rows.set_index("node").label).groupby("node").any()
+    return vector_scores(case, past, old, labels) | link_scores(case, past, old)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("cases", nargs="*")
+    options = parser.parse_args()
+    names = options.cases or sorted(path.stem for path in options.data.glob("cases/*.npz"))
+    table = pd.DataFrame({name: score(options.data, name) for name in names}).sort_index()
+    print(table.assign(average=table.mean(axis=1)).T.round(3).to_string())
