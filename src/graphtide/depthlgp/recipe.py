@@ -78,7 +78,8 @@ PAPER = Recipe(
     weight_rate=0.05,
 )
 
-# node2vec++, whose trainer brings its own loss.
+# node2vec++, whose trainer brings its own loss. Its starting vectors have seen the hidden nodes
+# too, so the kernel learns slowly.
 SKIP_GRAM = Recipe(
-    keeps_latent=True, steps=150, prior_rate=0.01, latent_rate=0.02, weight_rate=0.02
+    keeps_latent=True, steps=100, strength_rate=0.01, latent_rate=0.02, weight_rate=0.004
 )

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from graphtide._checks import Array
-from graphtide.evaluation.figures import TITLES, Figures, written
+from graphtide.evaluation.figures import TITLES, Figures
 from graphtide.evaluation.sources import GIVEN, RERUN
 
 COLORS = ("#1f6fb5", "#d9730d", "#2a9160", "#c23b55", "#7d5bbe", "#0e9aa7", "#a8850f", "#b5569b")
@@ -47,7 +47,7 @@ def _chart(x_title: str, y_title: str, into: io.StringIO) -> Iterator[Axes]:
         axes = figure.subplots()
         axes.set(xlabel=x_title, ylabel=y_title)
         yield axes
-        figure.legend(loc="outside lower center", ncols=3)
+        figure.legend(loc="outside lower center", ncols=3 if len(axes.containers) != 4 else 2)
         figure.savefig(
             into, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
         )
@@ -60,7 +60,13 @@ def _inline(drawn: io.StringIO) -> str:
 def _look(figures: Figures, method: str) -> dict[str, Any]:
     color = _FIXED.get(method) or COLORS[figures.models.index(method) % len(COLORS)]
     label = method if len(method) <= 28 else method[:27] + "…"
-    return {"color": color, "marker": _MARKERS.get(method, "o"), "markersize": 5, "label": label}
+    return {
+        "color": color,
+        "marker": _MARKERS.get(method, "o"),
+        "markersize": 5,
+        "label": label,
+        "zorder": 2 if method in _FIXED else 3,
+    }
 
 
 def _pooled(figures: Figures, field: str, method: str) -> tuple[Array, Array]:
@@ -136,5 +142,7 @@ def by_time(figures: Figures, metric: str) -> str:
         left, right = np.log10(axes.get_xlim())
         axes.set_xlim(10 ** np.floor(left), 10 ** np.ceil(right))
         axes.minorticks_off()
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: written("seconds", x)))
+        axes.xaxis.set_major_formatter(
+            FuncFormatter(lambda x, _: f"{x:g} s" if x >= 1 else f"{1000 * x:g} ms")
+        )
     return _inline(drawn)

@@ -100,7 +100,7 @@ def _sections(figures: Figures) -> list[str]:
         "degree": ("Quality by degree", "Means with 95% intervals.", degree),
         "confidence": (
             f"Confidence against real {'fidelity' if 'fidelity' in figures.metrics else 'quality'}",
-            "Newcomers in groups of equal size. Read off what a confidence stands for here.",
+            "What each level stands for here, in groups of equal size.",
             confidence,
         ),
         "time": (

@@ -1,0 +1,85 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import graphtide as gt
+from tests.depthlgp.helpers import planted
+
+NEW = [f"n{k}" for k in range(0, 90, 7)]
+
+
+@pytest.fixture(autouse=True)
+def files(run):
+    edges, vectors = planted(90, 8)
+    gt.Graph(edges).save("edges.tsv")
+    vectors.save("all.txt")
+    old = [node for node in vectors if node not in NEW]
+    gt.Embedding(old, vectors[old]).save("old.txt")
+    rows = [f"{node},class {int(node[1:]) % 3}\n" for node in vectors]
+    Path("labels.csv").write_text("node,label\n" + "".join(rows))
+    Path("new.txt").write_bytes("\r\n".join(NEW).encode())
+
+
+def test_it_prints_the_table_ends_with_the_verdict_and_writes_the_report(run):
+    inputs = "edges.tsv --labels labels.csv --split new.txt"
+    command = f"evaluate {inputs} --method grarep --order 2 -d 8 --report report.html"
+    status, out, err = run(*command.split())
+    assert status == 0
+    assert out.startswith("Held out the nodes listed: 13 newcomers")
+    assert out.index("Micro-F1") < out.index("\nrerun") < out.index("Against embedding again")
+    assert "label propagation" in " ".join(out.split("\n\n")[-1].split())
+    assert "Wrote report.html" in err
+    assert "Against embedding again" in Path("report.html").read_text()
+
+
+def test_json_holds_every_model_asked_for(run):
+    options = "--vectors old.txt --rerun all.txt --model links --model paper --mrg --json"
+    summary = json.loads(run("evaluate", "edges.tsv", *options.split()).out)
+    scored = {row["method"] for row in summary["figures"] if row["metric"] == "fidelity"}
+    assert scored == {"graphtide links", "graphtide paper", "LocalAvg", "LabelProp", "MRG"}
+    assert summary["optimistic"] is False
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--split latest", "neither a file of ids nor"),
+        ("--split time", "no times"),
+        ("--labels missing.csv", "missing.csv"),
+        ("--report report.pdf", ".html"),
+        ("--report missing/report.html", "does not exist"),
+        ("--rerun all.txt", "needs --vectors"),
+        ("--vectors old.txt --method line", "not both"),
+        ("--model best", "--model is 'best'"),
+        ("--method line --walks 3", "line has no option"),
+    ],
+)
+def test_bad_input_stops_before_the_long_work(run, options, cause):
+    status, out, err = run("evaluate", "edges.tsv", *options.split())
+    assert (status, out) == (2, "")
+    assert cause in err
+    assert "Embedding" not in err
+
+
+@pytest.mark.parametrize(
+    ("method", "kind"),
+    [
+        ("line --order 2 --samples 20000", gt.LINE),
+        ("grarep --order 2 --landmarks 50", gt.GraRep),
+        ("node2vec++ --walks 2", gt.Node2VecPlusPlus),
+    ],
+)
+def test_embed_and_fit_reach_each_embedder(run, method, kind):
+    options = ["--method", *method.split(), "-d", 8, "--jobs", 1]
+    assert run("embed", "edges.tsv", "-o", "vectors.npz", *options).status == 0
+    assert run("fit", "edges.tsv", "-o", "model", *options).status == 0
+    model = gt.load("model")
+    assert type(getattr(model, "embedder", model)) is kind
+    assert (gt.read_embedding("vectors.npz").vectors == model.embedding_.vectors).all()
+
+
+def test_fit_takes_the_papers_recipe(run):
+    options = ["--vectors", "all.txt", "--recipe", "paper"]
+    assert run("fit", "edges.tsv", "-o", "model", *options).status == 0
+    assert gt.load("model").recipe == "paper"
