@@ -215,3 +215,24 @@ def test_a_potential_decides_where_a_uniform_square_splits(options, axis):
 def test_bad_input_is_explained(options, points, message):
     with pytest.raises(gt.InputError, match=message):
         FokkerPlanckClustering(**options).fit(points)
+
+
+@pytest.mark.parametrize("dimension", [10, 50])
+def test_one_gaussian_is_one_cluster(dimension):
+    points = np.random.default_rng(0).normal(size=(800, dimension))
+    assert FokkerPlanckClustering().fit(points).n_clusters_ == 1
+
+
+def test_overlapping_round_clusters_get_flat_borders():
+    centres = 4 * np.argwhere(np.ones((3, 3)))
+    points, _ = datasets.make_blobs(3000, centers=centres, random_state=0)
+    nearest_centre = np.linalg.norm(points[:, None] - centres, axis=2).argmin(axis=1)
+    assert ari(FokkerPlanckClustering(9).fit_predict(points), nearest_centre) > 0.97
+
+
+def test_tight_crumbs_do_not_hide_the_groups_in_an_embedding():
+    random = np.random.default_rng(0)
+    core, truth = datasets.make_blobs(1500, 8, centers=4.2 * np.eye(8)[:6], random_state=0)
+    crumbs = np.repeat(random.normal(0, 20, (6, 8)), 15, axis=0) + random.normal(0, 0.01, (90, 8))
+    for k in (6, None):
+        assert ari(FokkerPlanckClustering(k).fit_predict(np.r_[core, crumbs])[:1500], truth) > 0.7

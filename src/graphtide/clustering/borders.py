@@ -20,24 +20,29 @@ def smoothed(ladder: Ladder, labels: Array) -> Array:
 
     The lumping is undone round by round, with a few steps of each chain on the way.
     """
-    # Each state keeps only its likeliest clusters, in order, so the cost does not grow with k.
-    clusters = np.full((len(labels), _KEPT), -1, np.int32)
-    chances, scratch = np.zeros(clusters.shape, np.float32), np.zeros(labels.max() + 1, np.float32)
-    clusters[:, 0], chances[:, 0] = labels, 1
-    for level in reversed(range(len(ladder.maps))):
-        now = clusters[ladder.maps[level]], chances[ladder.maps[level]]
-        spare = np.empty_like(now[0]), np.empty_like(now[1])
-        for _ in range(_COARSE_STEPS if level else _FINE_STEPS):
-            _step(
-                *ladder.chains[level].jump, *now, *spare, scratch, np.empty(len(scratch), np.int32)
-            )
-            now, spare = spare, now
-        clusters, chances = now
-    result, start = clusters[:, 0].astype(np.int64), labels[ladder.state_of]
+    start = labels[ladder.state_of]
+    result = _likeliest(ladder, labels, _COARSE_STEPS)
+    if (result != start).mean() > _MOST_MOVED:  # Leaky clusters are draining into each other.
+        result = _likeliest(ladder, labels, 0)
     # A cluster must not vanish. Giving one its nodes back can empty another, hence the loop.
     while not (kept := np.bincount(result, minlength=labels.max() + 1) > 0).all():
         result = np.where(kept[start], result, start)
     return result
+
+
+def _likeliest(ladder: Ladder, labels: Array, coarse_steps: int) -> Array:
+    # Each state keeps only its likeliest clusters, in order, so the cost does not grow with k.
+    k, clusters = labels.max() + 1, np.full((len(labels), _KEPT), -1, np.int32)
+    chances, scratch = np.zeros(clusters.shape, np.float32), np.zeros(k, np.float32)
+    clusters[:, 0], chances[:, 0] = labels, 1
+    for level in reversed(range(len(ladder.maps))):
+        now = clusters[ladder.maps[level]], chances[ladder.maps[level]]
+        spare = np.empty_like(now[0]), np.empty_like(now[1])
+        for _ in range(coarse_steps if level else _FINE_STEPS):
+            _step(*ladder.chains[level].jump, *now, *spare, scratch, np.empty(k, np.int32))
+            now, spare = spare, now
+        clusters, chances = now
+    return clusters[:, 0].astype(np.int64)
 
 
 def straightened(chain: Chain, points: Array, labels: Array) -> Array:

@@ -16,13 +16,17 @@ from graphtide.clustering.metastable import Choice
 from graphtide.clustering.scan import Scan
 
 _SWEEPS = 4
+# Scores are flat near their best, so the fewest clusters within this share of it are taken.
+_TOLERANCE = 0.05
 
 
-def best_communities(ladder: Ladder, scan: Scan, k: int | None) -> tuple[Array, Choice]:
+def best_communities(
+    ladder: Ladder, scan: Scan, k: int | None, *, by_modularity: bool = False
+) -> tuple[Array, Choice]:
     """Return the nodes' labels, and the candidate that they were refined from.
 
     Modularity picks the time for each number of clusters. Among those numbers, the one that
-    describes the graph most briefly wins.
+    describes the graph most briefly wins, or ``by_modularity`` the most modular.
     """
     fine, coarse = ladder.chains[0], ladder.chains[-1]
     counts = [k] if k else _counts_to_try(len(coarse))
@@ -32,21 +36,22 @@ def best_communities(ladder: Ladder, scan: Scan, k: int | None) -> tuple[Array, 
         for count in counts:
             if count not in best or rows.has(count):
                 labels = rows.split(count)
-                inside, by_chance = _inside(coarse, labels)
+                inside, by_chance = inside_shares(coarse, labels)
                 if count not in best or inside - by_chance > best[count][0]:
                     best[count] = inside - by_chance, Choice(labels, t, t)
     if k:
         return refined(ladder, best[k][1].labels, keep_all=True), best[k][1]
-    shortest = most_modular = (-np.inf, np.zeros(0), best[counts[0]][1])
-    for _, choice in best.values():
-        labels = refined(ladder, choice.labels, keep_all=False)
-        inside, by_chance = _inside(fine, labels)
-        if (saved := _description_saved(fine, labels, inside, by_chance)) > shortest[0]:
-            shortest = saved, labels, choice
-        if inside - by_chance > most_modular[0] + 1e-9:
-            most_modular = inside - by_chance, labels, choice
+    found = [
+        (refined(ladder, choice.labels, keep_all=False), choice) for _, choice in best.values()
+    ]
+    shares = [inside_shares(fine, labels) for labels, _ in found]
+    scores = [
+        _description_saved(fine, f[0], *share) for f, share in zip(found, shares, strict=True)
+    ]
     # In a tiny or very sparse graph no partition pays for its own description.
-    return shortest[1:] if shortest[0] > 1e-9 else most_modular[1:]
+    if by_modularity or max(scores) < 1e-9:
+        scores = [inside - by_chance for inside, by_chance in shares]
+    return found[int(np.argmax(np.array(scores) >= max(scores) * (1 - _TOLERANCE) - 1e-12))]
 
 
 def _counts_to_try(n_states: int) -> list[int]:
@@ -56,7 +61,7 @@ def _counts_to_try(n_states: int) -> list[int]:
     return counts
 
 
-def _inside(chain: Chain, labels: Array) -> tuple[float, float]:
+def inside_shares(chain: Chain, labels: Array) -> tuple[float, float]:
     """Return the share of the weight within clusters, and the share that chance would give."""
     cuts, volumes = chain.leaks(labels)
     return 1 - float(cuts.sum() / volumes.sum()), float(((volumes / volumes.sum()) ** 2).sum())
@@ -78,7 +83,7 @@ def refined(ladder: Ladder, labels: Array, *, keep_all: bool) -> Array:
 
     Moves raise modularity at the resolution that fits a planted partition to the start.
     """
-    inside, by_chance = _inside(ladder.chains[-1], labels)
+    inside, by_chance = inside_shares(ladder.chains[-1], labels)
     within, across = inside / by_chance, max(1 - inside, 1e-9) / max(1 - by_chance, 1e-9)
     resolution = (within - across) / math.log(within / across) if within > 1.001 * across > 0 else 1
     labels = labels.copy()

@@ -310,7 +310,8 @@ def _cluster(
     chain = chain_on(replace(links, weights=bridged(links.weights, affinity)))
     by_density = potential is None and isinstance(affinity, NeighborAffinity)
     points = affinity.points if by_density and affinity.order == 2 else None
-    request = Request(k, steps, seed, affinity.dimension, points=points, advance=advance)
+    wide = by_density and affinity.points.shape[1] >= 8 and affinity.dimension >= 3
+    request = Request(k, steps, seed, affinity.dimension, wide=wide, points=points, advance=advance)
     if not isinstance(affinity, GaussianAffinity) or k is None or steps is None:
         return partition(chain, request)
     # With nothing left to choose, this is Algorithm 1 as published.

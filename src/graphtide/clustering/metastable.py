@@ -11,14 +11,16 @@ from graphtide.clustering.lumping import Chain
 from graphtide.clustering.merging import Tree, merge_tree
 from graphtide.clustering.scan import Scan
 
-_BALANCE = 2.0
+_BALANCE = 4.0  # The power of the effective number of clusters in the cost of a cut.
 _MIXED = 0.9  # A group has mixed when the mean overlap within it reaches this.
 _SETTLING = 1.5  # Doublings of time after the lumping, before which no group counts as mixed.
-_HEAD_START = 0.3
-_FULL_LIFE = 2.0  # Doublings, over the dimension, beyond which a longer life proves little more.
-_DETAIL = 0.4  # The reward for entropy, which decides between levels that are all long-lived.
-_LEAK_COST = 20.0
+_FULL_LIFE = 6.0  # Doublings, times the dimension, beyond which a longer life proves little more.
+_DETAIL = 0.3  # The reward for entropy, which decides between levels that are all long-lived.
+_LEAK_COST = 10.0
 _LEAST_SIZE = 8
+_CLEAR = 1.0  # Like _FULL_LIFE, in doublings times the dimension.
+_OBVIOUS = 6.0
+_NO_STRUCTURE = -0.5  # A single Gaussian scores below this at every level.
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def least_cut(chain: Chain, scan: Scan, k: int) -> Choice:
 def _cut_cost(chain: Chain, labels: Array) -> float:
     """The sum of the rates at which mass leaves the clusters: the dynamics' normalised cut.
 
-    It is divided by the squared effective number of clusters, which counts against crumbs.
+    It is divided by a power of the effective number of clusters, which counts against crumbs.
     """
     here = labels[chain.rows]
     flows = chain.mass[chain.rows] * chain.rates * (here != labels[chain.weights.indices])
@@ -63,33 +65,67 @@ def _cut_cost(chain: Chain, labels: Array) -> float:
 
 
 def longest_lived(chain: Chain, scan: Scan, dimension: float) -> Choice:
-    """Return the level of the merge tree whose groups last best."""
+    """Take the level of the merge tree whose groups last best, then split the clear composites."""
     tree, n = merge_tree(scan, chain.sizes), len(chain)
-    scores = _lifetime_scores(tree, scan, chain.time, dimension)
+    deaths = np.zeros(len(tree.sizes))
+    deaths[tree.children] = tree.positions[:, None]
+    # Groups dwindle as time to the power d / 2, so lives are shorter in many dimensions.
+    lives, pace = deaths - _births(tree, scan, chain.time), min(dimension, 10)
+    shares, sizeable = tree.sizes / tree.sizes[-1], tree.sizes >= _LEAST_SIZE
+    proof = lives * pace / _FULL_LIFE
+    # A group that holds nearly everything has only outlived crumbs, hence 1 - share.
+    worth = np.tanh(proof) * (1 - shares) * (1 - _DETAIL * np.log(shares)) * sizeable
+    scores = shares * (
+        np.where(proof > 0, worth, proof) - _LEAK_COST * scan.time_at(deaths) ** -0.75
+    )
     gains = scores[n:] - scores[tree.children].sum(axis=1)
     levels = scores[:n].sum() + np.r_[0, gains[:-1].cumsum()]
+    if levels.max() < _NO_STRUCTURE:
+        return Choice(np.zeros(n, np.int64), 0, np.inf)
     merges = int(levels.argmax())
-    # Just before its first merge, a level's clusters have mixed as far as they can.
-    position = int(np.clip(tree.positions[merges] - 0.5, 0, len(scan.times) - 1))
-    start = after_merges(tree.pairs, n - merges)
-    labels = Rows(scan.overlaps[position], chain.sizes).improve(start)[0]
-    return Choice(labels, 0, np.inf)
+    # Chance alone gives small groups longer lives.
+    evidence = np.where(sizeable, (lives - 4 / np.sqrt(tree.sizes)) * pace, 0)
+    clear = evidence > _CLEAR
+    # Beside a very clear group, the rest is a cluster too, however slowly it mixes.
+    sides, sizes = evidence[tree.children], tree.sizes[tree.children]
+    obvious = (sides.max(axis=1) > _OBVIOUS) & (sizes.min(axis=1) > 0.1 * sizes.sum(axis=1))
+    clear[tree.children[obvious]] = True
+    done = _without_composites(tree, merges, clear)
+    start = after_merges(tree.pairs[np.argsort(~done, kind="stable")], n - int(done.sum()))
+    # Just before the first of them merges, the clusters have mixed as far as they can.
+    position = int(np.clip(tree.positions[~done].min() - 0.5, 0, len(scan.times) - 1))
+    if done.sum() == merges:
+        start = Rows(scan.overlaps[position], chain.sizes).improve(start)[0]
+    return Choice(start, 0, np.inf)
 
 
-def _lifetime_scores(tree: Tree, scan: Scan, formed: float, dimension: float) -> Array:
-    """Score each group by the doublings of time from having mixed to merging with another."""
+def _births(tree: Tree, scan: Scan, formed: float) -> Array:
+    """Return the position in the scan at which each group has mixed."""
     groups, mixed = np.arange(len(tree.sizes)), tree.tightness >= _MIXED
     first = mixed.argmax(axis=1)
     after = tree.tightness[groups, first]
     before = np.where(first > 0, tree.tightness[groups, first - 1], 0)
-    birth = first - (after - _MIXED) / np.maximum(after - before, 1e-9)
-    birth = np.where(mixed.any(axis=1), birth, len(scan.times))
+    births = first - (after - _MIXED) / np.maximum(after - before, 1e-9)
+    births = np.where(mixed.any(axis=1), births, len(scan.times))
     # A lump looks mixed from the start, so no birth counts as earlier than the lumping.
-    birth = np.maximum(birth, scan.position_of(max(formed, 1)) + _SETTLING)
-    death = np.zeros(len(groups))
-    death[tree.children] = tree.positions[:, None]
-    life = death - birth + _HEAD_START
-    life *= min(dimension, 10) / _FULL_LIFE
-    shares = tree.sizes / tree.sizes[-1]
-    worth = np.tanh(life) * (1 - _DETAIL * np.log(shares)) * (tree.sizes >= _LEAST_SIZE)
-    return np.asarray(shares * (np.where(life > 0, worth, life) - _LEAK_COST / scan.time_at(death)))
+    return np.asarray(np.maximum(births, scan.position_of(max(formed, 1)) + _SETTLING))
+
+
+def _without_composites(tree: Tree, merges: int, clear: Array) -> Array:
+    """Return which of the first merges stand, once groups made of clear parts are split.
+
+    One time cannot suit all: two blobs may merge before a long thin cluster has mixed.
+    """
+    n, children = len(tree.children) + 1, tree.children.tolist()
+    covered, parts = np.where(clear, tree.sizes, 0).tolist(), (clear * 1).tolist()
+    composite = np.zeros(n - 1, bool)
+    for merge, (a, b) in enumerate(children):
+        cover, count = covered[a] + covered[b], parts[a] + parts[b]
+        if count >= 2 and cover >= 0.99 * tree.sizes[n + merge]:
+            composite[merge], covered[n + merge], parts[n + merge] = True, cover, count
+    undone = np.r_[np.zeros(n, bool), np.arange(n - 1) >= merges]
+    for merge in reversed(range(n - 1)):
+        if undone[n + merge]:
+            for child in children[merge]:
+                undone[child] |= child >= n and composite[child - n]
+    return np.asarray(~undone[n:])

@@ -10,10 +10,10 @@ from graphtide._checks import Array
 from graphtide._errors import counted, logger
 from graphtide.clustering.affinity import components
 from graphtide.clustering.borders import smoothed, straightened
-from graphtide.clustering.communities import best_communities
+from graphtide.clustering.communities import best_communities, inside_shares
 from graphtide.clustering.hierarchy import from_links
 from graphtide.clustering.lumping import Chain, Ladder, lump, start_chain
-from graphtide.clustering.metastable import least_cut, longest_lived
+from graphtide.clustering.metastable import Choice, least_cut, longest_lived
 from graphtide.clustering.nesting import Nesting, free_links, nest
 from graphtide.clustering.scan import Scan, coordinates, scan_times
 
@@ -22,6 +22,11 @@ _COORDINATES = (16, 128)  # One per cluster, within these bounds.
 _MOST_STATES = 1000
 _LEAST_STATES = {"points": 200, "network": 300}
 _STATES_PER_CLUSTER = 5
+# Wide points are cut as a network if one cluster would hold this share, while communities keep
+# this much of the weight inside and gain this much modularity.
+_GIANT = 0.6
+_COHESIVE = 0.85
+_CLEAR_GAIN = 0.35
 _CLEAR_CUT = 0.02  # A mesh is cut as points are, if no cluster then leaks more of its weight.
 # A lump's members must overlap this much. A network's core would swallow its fringe meanwhile.
 _LEAST_OVERLAP = {"points": 0.6, "network": 0.3}
@@ -36,6 +41,7 @@ class Request:
     seed: int
     dimension: float | None  # Of the points, or None for a network.
     mesh: bool = False  # Whether a network may be one of neighbouring points.
+    wide: bool = False  # Whether points have so many dimensions that they may be an embedding.
     points: Array | None = None  # The nodes' coordinates, if borders may be made flat.
     labels: Array | None = None
     advance: Callable[[float], None] = lambda _: None
@@ -114,15 +120,30 @@ def _choose(ladder: Ladder, scan: Scan, request: Request) -> tuple[Array, float,
     if request.dimension is None and not request.mesh:
         labels, choice = best_communities(ladder, scan, k)
     else:
-        dimension = request.dimension or 2
-        choice = least_cut(coarse, scan, k) if k else longest_lived(coarse, scan, dimension)
-        if request.dimension or np.divide(*coarse.leaks(choice.labels)).max() < _CLEAR_CUT:
-            labels = smoothed(ladder, choice.labels)
-            if request.points is not None:
-                labels = straightened(ladder.chains[0], request.points, labels)
-        else:
-            labels, choice = best_communities(ladder, scan, k)
+        labels, choice = _by_bottlenecks(ladder, scan, request)
     return labels, t or choice.earliest, t or choice.latest
+
+
+def _by_bottlenecks(ladder: Ladder, scan: Scan, request: Request) -> tuple[Array, Choice]:
+    """Cut as points are cut, unless the graph turns out to behave like a network."""
+    k, fine, coarse = request.k, ladder.chains[0], ladder.chains[-1]
+    choice = (
+        least_cut(coarse, scan, k) if k else longest_lived(coarse, scan, request.dimension or 2)
+    )
+    if request.mesh and (
+        not choice.labels.any() or np.divide(*coarse.leaks(choice.labels)).max() > _CLEAR_CUT
+    ):
+        return best_communities(ladder, scan, k)
+    largest = np.bincount(choice.labels, coarse.sizes).max() / coarse.sizes.sum()
+    if request.wide and largest > _GIANT:
+        # Embeddings have tight crumbs around a core of communities, as their graphs do.
+        labels, other = best_communities(ladder, scan, k, by_modularity=True)
+        inside, by_chance = inside_shares(fine, labels)
+        gain = inside - by_chance - np.subtract(*inside_shares(coarse, choice.labels))
+        if inside > _COHESIVE and gain > _CLEAR_GAIN:
+            return labels, other
+    labels = smoothed(ladder, choice.labels)
+    return labels if request.points is None else straightened(fine, request.points, labels), choice
 
 
 def _nearest(scan: Scan, t: float) -> int:

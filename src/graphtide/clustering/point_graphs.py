@@ -17,7 +17,6 @@ from graphtide.dynamics.inputs import Sparse, entry_rows
 
 METRICS = ("euclidean", "cosine", "manhattan")
 ONE_SIDED = 0.03  # The share of its weight that a link keeps if only one end chose the other.
-_SHARPNESS = 1.5
 _FLOOR = 1e-4
 FEW_DISTINCT = 20
 
@@ -156,7 +155,7 @@ class NeighborAffinity(PointAffinity):
 
     def _kernel(self, distances: Array, near: Array, scale: Array) -> Array:
         ratio = distances**2 / (scale[:, None] * self.scale[near])
-        return np.asarray(np.maximum(np.exp(-_SHARPNESS * ratio), _FLOOR))
+        return np.asarray(np.maximum(np.exp(-ratio), _FLOOR))
 
     def _matrix(self, values: Array, near: Array) -> Sparse:
         starts = np.arange(0, near.size + 1, near.shape[1], dtype=np.int32)
