@@ -1,12 +1,22 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import graphtide as gt
+from graphtide.depthlgp import estimator, node2vec_plus
 from tests.depthlgp.helpers import planted
 
 NEW = [f"n{k}" for k in range(0, 90, 7)]
+
+
+@pytest.fixture(autouse=True)
+def short_training(monkeypatch):
+    for name, recipe in estimator.RECIPES.items():
+        monkeypatch.setitem(estimator.RECIPES, name, replace(recipe, steps=3))
+    for module, name in ((estimator, "PAPER"), (node2vec_plus, "SKIP_GRAM")):
+        monkeypatch.setattr(module, name, replace(getattr(module, name), steps=3))
 
 
 @pytest.fixture(autouse=True)

@@ -116,6 +116,11 @@ def test_it_repeats_saves_loads_and_pickles(model, tmp_path):
         np.testing.assert_array_equal(other.predict(NEW).vectors, model.predict(NEW).vectors)
 
 
+def test_it_refuses_vectors_that_it_would_ignore():
+    with pytest.raises(gt.InputError, match="fit a DepthLGP"):
+        gt.Node2VecPlusPlus().fit(EDGES, VECTORS)
+
+
 def test_a_refresh_trains_it_again_in_the_old_orientation(model, tmp_path):
     model.save(path := tmp_path / "model")
     with gt.Store(path, n_jobs=1) as store:

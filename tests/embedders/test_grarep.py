@@ -64,6 +64,13 @@ def test_graph_smaller_than_the_vectors_and_with_an_isolated_node():
     assert vectors.vectors.any(axis=1).all()
 
 
+def test_a_star_with_less_rank_than_dimensions_repeats():
+    star = nx.star_graph(1100)
+    first, second = (gt.GraRep(n_components=8, order=1).fit_transform(star) for _ in range(2))
+    np.testing.assert_allclose(first.vectors, second.vectors, atol=1e-6)
+    assert first.vectors.any(axis=0).sum() == 2
+
+
 def test_each_step_needs_a_dimension():
     with pytest.raises(gt.InputError, match="a dimension for each step"):
         gt.GraRep(n_components=3).fit([("a", "b")])

@@ -29,7 +29,8 @@ def values(result):
     return result.to_frame().set_index(["method", "metric"]).value.sort_index()
 
 
-def test_every_method_is_scored_and_a_seed_repeats():
+def test_every_method_is_scored_and_a_seed_repeats(monkeypatch):
+    monkeypatch.setattr("graphtide.evaluation.baselines._MRG_STEPS", 10)
     options = {"embedder": gt.LINE(n_components=16, n_jobs=1), "mrg": True, "n_repeats": 2}
     result = evaluate(EDGES, LABELS, **options)
     found = values(result)

@@ -8,6 +8,7 @@ from typing import Any, Self
 from scipy.linalg import orthogonal_procrustes
 
 from graphtide._checks import check_integer, check_jobs, check_seed
+from graphtide._errors import InputError
 from graphtide.data.convert import as_graph
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
@@ -70,6 +71,8 @@ class Node2VecPlusPlus(FittedModel, Node2Vec):  # type: ignore[override]
 
     def fit(self, graph: Any, y: None = None) -> Self:
         """Embed ``graph`` as ``embedding_``, and learn to place newcomers."""
+        if y is not None:
+            raise InputError("node2vec++ makes its own vectors; to keep yours, fit a DepthLGP.")
         return self._fit(as_graph(graph))
 
     def fit_transform(self, graph: Any, y: None = None) -> Embedding:

@@ -1,6 +1,7 @@
 """GraRep: factorised logarithms of the k-step transition matrices."""
 
 from collections.abc import Iterator
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -179,13 +180,15 @@ def _left_factor(matrix: Any, rank: int, rng: np.random.Generator, n_jobs: int) 
     def gram_times(right: Array, threads: int = 1) -> Array:
         return sum(run_tasks(lambda slab: slab.T @ (slab @ right), slabs, n_jobs=threads))  # type: ignore[return-value]
 
-    if size <= max(_DIRECT, 4 * rank) and (size <= _ROWS or not sp.issparse(matrix)):
+    if size <= max(_ROWS if sp.issparse(matrix) else _DIRECT, 4 * rank):
         dense = (slab.toarray() if sp.issparse(slab) else slab for slab in slabs)
         gram = sum((slab.T @ slab).astype(float) for slab in dense)
         right = eigh(gram, subset_by_index=(size - rank, size - 1))[1]
     elif sp.issparse(matrix):
         operator = LinearOperator((size, size), gram_times, dtype=float)
-        right = eigsh(operator, min(rank, size - 1), v0=rng.normal(size=size), tol=1e-5)[1]
+        # ARPACK restarts at random if the rank runs out, which SciPy can seed since 1.17.
+        seeded = {"rng": rng} if "rng" in signature(eigsh).parameters else {}
+        right = eigsh(operator, rank, v0=rng.normal(size=size), tol=1e-5, **seeded)[1]
     else:
         # Later powers have a steep spectrum, so a few steps of subspace iteration converge.
         right = rng.standard_normal((size, 2 * rank), np.float32)

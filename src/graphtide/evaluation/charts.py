@@ -88,7 +88,7 @@ def _means(values: Array, bins: Array) -> tuple[Array, Array, Array]:
 
 def node_measure(figures: Figures) -> tuple[str, str] | None:
     """Return the field of a trial that scores single nodes, and its title."""
-    if "fidelity" in figures.metrics and any(trial.fidelity for trial in figures.trials):
+    if any(figures.has("fidelity", model) for model in figures.models):
         return "fidelity", "Fidelity"
     return ("accuracy", "Share of labels found") if "micro_f1" in figures.metrics else None
 

@@ -16,7 +16,7 @@ TITLES = {
     "macro_f1": "Macro-F1",
     "micro_f1": "Micro-F1",
     "auc": "Link AUC",
-    "recall_at_10": "Recall at 10",
+    "recall_at_10": "Recall@10",
     "seconds": "Time",
     "fit_seconds": "Fit, once",
 }
