@@ -223,11 +223,12 @@ def test_one_gaussian_is_one_cluster(dimension):
     assert FokkerPlanckClustering().fit(points).n_clusters_ == 1
 
 
-def test_overlapping_round_clusters_get_flat_borders():
+@pytest.mark.parametrize("k", [9, None])
+def test_overlapping_round_clusters_get_flat_borders(k):
     centres = 4 * np.argwhere(np.ones((3, 3)))
     points, _ = datasets.make_blobs(3000, centers=centres, random_state=0)
     nearest_centre = np.linalg.norm(points[:, None] - centres, axis=2).argmin(axis=1)
-    assert ari(FokkerPlanckClustering(9).fit_predict(points), nearest_centre) > 0.97
+    assert ari(FokkerPlanckClustering(k).fit_predict(points), nearest_centre) > 0.97
 
 
 def test_tight_crumbs_do_not_hide_the_groups_in_an_embedding():

@@ -52,7 +52,7 @@ def straightened(chain: Chain, points: Array, labels: Array) -> Array:
     border is closer to the truth. For any other shape it would cut far more weight.
     """
     n, k, cells = len(labels), int(labels.max()) + 1, labels
-    if (cut := _cut(chain, labels)) < 1e-4:
+    if (cut := cut_share(chain, labels)) < 1e-4:
         return labels
     for _ in range(_LLOYD_STEPS):
         shares = chain.sizes / np.bincount(cells, chain.sizes)[cells]
@@ -60,7 +60,7 @@ def straightened(chain: Chain, points: Array, labels: Array) -> Array:
         cells = _nearest_mean(points, members @ points)
         if (cells != labels).mean() > _MOST_MOVED or not np.bincount(cells, minlength=k).all():
             return labels
-    return cells if _cut(chain, cells) < _MOST_EXTRA_CUT * cut else labels
+    return cells if cut_share(chain, cells) < _MOST_EXTRA_CUT * cut else labels
 
 
 def _nearest_mean(points: Array, means: Array) -> Array:
@@ -69,7 +69,8 @@ def _nearest_mean(points: Array, means: Array) -> Array:
     return np.concatenate([(points[a : a + block] @ means.T - halves).argmax(1) for a in starts])
 
 
-def _cut(chain: Chain, labels: Array) -> float:
+def cut_share(chain: Chain, labels: Array) -> float:
+    """Return the share of the weight that runs between clusters."""
     return float(chain.leaks(labels)[0].sum() / chain.volumes.sum())
 
 

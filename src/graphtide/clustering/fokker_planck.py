@@ -24,10 +24,10 @@ from graphtide.clustering.network_graphs import NetworkAffinity, is_mesh
 from graphtide.clustering.partition import MAX_CLUSTERS, Partition, Request, partition
 from graphtide.clustering.point_graphs import (
     FEW_DISTINCT,
-    ONE_SIDED,
     GaussianAffinity,
     NeighborAffinity,
     PointAffinity,
+    one_sided_share,
 )
 from graphtide.clustering.threads import one_blas_thread
 from graphtide.dynamics.embedding import check_cluster_count, evolved_rows, k_means
@@ -150,7 +150,8 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
         beta = usual if self.beta is None else check_beta(self.beta)
         potential = self._potential_of(items)
         with one_blas_thread(), progress("Clustering", 5, show=self.verbose) as advance:
-            affinity, links = self._build(items, seed, ONE_SIDED, self.delta, density=beta > 0)
+            one_sided = 1.0 if items.points is None else one_sided_share(items.points)
+            affinity, links = self._build(items, seed, one_sided, self.delta, density=beta > 0)
             advance(1)
             if potential is not None:
                 potential = np.bincount(affinity.node_of, potential) / np.bincount(affinity.node_of)

@@ -8,7 +8,7 @@ from scipy import special
 from graphtide._checks import Array
 from graphtide.clustering.kmeans import Rows, after_merges
 from graphtide.clustering.lumping import Chain
-from graphtide.clustering.merging import Tree, merge_tree
+from graphtide.clustering.merging import Tree
 from graphtide.clustering.scan import Scan
 
 _BALANCE = 4.0  # The power of the effective number of clusters in the cost of a cut.
@@ -64,9 +64,9 @@ def _cut_cost(chain: Chain, labels: Array) -> float:
     return float((escapes + 1e-15) * np.exp(-_BALANCE * entropy))
 
 
-def longest_lived(chain: Chain, scan: Scan, dimension: float) -> Choice:
+def longest_lived(chain: Chain, scan: Scan, tree: Tree, dimension: float) -> Choice:
     """Take the level of the merge tree whose groups last best, then split the clear composites."""
-    tree, n = merge_tree(scan, chain.sizes), len(chain)
+    n = len(chain)
     deaths = np.zeros(len(tree.sizes))
     deaths[tree.children] = tree.positions[:, None]
     # Groups dwindle as time to the power d / 2, so lives are shorter in many dimensions.

@@ -48,7 +48,8 @@ def nest(ladder: Ladder, scan: Scan, labels: Array, earliest: float, latest: flo
     across = np.maximum.accumulate(merged[split:])
     formed = max(float(within[-1]), scan.times[0] / 2)
     t = float(np.clip(np.sqrt(formed * across[0]) if k > 1 else formed, earliest, latest))
-    before, after = np.r_[times, within[1:]], np.maximum(across, 1.01 * t)
+    # Clusters that overlapped before t merge later by one factor, which keeps their spacing.
+    before, after = np.r_[times, within[1:]], across * max(1, 1.2 * t / across.min(initial=np.inf))
     return Nesting(np.vstack([ends, top + tree.pairs]), np.r_[np.minimum(before, t), after], t)
 
 

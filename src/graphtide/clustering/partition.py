@@ -13,8 +13,10 @@ from graphtide.clustering.borders import smoothed, straightened
 from graphtide.clustering.communities import best_communities, inside_shares
 from graphtide.clustering.hierarchy import from_links
 from graphtide.clustering.lumping import Chain, Ladder, lump, start_chain
+from graphtide.clustering.merging import merge_tree
 from graphtide.clustering.metastable import Choice, least_cut, longest_lived
 from graphtide.clustering.nesting import Nesting, free_links, nest
+from graphtide.clustering.rounds import MOST_DIMENSIONS, round_clusters
 from graphtide.clustering.scan import Scan, coordinates, scan_times
 
 MAX_CLUSTERS = 2000
@@ -126,10 +128,16 @@ def _choose(ladder: Ladder, scan: Scan, request: Request) -> tuple[Array, float,
 
 def _by_bottlenecks(ladder: Ladder, scan: Scan, request: Request) -> tuple[Array, Choice]:
     """Cut as points are cut, unless the graph turns out to behave like a network."""
-    k, fine, coarse = request.k, ladder.chains[0], ladder.chains[-1]
-    choice = (
-        least_cut(coarse, scan, k) if k else longest_lived(coarse, scan, request.dimension or 2)
-    )
+    k, points, fine, coarse = request.k, request.points, ladder.chains[0], ladder.chains[-1]
+    if k:
+        choice = least_cut(coarse, scan, k)
+    else:
+        tree = merge_tree(scan, coarse.sizes)
+        choice = longest_lived(coarse, scan, tree, request.dimension or 2)
+        if points is not None and points.shape[1] <= MOST_DIMENSIONS and choice.labels.any():
+            finer = round_clusters(ladder, scan, tree, points, choice.labels.max() + 1)
+            if finer:
+                return finer
     if request.mesh and (
         not choice.labels.any() or np.divide(*coarse.leaks(choice.labels)).max() > _CLEAR_CUT
     ):
@@ -143,7 +151,7 @@ def _by_bottlenecks(ladder: Ladder, scan: Scan, request: Request) -> tuple[Array
         if inside > _COHESIVE and gain > _CLEAR_GAIN:
             return labels, other
     labels = smoothed(ladder, choice.labels)
-    return labels if request.points is None else straightened(fine, request.points, labels), choice
+    return labels if points is None else straightened(fine, points, labels), choice
 
 
 def _nearest(scan: Scan, t: float) -> int:

@@ -16,9 +16,16 @@ from graphtide.dynamics import gaussian
 from graphtide.dynamics.inputs import Sparse, entry_rows
 
 METRICS = ("euclidean", "cosine", "manhattan")
-ONE_SIDED = 0.03  # The share of its weight that a link keeps if only one end chose the other.
 _FLOOR = 1e-4
 FEW_DISTINCT = 20
+
+
+def one_sided_share(points: Array) -> float:
+    """Return the share of its weight that a link keeps if only one end chose the other.
+
+    In many dimensions a few hubs draw most choices, and mutual ones alone would shatter a cluster.
+    """
+    return 0.03 if points.shape[1] <= 3 else 0.15
 
 
 def default_neighbors(n: int) -> int:
