@@ -81,10 +81,10 @@ def test_a_store_from_day_to_day(run, model):
     assert run("add", model, "monday.tsv").out == first.out
     run("add", model, write("tuesday.tsv", "x b; z x"), "--revise")
     assert json.loads(run("remove", model, "y", "--json").out) == {"removed": 1, "version": 3}
-    since = json.loads(run("export", model, "--since", 1, "-o", "delta.csv", "--json").out)
+    since = json.loads(run("export", model, "--since", 1, "-o", "delta.1.csv.gz", "--json").out)
     assert since == {"version": 3, "space": 1, "vectors": 2, "removed": ["y"]}
-    assert gt.read_embedding("delta.csv").ids.tolist() == ["x", "z"]
-    assert table(Path("delta.removed.tsv").read_text()).id.tolist() == ["y"]
+    assert gt.read_embedding("delta.1.csv.gz").ids.tolist() == ["x", "z"]
+    assert table(Path("delta.1.removed.tsv").read_text()).id.tolist() == ["y"]
     assert "--removed" in run("export", model, "--since", 1, "-o", "-").err
 
     assert table(run("export", model, "-o", "-").out).inferred.sum() == 2
@@ -143,13 +143,16 @@ def test_info_describes_files(run, model):
         ("similar model nobody", "no node 'nobody'"),
         ("remove model a nobody", "no node 'nobody'"),
         ("export model -o out.csv --since 9", "only at version 0"),
+        ("export model -o out.csv --since 0 --removed ./out.csv", "a file of its own"),
+        ("similar model a --among \udcff", "row 1"),
         ("cluster vectors.txt --save", "needs a model"),
         ("demo -o model", "not an empty folder"),
     ],
 )
 def test_bad_input_gives_one_message_and_changes_nothing(run, model, command, cause):
     def everything():
-        return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+        paths = (path for path in Path().rglob("*") if path.suffix != ".sqlite-shm")
+        return {path: path.is_file() and path.read_bytes() for path in paths}
 
     write("bad.tsv", "a b 1; a c -1")
     write("good.tsv", "x a")

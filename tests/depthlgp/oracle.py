@@ -95,9 +95,10 @@ class Oracle:
     def add(self, edges, revise=False):
         named = {node for edge in edges for node in edge[:2]}
         gained, touched = self._join(self.graph, edges), named & self.inferred
-        revising = revise and bool(gained or touched & self.stale)
-        self.stale = self.stale - touched if revising else self.stale | (gained & touched)
-        vectors, unplaced = self._infer(self.graph, named, touched if revising else set())
+        self.stale |= gained & touched
+        revised = touched & self.stale if revise else set()
+        self.stale -= revised
+        vectors, unplaced = self._infer(self.graph, named, revised)
         for node, vector in vectors.items():
             self.vectors[node], self.latent[node] = vector, self._standard(vector)
             inputs = [1, np.log(len(self.graph[node])), self._size(node)]

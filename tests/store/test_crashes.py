@@ -1,3 +1,6 @@
+import multiprocessing
+import shutil
+
 import numpy as np
 import pytest
 
@@ -48,3 +51,38 @@ def test_writers_queue_and_readers_see_whole_batches(embedded):
         assert [process.exitcode for process, _ in writers] == [0, 0, 0]
         assert crashes.batches_in(reader) == expected
         assert reader.version == len(expected) == 45
+
+
+def test_copying_an_open_store_loses_no_later_batch(embedded, tmp_path):
+    def elsewhere(number):
+        crashes.acknowledged(*crashes.start(crashes.write, embedded, number, 1, "add"))
+
+    with gt.Store(embedded) as store:
+        store.add(crashes.batch(0))
+        shutil.copytree(embedded, tmp_path / "copy")  # This drops SQLite's locks.
+        elsewhere(1)
+        store.add(crashes.batch(2))
+        elsewhere(3)
+    assert crashes.check(embedded, set()) == {0, 1, 2, 3}
+    assert crashes.check(tmp_path / "copy", set()) == {0}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("own", [False, True])
+def test_a_forked_worker_outlives_its_parent_s_store(embedded, own):
+    def work():
+        with gt.Store(embedded) if own else store as mine:
+            mine.add(crashes.batch(1))
+            meeting.wait(60)
+            meeting.wait(60)
+            mine.add(crashes.batch(2))
+
+    context = multiprocessing.get_context("fork")
+    meeting, child = context.Barrier(2), context.Process(target=work)
+    with gt.Store(embedded) as store:
+        store.add(crashes.batch(0))
+        child.start()
+        meeting.wait(60)
+    meeting.wait(60)
+    child.join(60)
+    assert (child.exitcode, crashes.check(embedded, set())) == (0, {0, 1, 2})

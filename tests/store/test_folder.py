@@ -15,7 +15,8 @@ from tests.depthlgp.helpers import edges
 
 
 def files(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    found = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".sqlite-shm")
+    return {path: path.read_bytes() for path in found}
 
 
 def test_a_folder_holds_plain_arrays_and_is_mapped(tri):
@@ -72,6 +73,15 @@ def test_a_damaged_journal_is_reported(tri, statement):
         connection.execute(statement)
     with pytest.raises(gt.InputError, match="lost a change"):
         gt.load(tri)
+
+
+def test_a_blanked_row_of_a_large_table_gives_no_vector(tri, monkeypatch):
+    monkeypatch.setattr(folders, "_VERIFIED_BYTES", 0)
+    table = np.load(next(tri.glob("*/table.npy")), mmap_mode="r+")
+    table[0] = 0
+    table.flush()
+    with gt.Store(tri) as store, pytest.raises(gt.InputError, match="damaged"):
+        store.add(edges("x a; x b"))
 
 
 def test_a_huge_change_takes_several_rows(tri, monkeypatch):

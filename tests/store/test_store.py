@@ -173,6 +173,48 @@ def test_refresh_never_substitutes_an_embedder(tri):
         assert store.export().vectors.shape == (5, 3)
 
 
+def test_removed_nodes_stay_removed_through_refreshes(tri):
+    class Meddling:
+        def fit_transform(self, _):
+            store.add(edges("x a"))
+            store.remove("x")
+            return TRI_VECTORS | {"x": (1, 1)}
+
+    with gt.Store(tri) as store:
+        store.remove("f")
+        store.refresh(embedder=Meddling())
+        store.refresh(TRI_VECTORS | {"x": (1, 1)})
+        store.remove(["f", "x"])
+        assert (sorted(store.export().ids), store.info()["removed"]) == (list("abcde"), 2)
+
+
+def test_refresh_does_not_pass_a_guess_off_as_given(tri, caplog):
+    with gt.Store(tri) as store:
+        store.add(edges("x a; y b"))
+        store.remove("a")
+        store.refresh(store.get(list("bcdefy")))
+        assert "x" not in store.export()
+    assert "1 vector is marked as inferred" in caplog.text
+
+
+def test_a_batch_sent_again_after_a_refresh_changes_nothing(tri):
+    with gt.Store(tri) as store:
+        store.add([("x", "a"), *((f"y{k}", "b", 5.0) for k in range(20))])
+        version = store.refresh(store.export()).version
+        store.add([("x", "a")])
+        assert store.version == version
+
+
+def test_clusters_keep_their_ids_when_all_their_first_members_have_gone(embedded):
+    with gt.Store(embedded) as store:
+        store.cluster(3)
+        batch = [(f"x{k}", f"n{(k + 3 * j) % 150}") for k in range(90) for j in range(4)]
+        before = store.add(batch)
+        store.remove([f"n{k}" for k in range(150)])
+        store.cluster(3)
+        assert np.mean(store.get(before.ids).clusters == before.clusters) > 0.9
+
+
 def test_refresh_keeps_vectors_without_edges(tmp_path):
     gt.DepthLGP().fit(TRI, TRI_VECTORS | {"alone": (5, 5)}).save(tmp_path / "model")
     with gt.Store(tmp_path / "model") as store:

@@ -47,12 +47,13 @@ def export(
     check_streams(output, as_json)
     if edges and since is not None:
         raise InputError("--since lists vectors, not edges; leave out --since or --edges.")
-    if removed is not None and (since is None or removed == output):
-        raise InputError("--removed needs --since, and a file of its own.")
     check_output(output, "edges" if edges else "vectors")
-    if since is not None and removed is None and output != "-":
-        removed = str(Path(output).with_name(f"{Path(output).name.split('.')[0]}.removed.tsv"))
-    if removed is not None:
+    if removed is not None and since is None:
+        raise InputError("--removed needs --since.")
+    if since is not None and (removed := removed or _removed_beside(output)):
+        if Path(removed).resolve() == Path(output).resolve():
+            raise InputError("--removed needs a file of its own.")
+        check_streams(removed, as_json)
         check_output(removed, "table")
     with Store(model) as store:
         store._access.verify()
@@ -73,6 +74,18 @@ def export(
     logger.info("Wrote %s, as of version %d.", wrote, summary["version"])
     if as_json:
         print_json(summary)
+
+
+def _removed_beside(output: str) -> str | None:
+    """Return NAME.removed.tsv for NAME.parquet or NAME.csv.gz, and None for a stream."""
+    from graphtide.io.source import split_suffix
+
+    path = Path(output)
+    if output == "-" or (path.exists() and not path.is_file()):
+        return None
+    return str(
+        (path.with_suffix("") if split_suffix(output)[1] else path).with_suffix(".removed.tsv")
+    )
 
 
 def similar(

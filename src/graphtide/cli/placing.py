@@ -88,7 +88,7 @@ def add(
         try:
             deliver(placed, output, as_json, version=version, space=space)
         except (InputError, OSError):
-            logger.warning("The batch is stored. Add it again to get its vectors.")
+            logger.warning("The batch is stored. For its vectors, add it again with another -o.")
             raise
         logger.info("The store is at version %d.", version)
 
@@ -102,8 +102,7 @@ def remove(
     from graphtide.store.store import Store
 
     with Store(model) as store:
-        store.remove(ids)
-        count, version = len(set(ids)), store.version
+        count, version = store._remove(ids)
     logger.info("Removed %s. The store is at version %d.", counted(count, "node"), version)
     if as_json:
         print_json({"removed": count, "version": version})

@@ -106,6 +106,8 @@ def read_vectors(path: str | None, options: Options) -> "Embedding | None":
         if options:
             raise InputError("Options for reading vectors need --vectors FILE.")
         return None
+    if not path:
+        raise InputError("--vectors is empty; give the name of a file.")
     try:
         return as_embedding(path, **{k.removeprefix("vectors_"): v for k, v in options.items()})
     except InputError as error:

@@ -45,7 +45,9 @@ def rows_among(ids: Ids, among: str | Iterable[Any] | None) -> Array | None:
     if among is None:
         return None
     if isinstance(among, str):
-        return np.flatnonzero(np.asarray(pc.starts_with(ids.to_arrow(), among)))
+        return np.flatnonzero(
+            np.asarray(pc.starts_with(ids.to_arrow(), among and as_ids([among])[0]))
+        )
     rows = ids.find(as_ids(among))
     return np.unique(rows[rows >= 0])
 

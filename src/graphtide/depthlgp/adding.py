@@ -22,15 +22,13 @@ def plan_addition(
     named = distinct(arrivals.named)
     records = state.records.take(named)
     inferred = records["status"] == INFERRED
-    # Revising only when something has changed makes a repeated batch harmless.
-    revising = revise and bool(len(arrivals.high) or records["stale"][inferred].any())
-    placed = place(state, arrivals, revised=named[inferred] if revising else NO_ROWS, n_jobs=n_jobs)
-
-    updated, answer = records.copy(), placed.rows
+    updated, revised = records.copy(), NO_ROWS
     if inferred.any():
         gained = np.isin(named, np.concatenate([arrivals.high, arrivals.low]))
-        updated["stale"] = inferred & (records["stale"] | gained) & (not revising)
-        answer = distinct(named[inferred], answer)
+        stale = inferred & (records["stale"] | gained)
+        # Revising only the nodes whose edges have changed makes a repeated batch harmless.
+        updated["stale"], revised = (False, named[stale]) if revise else (stale, NO_ROWS)
+    placed = place(state, arrivals, revised=revised, n_jobs=n_jobs)
     updated["status"][records["status"] == REMOVED] = WAITING
     differs = updated != records
     degrees = np.diff(placed.batch.old_starts + placed.batch.new_starts)
@@ -48,7 +46,7 @@ def plan_addition(
         recorded=np.concatenate([named[differs], entering.recorded]),
         records=np.concatenate([updated[differs], entering.records]),
     )
-    return change, answer, placed.unplaced
+    return change, distinct(named[inferred], placed.rows), placed.unplaced
 
 
 def plan_lone_addition(state: State, lone: Lone) -> Change | None:

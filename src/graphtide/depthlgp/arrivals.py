@@ -94,7 +94,7 @@ def _weights(state: State, edges: EdgeList) -> Array:
     missing = np.isnan(weights)
     if state.settings.weighted and missing.any():
         count = counted(int(missing.sum()), "edge has", "edges have")
-        logger.info("%s no weight and will count as the model's median weight, %g.", count, unit)
+        logger.info("%s no weight and will count as the median weight at fit, %g.", count, unit)
     weights = np.where(missing, unit, weights)
     check_weight_range(float(weights.max(initial=0)), unit)
     # A weight too small to be held in the model's unit is no edge.

@@ -30,6 +30,7 @@ class FittedModel(BaseEstimator):  # type: ignore[misc]
 
     n_jobs: int | None
     _state: State
+    _unit: float | None = None  # A refresh keeps it, so that an edge sent again weighs the same.
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_state")
@@ -159,6 +160,7 @@ class DepthLGP(FittedModel):
             Settings(options, origin),
             seed=seed,
             n_jobs=n_jobs,
+            unit=self._unit,
             verbose=self.verbose,
         )
         self._state = State(snapshot)

@@ -21,7 +21,7 @@ from graphtide._checks import Array
 from graphtide._jit import kernel, run_blocks
 from graphtide._lanes import LANES
 from graphtide.depthlgp.batch import Batch, Groups
-from graphtide.depthlgp.table import DEGREE, SIZE, Tables
+from graphtide.depthlgp.table import DEGREE, PLACED, SIZE, Tables
 
 ANCHORING = 9
 # These two are filled in by whoever applies the transform.
@@ -55,10 +55,10 @@ def describe_rows(
         least, stays = np.inf, 0.0
         for edge in range(batch.old_starts[row], batch.old_starts[row + 1]):
             node = batch.old_nodes[edge]
-            if node >= 0:
-                degree, size = base[node, 2 * width + DEGREE], base[node, 2 * width + SIZE]
-            else:
-                degree, size = over[~node, 2 * width + DEGREE], over[~node, 2 * width + SIZE]
+            table, at = (base, node) if node >= 0 else (over, ~node)
+            degree, size = table[at, 2 * width + DEGREE], table[at, 2 * width + SIZE]
+            if table[at, 2 * width + PLACED] != 1:
+                size = np.nan  # The row is damaged, and no vector may come of it.
             strength += batch.old_weights[edge]
             old_degree += np.log(degree + np.float32(1))
             old_size += size

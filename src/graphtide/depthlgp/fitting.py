@@ -38,11 +38,12 @@ def fit_snapshot(
     seed: int,
     n_jobs: int,
     verbose: bool,
+    unit: float | None = None,
     make_trainer: Callable[..., Trainer] = Trainer,
 ) -> Snapshot:
     """Train on the nodes that have vectors, then place the others."""
     ids, vectors, rows = _join(graph, embedding)
-    weights, unit = _weights(graph)
+    weights, unit = _weights(graph, unit)
     starts, neighbors, edges = _renumbered(graph.adjacency, rows, len(ids))
     weights = weights[edges]
     times = None if graph._times is None else graph._times[edges]
@@ -111,6 +112,9 @@ def _join(graph: Graph, embedding: Embedding) -> tuple[Ids, Array, Array]:
         logger.warning(
             "%s all zero, which counts as none.", counted(zeros, "vector is", "vectors are")
         )
+    if guesses := int(embedding.inferred.sum()):
+        count = counted(guesses, "vector is", "vectors are")
+        logger.warning("%s marked as inferred, and will count as given from now on.", count)
     order = embedding._ids.order()
     given = order[usable[order]]
     with_vector = embedding._ids.take(given)
@@ -135,10 +139,11 @@ def _examples(ids: Ids) -> str:
     return ", ".join(shown + ["..."] * (len(ids) > 3)) or "none"
 
 
-def _weights(graph: Graph) -> tuple[Array, float]:
-    """Return the weights and their median, which edges given without a weight then take."""
+def _weights(graph: Graph, unit: float | None) -> tuple[Array, float]:
+    """Return the weights and the unit, by default their median, which edges without one take."""
     weights = graph.adjacency.data
-    unit = float(np.quantile(weights, 0.5)) if graph._weighted and len(weights) else 1.0
+    if unit is None:
+        unit = float(np.quantile(weights, 0.5)) if graph._weighted and len(weights) else 1.0
     if graph._unweighted is not None:
         weights = np.where(graph._unweighted, unit, weights)
     check_weight_range(float(weights.max(initial=0)), unit)

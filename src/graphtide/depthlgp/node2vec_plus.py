@@ -102,6 +102,7 @@ class Node2VecPlusPlus(FittedModel, Node2Vec):  # type: ignore[override]
             Settings(options, {"method": "node2vec++", **options}, estimator="Node2VecPlusPlus"),
             seed=check_seed(self.random_state),
             n_jobs=check_jobs(self.n_jobs),
+            unit=self._unit,
             verbose=self.verbose,
             make_trainer=partial(
                 SkipGramTrainer, contexts=contexts, window=window, p=self.p, q=self.q

@@ -62,8 +62,8 @@ class Predictor(NamedTuple):
         arguments = states, features, self, vectors, confidence
         if not all(run_blocks(finish_rows, len(states), *arguments, n_jobs=n_jobs, block=block)):
             raise InputError(
-                "A vector came out infinite. Either the model is damaged, which `graphtide info` "
-                "would show, or its vectors are too large for float32."
+                "A vector could not be computed. Either the model is damaged, which `graphtide "
+                "info` would show, or its vectors are too large for float32."
             )
         return vectors, confidence
 
@@ -202,4 +202,5 @@ def finish_rows(
             score = total(load(inputs, r, width) * load(constants, _SLOPES, 0))
             score += constants[_CONSTANTS, 0] + constants[_CONSTANTS, 1] * features[row, ANCHORING]
             confidence[row] = 1 / (1 + np.exp(-score))
+            finite &= not np.isnan(score)
     return finite

@@ -32,7 +32,7 @@ _ARRAY = re.compile(r"[a-z0-9_.]+")
 _CHUNK_BYTES = 1 << 24
 _MANIFEST_BYTES = 1 << 22
 # Arrays up to this size are verified whenever a model is opened; larger ones only on request.
-_VERIFIED_BYTES = 1 << 22
+_VERIFIED_BYTES = 1 << 24
 
 
 Arrays = Mapping[str, Array]
@@ -54,7 +54,22 @@ class Manifest:
 
 def is_model(path: Path) -> bool:
     """Whether ``path`` looks like a model folder, sound or not."""
-    return path.is_dir() and any(_GENERATION.fullmatch(entry.name) for entry in path.iterdir())
+    if not path.is_dir():
+        return False
+    return _has_generation(path) or _manifest_content(path) is not None
+
+
+def _has_generation(folder: Path) -> bool:
+    return any(_GENERATION.fullmatch(entry.name) for entry in folder.iterdir())
+
+
+def _manifest_content(folder: Path) -> dict[str, Any] | None:
+    try:
+        with (folder / MANIFEST).open("rb") as file:
+            content = json.loads(file.read(_MANIFEST_BYTES))
+    except (FileNotFoundError, IsADirectoryError, ValueError, RecursionError):
+        return None
+    return content if isinstance(content, dict) and content.get("kind") == _KIND else None
 
 
 def manifest_stamp(folder: Path | str) -> tuple[int, int, int]:
@@ -67,13 +82,8 @@ def read_manifest(folder: Path) -> Manifest:
     if not folder.is_dir():
         found = "is a file, not a model folder" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {found}; give a folder written by `graphtide fit` or `save`.")
-    try:
-        with (folder / MANIFEST).open("rb") as file:
-            content = json.loads(file.read(_MANIFEST_BYTES))
-    except (FileNotFoundError, IsADirectoryError, ValueError, RecursionError):
-        content = None
-    if not isinstance(content, dict) or content.get("kind") != _KIND:
-        if is_model(folder):
+    if (content := _manifest_content(folder)) is None:
+        if _has_generation(folder):
             raise DamagedError(folder, f"{MANIFEST} is missing or unreadable")
         raise InputError(f"{folder} is not a graphtide model; `graphtide fit` makes one.")
     if isinstance(content.get("format"), int) and content["format"] > FORMAT:

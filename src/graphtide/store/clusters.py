@@ -11,17 +11,23 @@ from graphtide._checks import Array
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.batch import Batch, among_newcomers
 from graphtide.depthlgp.snapshot import Snapshot
-from graphtide.depthlgp.state import State
+from graphtide.depthlgp.state import State, with_vector
 
 if TYPE_CHECKING:
     from graphtide.clustering.fokker_planck import FokkerPlanckClustering
 
 
 def saved_clustering(state: State) -> "FokkerPlanckClustering | None":
+    """Return the saved clustering as ``previous`` needs it, with the nodes added since."""
     from graphtide.clustering.state import from_state
 
-    saved = state.settings.clusters
-    return from_state(state.base.clusters, saved["values"]) if saved else None
+    records = state.all_records()
+    rows = np.flatnonzero(with_vector(records) & (records["cluster"] >= 0))
+    if state.settings.clusters is None or len(rows) == 0:
+        return None
+    clusters = from_state(state.base.clusters, state.settings.clusters["values"])
+    clusters._ids, clusters.labels_ = state.ids.take(rows), records["cluster"][rows].astype(int)
+    return clusters
 
 
 def fit_clusters(

@@ -1,6 +1,6 @@
 """Embedding the grown graph again, and catching up with what was added meanwhile."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from graphtide.depthlgp.arrivals import resolve
 from graphtide.depthlgp.estimator import DepthLGP, estimator_for
 from graphtide.depthlgp.node2vec_plus import Node2VecPlusPlus
 from graphtide.depthlgp.objectives import unit_rows
-from graphtide.depthlgp.snapshot import REMOVED, Settings, Snapshot
+from graphtide.depthlgp.snapshot import RECORD, REMOVED, Settings, Snapshot
 from graphtide.depthlgp.state import State, with_vector
 from graphtide.embedders.methods import describe_embedder
 from graphtide.store.clusters import carry_over
@@ -53,8 +53,11 @@ class Outset(NamedTuple):
 
 
 def outset(state: State) -> Outset:
-    removed = state.ids.take(np.flatnonzero(state.all_records()["status"] == REMOVED))
-    return Outset(state.graph(), state.embedding(), removed, state.settings, state.version)
+    return Outset(state.graph(), state.embedding(), _removed(state), state.settings, state.version)
+
+
+def _removed(state: State) -> Ids:
+    return state.ids.take(np.flatnonzero(state.all_records()["status"] == REMOVED))
 
 
 def refit(
@@ -78,10 +81,14 @@ def refit(
         embedder = model.embedder if embedder is None else embedder
         vectors, origin = embedder.fit_transform(old.graph), describe_embedder(embedder)
     new = _without(as_embedding(vectors), old.removed)
+    if strangers := int(np.sum(old.graph._ids.find(new._ids) < 0)):
+        count = counted(strangers, "vector is", "vectors are")
+        logger.warning("%s for ids that the store lacks; they become nodes without edges.", count)
     shared = (old.embedding._ids.find(new._ids) >= 0).any()
     rotate &= bool(shared) and new.vectors.shape[1] == old.embedding.vectors.shape[1]
     if rotate:
         new = _with_isolated(align(new, old.embedding), old)
+    model._unit = old.settings.unit
     return model.fit(old.graph, new)._state.base.with_settings(embedder=origin), rotate
 
 
@@ -92,6 +99,7 @@ def _retrain(model: Node2VecPlusPlus, old: Outset, *, rotate: bool) -> tuple[Sna
     def orient(start: Embedding) -> Embedding:
         return _with_isolated(align(start, old.embedding), old)
 
+    model._unit = old.settings.unit
     return model._fit(old.graph, orient if rotate else None)._state.base, rotate
 
 
@@ -105,10 +113,10 @@ def _without(embedding: Embedding, removed: Ids) -> Embedding:
 
 
 def _with_isolated(new: Embedding, old: Outset) -> Embedding:
-    """Keep the vectors of nodes without edges, which no embedder can make again."""
+    """Keep the given vectors of nodes without edges, which no embedder can make again."""
     isolated = old.graph._ids.take(np.flatnonzero(np.diff(old.graph.adjacency.indptr) == 0))
     rows = old.embedding._ids.find(isolated)[new._ids.find(isolated) < 0]
-    if len(rows := rows[rows >= 0]) == 0:
+    if len(rows := rows[(rows >= 0) & ~old.embedding.inferred[rows]]) == 0:
         return new
     ids = Ids.join([new._ids, old.embedding._ids.take(rows)])
     return Embedding._from_parts(ids, np.vstack([new.vectors, old.embedding.vectors[rows]]))
@@ -120,15 +128,15 @@ def catch_up(snapshot: Snapshot, old: Outset, current: State, n_jobs: int) -> Sn
         raise InputError("Another refresh finished first, so this one was dropped.")
     if current.version != old.version:
         state, graph = State(snapshot), current.graph()
-        gone = _removed_since(old.graph, graph, current, old.version)
-        state.apply(plan_removal(state, np.sort(state.ids.find(old.graph._ids.take(gone)))))
+        gone = state.ids.find(_removed_since(old.graph, graph, current, old.version))
+        state.apply(plan_removal(state, np.unique(gone[gone >= 0])))
         arrivals = resolve(state, graph._edge_list(), timed=True, n_jobs=n_jobs)
         state.apply(plan_addition(state, arrivals, n_jobs=n_jobs)[0])
         snapshot = state.snapshot(purge=True, n_jobs=n_jobs)
     snapshot = carry_over(current, snapshot, n_jobs=n_jobs)
     version = current.version + 1
     snapshot.records["version"] = np.where(with_vector(snapshot.records), version, 0)
-    return snapshot.with_settings(
+    return _with_tombstones(snapshot, _removed(current)).with_settings(
         version=version,
         oldest_version=version,
         edited=current.edited,
@@ -136,8 +144,19 @@ def catch_up(snapshot: Snapshot, old: Outset, current: State, n_jobs: int) -> Sn
     )
 
 
-def _removed_since(then: Graph, now: Graph, current: State, version: int) -> Array:
-    """Return the nodes of ``then`` that were removed, even if they have since come back."""
+def _with_tombstones(snapshot: Snapshot, removed: Ids) -> Snapshot:
+    records = np.zeros(len(removed), RECORD)
+    records["status"] = REMOVED
+    return replace(
+        snapshot,
+        ids=Ids.join([snapshot.ids, removed]),
+        records=np.concatenate([snapshot.records, records]),
+        starts=np.pad(snapshot.starts, (0, len(removed)), "edge"),
+    )
+
+
+def _removed_since(then: Graph, now: Graph, current: State, version: int) -> Ids:
+    """Return the nodes that were removed after ``version``, even if they have since come back."""
     rows = now._ids.find(then._ids)
     edges = then.adjacency.tocoo()
     both = np.flatnonzero((rows[edges.row] >= 0) & (rows[edges.col] >= 0))
@@ -147,7 +166,9 @@ def _removed_since(then: Graph, now: Graph, current: State, version: int) -> Arr
         bereft = np.unique(edges.row[both[weights < edges.data[both]]])
         records = current.records.take(current.ids.find(then._ids.take(bereft)))
         gone[bereft] = (records["version"] > version) | ~with_vector(records)
-    return np.flatnonzero(gone)
+    records = current.all_records()
+    lost = (records["status"] == REMOVED) | ((records["version"] > version) & ~with_vector(records))
+    return Ids.join([then._ids.take(np.flatnonzero(gone)), current.ids.take(np.flatnonzero(lost))])
 
 
 def movement(old: Embedding, new: Embedding) -> tuple[float | None, float | None]:

@@ -109,13 +109,19 @@ class Store:
         Removing a node again is harmless. An id that the store never had is an error, and then
         nothing is removed.
         """
+        self._remove(ids)
+
+    def _remove(self, ids: Iterable[Any]) -> tuple[int, int]:
+        """Return how many nodes were removed, and the version."""
         wanted = _as_ids(ids)
         with self._access.changing() as (state, commit):
             rows = state.ids.find(wanted)
             if (rows < 0).any():
                 raise _no_vector(state, wanted, rows, rows < 0)
             rows = np.unique(rows)
-            commit(plan_removal(state, rows[state.records.take(rows)["status"] != REMOVED]))
+            rows = rows[state.records.take(rows)["status"] != REMOVED]
+            commit(plan_removal(state, rows))
+            return len(rows), state.version
 
     def get(self, ids: Iterable[Any]) -> Embedding:
         """Return the stored vectors of some ids, in their order and each once."""
