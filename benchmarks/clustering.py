@@ -3,7 +3,8 @@
     python benchmarks/clustering.py DATA [points] [digits] [graphs]
 
 DATA holds points/BATTERY/NAME.tsv.gz (coordinates, then a label that is 0 for noise) and
-graphs/NAME/edges.tsv.gz with labels.tsv.gz. Needs the bench extra. Everything runs on one thread.
+graphs/NAME/edges.tsv.gz with labels.tsv.gz. Needs the bench extra. Times are processor times on
+one thread.
 """
 
 import argparse
@@ -73,9 +74,9 @@ def compare(x, truth, seeds):
     k = len(np.unique(truth[truth > 0]))
     for method, run in METHODS.items():
         for seed in seeds:
-            start = time.perf_counter()
+            start = time.process_time()
             labels = run(x, k, seed)
-            seconds = time.perf_counter() - start
+            seconds = time.process_time() - start
             yield {"method": method, "ARI": score(truth, labels), "seconds": seconds}
 
 

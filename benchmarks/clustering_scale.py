@@ -1,9 +1,10 @@
 """Time and memory of the clustering on large inputs, beside one start of k-means.
 
-    python benchmarks/clustering_scale.py DATA [birch1] [vectors] [com_dblp] [--jobs N]
+    python benchmarks/clustering_scale.py DATA [birch1] [vectors] [com_dblp]
 
 DATA holds points/sipu/birch1.tsv.gz and graphs/com_dblp/edges.tsv.gz. Each part runs in a
-process of its own, whose peak memory is reported. Needs the bench extra, and Linux.
+process of its own, whose peak memory is reported. Times are processor times on one thread.
+Needs the bench extra, and Linux.
 """
 
 import argparse
@@ -25,13 +26,13 @@ import graphtide as gt
 
 
 def timed(function, *arguments):
-    start = time.perf_counter()
-    return function(*arguments), time.perf_counter() - start
+    start = time.process_time()
+    return function(*arguments), time.process_time() - start
 
 
-def beside_k_means(x, truth, jobs, wrap=np.asarray):
+def beside_k_means(x, truth, wrap=np.asarray):
     k = len(np.unique(truth))
-    given = gt.FokkerPlanckClustering(k, n_jobs=jobs)
+    given = gt.FokkerPlanckClustering(k, n_jobs=1)
     tenth = wrap(x[np.random.default_rng(0).permutation(len(x))[: len(x) // 10]])
     given.fit(tenth)  # Compile and import before timing.
     _, small = timed(given.fit, tenth)
@@ -44,17 +45,17 @@ def beside_k_means(x, truth, jobs, wrap=np.asarray):
         f"  k-means: ARI {peer_score:.3f} in {peer:.2f} s; we take {seconds / peer:.1f} times that"
     )
     print(f"  a tenth of the points: {small:.2f} s; all take {seconds / small:.1f} times that")
-    labels, seconds = timed(gt.FokkerPlanckClustering(n_jobs=jobs).fit_predict, wrap(x))
+    labels, seconds = timed(gt.FokkerPlanckClustering(n_jobs=1).fit_predict, wrap(x))
     score = adjusted_rand_score(truth, labels)
     print(f"  without k: {labels.max() + 1} of {k} clusters, ARI {score:.3f} in {seconds:.2f} s")
 
 
-def birch1(data, jobs):
+def birch1(data):
     table = pd.read_csv(data / "points/sipu/birch1.tsv.gz", sep="\t").to_numpy(float)
-    beside_k_means(table[:, :-1], table[:, -1], jobs)
+    beside_k_means(table[:, :-1], table[:, -1])
 
 
-def vectors(data, jobs):
+def vectors(data):
     """100,000 vectors of 128 dimensions, in 50 groups that each spread over 16."""
     random = np.random.default_rng(0)
     truth = random.integers(50, size=100_000)
@@ -62,10 +63,10 @@ def vectors(data, jobs):
     for group in range(50):
         spread = random.normal(size=((truth == group).sum(), 16)) @ random.normal(size=(16, 128))
         x[truth == group] += 0.15 * spread + 0.4 * random.normal(size=128)
-    beside_k_means(x, truth, jobs, lambda rows: gt.Embedding(range(len(rows)), rows))
+    beside_k_means(x, truth, lambda rows: gt.Embedding(range(len(rows)), rows))
 
 
-def com_dblp(data, jobs):
+def com_dblp(data):
     graph = gt.read_graph(data / "graphs/com_dblp/edges.tsv.gz")
     peer = igraph.Graph(graph.n_nodes, np.transpose(sparse.triu(graph.adjacency).nonzero()))
     found, peer_seconds = timed(peer.community_leiden, "modularity")
@@ -74,7 +75,7 @@ def com_dblp(data, jobs):
     )
     gt.FokkerPlanckClustering().fit(igraph.Graph.Ring(400))
     for k in (None, 100):
-        labels, seconds = timed(gt.FokkerPlanckClustering(k, n_jobs=jobs).fit_predict, graph)
+        labels, seconds = timed(gt.FokkerPlanckClustering(k, n_jobs=1).fit_predict, graph)
         modularity = peer.modularity(labels)
         print(
             f"  n_clusters={k}: {labels.max() + 1} clusters, modularity {modularity:.3f}, "
@@ -82,10 +83,10 @@ def com_dblp(data, jobs):
         )
 
 
-def run(part, data, jobs):
+def run(part, data):
     print(part.__name__)
-    with threadpool_limits(jobs):
-        part(data, jobs)
+    with threadpool_limits(1):
+        part(data)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"  peak memory of the process: {peak:.2f} GB", flush=True)
 
@@ -95,11 +96,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
-    parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
     for name in arguments.parts or parts:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            pool.submit(run, parts[name], arguments.data, arguments.jobs).result()
+            pool.submit(run, parts[name], arguments.data).result()
 
 
 if __name__ == "__main__":
