@@ -205,6 +205,16 @@ def test_a_store_that_has_gone_is_the_servers_fault_until_it_is_back(server):
     assert server.post("add", [["back", "a"]])["nodes"]
 
 
+def test_nodes_come_with_a_cluster_once_the_store_has_them(server):
+    with gt.Store(server.model) as store:
+        store.cluster(3)
+    home, away = server.http.get("/v1/nodes?id=a&id=n59").json()["nodes"]
+    assert home["cluster"] != away["cluster"]
+    for route in ("predict", "add"):
+        answer = server.post(route, [["member", "a"], ["member", "b"]])
+        assert answer["nodes"][0]["cluster"] == home["cluster"]
+
+
 def test_schemathesis_finds_no_departure_from_the_description(server, tmp_path):
     # The range of weights depends on the model, so the description admits some that are refused.
     (tmp_path / "schemathesis.toml").write_text(

@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import Field
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from graphtide import __version__
 from graphtide.service import operations, schema
@@ -149,10 +149,17 @@ def create_app(settings: Settings) -> ASGIApp:
             stamp = {}
         return Response(metrics.render(stamp), media_type=CONTENT_TYPE_LATEST)
 
+    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+        # FastAPI's routing and middleware cost more than a small prediction, which needs neither.
+        if scope.get("path") == "/v1/predict" and scope["method"] == "POST":
+            response = await predict(Request(scope, receive))
+            return await response(scope, receive, send)
+        return await app(scope, receive, send)
+
     if settings.token:
         _describe_token(app.openapi())
     routes = {(m, r.path) for r in app.routes if isinstance(r, Route) for m in r.methods or ()}
-    return Gate(app, settings, metrics, routes)
+    return Gate(dispatch, settings, metrics, routes)
 
 
 def _describe_token(description: dict[str, Any]) -> None:
