@@ -172,7 +172,7 @@ def defaults():
     blobs = [random.normal(centre, 0.4, (250, 2)) for centre in ([2.5, 5], [7, 4], [8.6, 6])]
     points = np.vstack([ring, wave, *blobs, random.uniform([-0.5, -2], [10.5, 8], (200, 2))])
     clusters = gt.FokkerPlanckClustering().fit(points)
-    figure = Figure((10, 3.2))
+    figure = Figure((10, 3.5))
     plots = figure.subplots(1, 3)
     dots = {"s": 6, "linewidths": 0, "antialiased": False}
     firm = clusters.strength_ > 0.3
