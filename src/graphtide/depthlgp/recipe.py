@@ -48,6 +48,7 @@ class Recipe:
 RECIPES = {
     "vectors": Recipe(),
     "links": Recipe(
+        keeps_latent=True,  # Its vectors are not like the embedder's.
         most_dropped=0.9,
         cosine_loss=0.0,
         squared_loss=0.05,
