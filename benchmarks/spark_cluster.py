@@ -202,7 +202,7 @@ def fidelity(spark, folder, data):
 def split(spark, folder, data):
     dblp = Growth(data)
     exact, model = dblp.full.predict(dblp.new), SparkModel.from_local(spark, dblp.full)
-    result = model.predict(as_frame(spark, folder, dblp.new), max_group_edges=1000).cache()
+    result = model.predict(as_frame(spark, folder, dblp.new), max_group_edges=100).cache()
     pieces = collected(result.filter("split"))
     whole = gt.Embedding(pieces.ids, exact[pieces.ids])
     print(
