@@ -24,16 +24,22 @@ def files(data, name):
     return (data / "graphs" / name / f"{part}.tsv.gz" for part in ("edges", "labels"))
 
 
-def gensim_seconds(graph, jobs, rounds=WALKS):
-    """Time gensim's training alone on some of the ten rounds of walks, and scale up to all."""
-    starts = np.tile(np.random.default_rng(0).permutation(graph.n_nodes), rounds)
+def clocks(work):
+    """Return the elapsed seconds and the processor's, which a busy machine disturbs less."""
+    start = time.process_time()
+    return np.array([seconds(work), time.process_time() - start])
+
+
+def gensim_seconds(graph, jobs):
+    """Time gensim's training alone on one of the ten rounds of walks, and scale up to all."""
+    starts = np.random.default_rng(0).permutation(graph.n_nodes)
     walks = np.empty((len(starts), 80), np.int32)
     fill_walks(make_walker(graph.adjacency), starts, stream(0), walks)
     sentences = graph.ids[walks].tolist()
     model = Word2Vec(sg=1, vector_size=128, window=10, sample=0, min_count=0, workers=jobs)
     model.build_vocab(sentences)
-    spent = seconds(lambda: model.train(sentences, total_examples=len(sentences), epochs=1))
-    return spent * WALKS / rounds
+    spent = clocks(lambda: model.train(sentences, total_examples=len(sentences), epochs=1))
+    return spent * WALKS
 
 
 def predict(data, jobs):
@@ -44,15 +50,17 @@ def predict(data, jobs):
     model = gt.DepthLGP(embedder=embedder, n_jobs=jobs).fit(subgraph(graph, earlier))
     edges = subgraph(graph, ~earlier).to_frame()
     ours = race({"ours": lambda: model.predict(edges)})["ours"]
-    theirs = gensim_seconds(graph, jobs, rounds=1)
+    theirs = gensim_seconds(graph, jobs)[0]
     report(f"predict, {len(model.predict(edges)):,} newcomers to dblp", ours, theirs, "gensim")
     print(f"  {theirs / ours:,.0f} times faster")
 
 
 def backtest(data, jobs):
     edges, labels = files(data, "lastfm_asia")
-    ours = seconds(lambda: print(gt.evaluate(edges, labels, n_jobs=jobs)))
-    report("backtest, lastfm_asia", ours, gensim_seconds(gt.read_graph(edges), jobs), "gensim")
+    ours = clocks(lambda: print(gt.evaluate(edges, labels, n_jobs=jobs)))
+    theirs = gensim_seconds(gt.read_graph(edges), jobs)
+    for k, clock in enumerate(("elapsed", "processor")):
+        report(f"backtest, lastfm_asia, {clock}", ours[k], theirs[k], "gensim")
 
 
 def micro_f1(vectors, truth):

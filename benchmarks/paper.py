@@ -150,7 +150,8 @@ def print_tables(rows):
         means = 100 * rows[rows.metric == metric].pivot_table("value", "split", "method")
         for rival in ("LocalAvg", "MRG", "LabelProp", "rerun"):
             lead = means[model] - means[rival]
-            print(f"{model} over {rival}, {metric}: {lead.mean():+.1f} ± {lead.sem():.1f}")
+            error = f" ± {lead.sem():.1f}" if len(lead) > 1 else ""
+            print(f"{model} over {rival}, {metric}: {lead.mean():+.1f}{error}")
 
 
 def print_plus(plain, plus):
@@ -179,7 +180,7 @@ def draw_figure(rows, path):
         axes.set(title=name, xlabel="Seconds")
         axes.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set_ylabel("Micro-F1 of newcomers (%)")
-    figure.axes[0].legend(frameon=False, loc="lower left")
+    figure.axes[1].legend(frameon=False, loc="lower center")
     if path:
         figure.savefig(path, dpi=110)
 
