@@ -22,16 +22,17 @@ import graphtide as gt
 from graphtide.evaluation.baselines import label_propagation, local_average
 
 
-def place_all(model, pairs):
-    """Return graphtide's placement, and each method's vectors for the nodes that it placed."""
+def place_all(model, old, pairs):
+    """Return the placed newcomers, their confidence, and each method's vectors for them."""
     placed, known = model.predict(pd.DataFrame(pairs)), model.embedding_
     graph = gt.Graph(pd.DataFrame(pairs))
     is_known = pd.Index(graph.ids).isin(known.ids)
-    methods = {"graphtide": placed.vectors}
+    new = ~pd.Index(placed.ids).isin(old.ids)  # Old nodes with zero vectors are placed too.
+    methods = {"graphtide": placed.vectors[new]}
     for name, baseline in (("mean", local_average), ("propagation", label_propagation)):
         vectors = baseline(graph.adjacency, is_known, known[graph.ids[is_known]])
-        methods[name] = gt.Embedding(graph.ids[~is_known], vectors)[placed.ids]
-    return placed, methods
+        methods[name] = gt.Embedding(graph.ids[~is_known], vectors)[placed.ids[new]]
+    return placed.ids[new], placed.confidence[new], methods
 
 
 def top_label_f1(classifier, vectors, truth):
@@ -42,31 +43,33 @@ def top_label_f1(classifier, vectors, truth):
 
 def vector_scores(case, past, old, labels):
     ids = case["ids"]
-    placed, methods = place_all(gt.DepthLGP().fit(past, old), ids[case["pairs"]])
-    rerun = gt.Embedding(ids[~np.isin(ids, old.ids)], case["rerun_vectors"])[placed.ids]
+    placed, confidence, methods = place_all(gt.DepthLGP().fit(past, old), old, ids[case["pairs"]])
+    rerun = gt.Embedding(ids[~np.isin(ids, old.ids.astype(str))], case["rerun_vectors"])[placed]
     center, labelled = old.vectors.mean(axis=0), labels.index.intersection(old.ids)
     labels = labels.loc[:, labels.loc[labelled].any()]
     classifier = OneVsRestClassifier(LogisticRegression(max_iter=200))
     classifier.fit(old[labelled.tolist()], labels.loc[labelled])
-    truth = labels.reindex(placed.ids, fill_value=False).to_numpy()
+    truth = labels.reindex(placed, fill_value=False).to_numpy()
     scores = {("F1", "rerun"): float(case["rerun_f1"])}
     for name, vectors in methods.items():
         cosines = np.sum(normalize(vectors - center) * normalize(rerun - center), axis=1)
         scores["fidelity", name] = cosines.mean()
         scores["F1", name] = top_label_f1(classifier, vectors, truth)
         if name == "graphtide":
-            scores["rank", name] = spearmanr(placed.confidence, cosines)[0]
+            scores["rank", name] = spearmanr(confidence, cosines)[0]
     return scores
 
 
 def link_scores(case, past, old):
     """Hide half of the newcomers' edges, and rank them by cosine against random pairs."""
     rng, pairs = np.random.default_rng(0), case["ids"][case["pairs"]]
-    is_old = np.isin(pairs, old.ids)
+    is_old = np.isin(pairs, old.ids.astype(str))
     pairs = np.where(is_old[:, :1], pairs[:, ::-1], pairs)
     hidden = ~is_old.all(axis=1) & (rng.random(len(pairs)) < 0.5)
-    placed, methods = place_all(gt.DepthLGP(objective="links").fit(past, old), pairs[~hidden])
-    ids = np.concatenate([old.ids, placed.ids]).astype(str)
+    placed, _, methods = place_all(
+        gt.DepthLGP(objective="links").fit(past, old), old, pairs[~hidden]
+    )
+    ids = np.concatenate([old.ids, placed]).astype(str)
     new, partner = pairs[hidden & np.isin(pairs, ids).all(axis=1)].T
     others, scores = np.concatenate([partner, rng.choice(ids, len(new))]), {}
     for name, vectors in methods.items():
