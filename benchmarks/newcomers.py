@@ -83,11 +83,11 @@ def single(data, jobs):
     report("  com_dblp", times["com_dblp", "ours"], times["cora", "ours"], "cora", "us")
 
 
-def gensim_skipgram(graph, jobs):
+def gensim_skipgram(graph, jobs, rounds=10):
     """Return gensim's vectors and seconds for Node2Vec's default walks, made beforehand."""
     from gensim.models import Word2Vec
 
-    starts = np.tile(np.random.default_rng(0).permutation(graph.n_nodes), 10)
+    starts = np.tile(np.random.default_rng(0).permutation(graph.n_nodes), rounds)
     walks = np.empty((len(starts), 80), np.int32)
     fill_walks(make_walker(graph.adjacency), starts, stream(0), walks)
     sentences = graph.ids[walks].tolist()
@@ -98,7 +98,8 @@ def gensim_skipgram(graph, jobs):
     return model.wv[graph.ids.tolist()], spent
 
 
-def embed(data, jobs, name="lastfm_asia"):
+def embed(data, jobs):
+    name = "lastfm_asia"
     graph = gt.Graph(read_edges(data, name))
     gt.Node2Vec().fit([("a", "b")])
     start = time.perf_counter()
@@ -115,15 +116,16 @@ def embed(data, jobs, name="lastfm_asia"):
         for rows in (ours.vectors, theirs)
     ]
     print("  Micro-F1: {:.1f} against {:.1f}".format(*scores), flush=True)
-    return graph, theirs, their_time
 
 
 def fit(data, jobs):
-    graph, vectors, their_time = embed(data, jobs, "dblp")
+    """gensim's time is linear in the walks, so one of its ten rounds stands for all."""
+    graph = gt.Graph(read_edges(data, "dblp"))
+    vectors, one_round = gensim_skipgram(graph, jobs, rounds=1)
     given = gt.Embedding(graph.ids, vectors)
     gt.DepthLGP(n_steps=1).fit(graph, given)
     spent = seconds(lambda: gt.DepthLGP(n_jobs=jobs).fit(graph, given))
-    report("fit, dblp", spent, their_time, "gensim")
+    report("fit, dblp", spent, 10 * one_round, "gensim")
 
 
 if __name__ == "__main__":
