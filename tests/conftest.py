@@ -5,6 +5,11 @@ import pytest
 from graphtide.cli import main
 
 
+def pytest_make_parametrize_id(val, argname):
+    # Archives hold the time of their making, and parallel workers must agree on every test's name.
+    return argname if isinstance(val, bytes) else None
+
+
 class Outcome(NamedTuple):
     status: int
     out: str
