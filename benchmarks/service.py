@@ -20,8 +20,10 @@ from pathlib import Path
 import numpy as np
 import uvloop
 from common import arguments, quick_model, read_edges
+from figures import duration, publish, table
 
 ROUNDS, REQUESTS, EDGES_PER_NODE = 5, 4_000, 5
+HEADER = "Route", "Connections:", "Requests a second:", "Median:", "99th percentile:"
 EMPTY = """
 import sys, fastapi, uvicorn
 app = fastapi.FastAPI()
@@ -94,7 +96,7 @@ class Client(asyncio.Protocol):
 
 
 def load(port, messages, connections):
-    """Return requests per second, and the median and 99th percentile of latency in ms."""
+    """Return requests per second, and the median and 99th percentile of latency in seconds."""
 
     async def run():
         loop, queue = asyncio.get_running_loop(), iter(messages)
@@ -105,26 +107,24 @@ def load(port, messages, connections):
 
     latencies, start = [], time.perf_counter()
     uvloop.run(run())
-    return len(messages) / (time.perf_counter() - start), *np.percentile(latencies, [50, 99]) * 1e3
+    return len(messages) / (time.perf_counter() - start), *np.percentile(latencies, [50, 99])
 
 
-def shown(figures):
-    return "{:,.0f} requests/s, median {:.2f} ms, 99th percentile {:.2f} ms".format(*figures)
+def cells(figures):
+    return f"{figures[0]:,.0f}", *map(duration, figures[1:])
 
 
 def rate(port, _, ids):
-    messages = requests("predict", ids, REQUESTS)
+    messages, rows = requests("predict", ids, REQUESTS), []
     with server("-c", EMPTY) as (empty, _):
         for connections, part in ((16, messages), (1, messages[: REQUESTS // 4])):
             rounds = [
                 [load(p, part, connections) for p in (port, empty)] for _ in range(ROUNDS + 1)
             ]
             ours, theirs = np.median(rounds[1:], axis=0)
-            print(f"{connections} connections, predict: {shown(ours)}")
-            print(f"{connections} connections, empty route: {shown(theirs)}")
-            print(
-                f"{connections} connections, ratio of rates: {ours[0] / theirs[0]:.2f}", flush=True
-            )
+            rows.append(("`/v1/predict`", connections, *cells(ours), f"{ours[0] / theirs[0]:.2f}"))
+            rows.append(("empty", connections, *cells(theirs), ""))
+    publish("service-rate", table([*HEADER, "Ratio of rates:"], rows))
 
 
 def memory(port, pid, ids):
@@ -133,14 +133,16 @@ def memory(port, pid, ids):
         load(port, messages[start : start + 10_000], 16)
         status = Path(f"/proc/{pid}/status").read_text()
         sizes.append(int(re.search(r"VmRSS:\s+(\d+)", status)[1]) / 1024)
-    print("Resident MiB after each 10,000 requests:", *(f"{size:.1f}" for size in sizes))
-    print(f"Ratio over 100,000 requests: {sizes[-1] / sizes[0]:.3f}", flush=True)
+    text = f"Over 100,000 requests, resident memory went from {sizes[0]:.1f} to {sizes[-1]:.1f} MiB"
+    publish("service-memory", f"{text}, and peaked at {max(sizes):.1f}.")
 
 
 def add(port, _, ids):
-    messages = requests("add", ids, 3100)
+    messages = requests("add", ids, 4100)
     load(port, messages[:100], 1)
-    print(f"1 connection, add: {shown(load(port, messages[100:], 1))}")
+    runs = (16, messages[100:2100]), (1, messages[2100:])
+    rows = [("`/v1/add`", count, *cells(load(port, part, count))) for count, part in runs]
+    publish("service-add", table(HEADER, rows))
 
 
 def main():

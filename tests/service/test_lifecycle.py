@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -11,9 +12,14 @@ import numpy as np
 import pytest
 
 import graphtide as gt
+from tests.service.servers import until
+
+TOKEN = "open-sesame-0123456789"
 
 
-def test_acknowledged_adds_survive_a_kill_and_the_rest_can_be_sent_again(serve, until):
+@pytest.fixture(scope="module")
+def restarted(serve):
+    """Kill a server amid adds, and start two workers in its place."""
     server, acknowledged = serve(), {}
     batches = [[[f"x{k}", "a"], [f"y{k}", f"x{k}"]] for k in range(2000)]
 
@@ -30,20 +36,25 @@ def test_acknowledged_adds_survive_a_kill_and_the_rest_can_be_sent_again(serve, 
         until(lambda: len(acknowledged) >= 30)
         server.process.kill()
     server.process.wait()
-    stored = gt.load(server.model).embedding_
+    again = serve("--workers", 2, model=server.model, port=server.port)
+    return again, batches, acknowledged, list(interrupted)
+
+
+def test_acknowledged_adds_survive_a_kill_and_the_rest_can_be_sent_again(restarted):
+    again, batches, acknowledged, interrupted = restarted
+    stored = gt.load(again.model).embedding_
     assert all(f"x{k}" in stored for k in acknowledged)
     assert all((f"x{k}" in stored) == (f"y{k}" in stored) for k in range(len(batches)))
 
-    again = serve(model=server.model, port=server.port)
     assert all(again.post("add", batches[k])["nodes"] == acknowledged[k] for k in acknowledged)
     assert all(len(again.post("add", batches[k])["nodes"]) == 2 for k in interrupted)
-    assert_finishes_on_sigterm(again)
 
 
-def assert_finishes_on_sigterm(server):
+def assert_finishes_on_sigterm(server, route):
     body = json.dumps({"edges": [["last", "a"]]}).encode()
     head = (
-        "POST /v1/add HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+        f"POST /v1/{route} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+        f"Authorization: Bearer {TOKEN}\r\n"
         f"Expect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
     )
     connect = partial(socket.create_connection, ("127.0.0.1", server.port), 120)
@@ -57,12 +68,16 @@ def assert_finishes_on_sigterm(server):
         client.sendall(body)
         assert b"200 OK" in client.recv(1000)
     assert server.process.wait(60) == 0
-    assert "last" in gt.load(server.model).embedding_
 
 
-def test_workers_follow_other_writers_without_a_failed_request(serve, until):
-    server, done, seen = serve("--workers", 2), threading.Event(), []
+def test_workers_follow_other_writers_without_a_failed_request(restarted):
+    server, done, seen = restarted[0], threading.Event(), []
     edges = [["x", "a"], ["x", "n30"]]
+
+    def placed():
+        return float(re.search(r'outcome="placed"} (.*)', server.http.get("/metrics").text)[1])
+
+    before = placed()
 
     def ask():
         with httpx.Client(base_url=server.url, timeout=120, trust_env=False) as http:
@@ -91,28 +106,27 @@ def test_workers_follow_other_writers_without_a_failed_request(serve, until):
         for client in clients:
             client.result()
     assert set(seen) <= {(1, 8), (2, 4)}
-    placed = f'graphtide_nodes_total{{outcome="placed"}} {len(seen) + 3}.0'
-    assert placed in server.http.get("/metrics").text
-    assert_finishes_on_sigterm(server)
+    assert placed() - before == len(seen) + 3
+    assert_finishes_on_sigterm(server, "add")
+    assert "last" in gt.load(server.model).embedding_
 
 
 def test_a_token_is_required_and_read_only_refuses_changes(serve):
-    token = "open-sesame-0123456789"
-    server = serve("--read-only", token=token)
+    server = serve("--read-only", token=TOKEN)
     assert server.http.get("/healthz").status_code == 200
-    for wrong in ("", "Bearer", f"Bearer {token}x", f"Basic {token}", b"Bearer \xff"):
+    for wrong in ("", "Bearer", f"Bearer {TOKEN}x", f"Basic {TOKEN}", b"Bearer \xff"):
         for path in ("/v1/info", "/metrics", "/openapi.json"):
             response = server.http.get(path, headers={"authorization": wrong})
             assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
 
-    server.http.headers.update({"authorization": f"Bearer {token}", "host": "proxy.example"})
+    server.http.headers.update({"authorization": f"Bearer {TOKEN}", "host": "proxy.example"})
     assert server.post("predict", [["x", "a"]])["nodes"]
     assert server.http.get("/openapi.json").json()["security"] == [{"token": []}]
     assert server.http.post("/v1/add", json={"edges": [["x", "a"]]}).status_code == 403
     assert server.http.delete("/v1/nodes?id=a").status_code == 403
     assert server.http.get("/v1/info").json()["version"] == 0
-    assert server.stop() == 0
-    assert token not in server.log
+    assert_finishes_on_sigterm(server, "predict")
+    assert TOKEN not in server.log
 
 
 @pytest.mark.parametrize(
@@ -135,7 +149,7 @@ def test_a_busy_port_and_a_missing_model_are_explained(run, fitted):
 
 
 def test_without_the_extra_it_says_what_to_install():
-    code = "import sys, graphtide.cli; sys.modules['fastapi'] = None; graphtide.cli.main()"
+    code = "import sys; sys.modules['fastapi'] = None; import graphtide.cli; graphtide.cli.main()"
     done = subprocess.run(
         [sys.executable, "-c", code, "serve", "m"], capture_output=True, text=True
     )

@@ -1,7 +1,10 @@
 import json
+import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,12 +12,78 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import graphtide as gt
 
+MANUAL = (Path(__file__).parents[2] / "docs" / "service.md").read_text("utf-8")
 JSON = {"content-type": "application/json"}
 
 
 @pytest.fixture(scope="module")
 def server(serve):
     return serve("--max-body", 20_000, "--max-edges", 500, "--max-queue", 4)
+
+
+def test_the_routes_are_the_promised_ones(server):
+    """Clients rely on these. Entries may be added, but never changed."""
+    description, found = server.http.get("/openapi.json").json(), {}
+
+    def fields(schema):
+        name = schema.get("items", schema).get("$ref", "").rpartition("/")[2]
+        parts = description["components"]["schemas"].get(name, schema).get("properties", {})
+        return " ".join(f"{key}({fields(part)})".removesuffix("()") for key, part in parts.items())
+
+    def body(message):
+        return fields(message.get("content", {}).get("application/json", {}).get("schema", {}))
+
+    for path, methods in description["paths"].items():
+        for method, route in methods.items():
+            query = [
+                p["name"] + ("" if p["required"] else f"={p['schema']['default']}")
+                for p in route.get("parameters", ())
+            ]
+            takes = " ".join(query) + body(route.get("requestBody", {}))
+            found[f"{method.upper()} {path}"] = takes, body(route["responses"]["200"])
+    placed = "space version nodes(id vector confidence cluster) unplaced"
+    assert found == {
+        "POST /v1/predict": ("edges joint", placed),
+        "POST /v1/add": ("edges revise", placed),
+        "GET /v1/nodes": ("id", "space version nodes(id vector confidence cluster inferred)"),
+        "DELETE /v1/nodes": ("id", "space version"),
+        "GET /v1/similar": (
+            "id k=10 among= exclude_neighbors=False",
+            "space version nodes(id cosine)",
+        ),
+        "GET /v1/info": (
+            "",
+            "space version nodes edges dimensions inferred refresh_advised read_only "
+            "limits(max_body max_edges max_queue)",
+        ),
+        "GET /healthz": ("", "status"),
+        "GET /metrics": ("", ""),
+    }
+    assert re.findall(r"^\| `(\w+ /\S*)`", MANUAL, re.MULTILINE) == [*found, "GET /openapi.json"]
+
+
+def test_the_manual_s_examples_run(server):
+    def outline(value):
+        if isinstance(value, dict):
+            return {key: outline(part) for key, part in value.items()}
+        if isinstance(value, list) and not isinstance(value[0], str):
+            return [outline(value[0])]
+        return 0 if isinstance(value, int | float) else value
+
+    answers = []
+    for line in re.findall(r"^curl .*", MANUAL.replace("\\\n", ""), re.MULTILINE):
+        _, url, *rest = shlex.split(line, comments=True)
+        flags = dict(zip(rest[::2], rest[1::2], strict=True))
+        method = flags.pop("-X", "POST" if "-d" in flags else "GET")
+        headers = [flags.pop("-H").split(": ")] if "-H" in flags else []
+        path, content = url.removeprefix("localhost:8000"), flags.pop("-d", None)
+        assert not flags
+        answers.append(server.http.request(method, path, content=content, headers=headers))
+    *good, bad = answers
+    assert [answer.status_code for answer in good] == [200] * 6
+    first, error = map(json.loads, re.findall(r"```json\n(.*?)```", MANUAL, re.DOTALL))
+    assert outline(good[0].json()) == outline(first)
+    assert bad.json() == error
 
 
 def assert_same(answer, placed):
@@ -32,7 +101,7 @@ def assert_same(answer, placed):
         [],
         [["x", "a"], ["x", "b", 2.0]],
         [["x", "a"], ["y", "a"], ["z", "y"], ["lost", "too"], ["x", "x"], [7, "b", 0], ["007", 7]],
-        [['"};\n💧', "a"], ["nul\0", "b", 3]],
+        [['"};\n💧', "a"], ["nul\0", "b", 3], [10**30, "a"], [-1, "a"]],
         [[f"x{k}", f"n{2 + k % 50}"] for k in range(400)],
     ],
     ids=["none", "lone", "mixed", "odd ids", "large"],
@@ -62,6 +131,7 @@ def test_a_node_is_added_found_revised_and_removed(server):
     revised = server.post("add", [[node, "n59"]], revise=True)
     assert revised["version"] == added["version"] + 1
     assert revised["nodes"][0]["vector"] != added["nodes"][0]["vector"]
+    assert server.post("add", [[node, "n59"]], revise=True) == revised
 
     for _ in range(2):
         removed = server.http.delete("/v1/nodes", params={"id": node})
@@ -126,7 +196,11 @@ def test_a_body_of_undeclared_length_is_limited_too(server):
         ("DELETE /v1/nodes?id=a&id=nobody", 404, "id"),
         ("GET /v1/similar?id=a&k=0", 422, "k"),
         ("GET /v1/similar?id=nobody", 404, "id"),
-        ("GET /v1/add", 405, None),
+        ("GET /v1/similar?id=a&exclude_neighbours=true", 422, "exclude_neighbours"),
+        ("GET /v1/similar?id=a&id=b", 422, "id"),
+        ("DELETE /v1/nodes?id=a&dry_run=true", 422, "dry_run"),
+        ("POST /v1/predict?joint=true", 422, "joint"),
+        ("GET /v1/add?id=a", 405, None),
         ("GET /v2", 404, None),
     ],
 )

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from graphtide import __version__
 from graphtide.service import operations, schema
-from graphtide.service.gate import Gate, read_json
+from graphtide.service.gate import Gate, check_query, read_json
 from graphtide.service.lanes import Lane
 from graphtide.service.metrics import Metrics
 from graphtide.service.replies import Refusal, reply
@@ -149,7 +149,11 @@ def create_app(settings: Settings) -> ASGIApp:
             stamp = {}
         return Response(metrics.render(stamp), media_type=CONTENT_TYPE_LATEST)
 
+    description = app.openapi()
+
     async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("query_string") and scope["path"].startswith("/v1/"):
+            check_query(scope, description["paths"])
         # FastAPI's routing and middleware cost more than a small prediction, which needs neither.
         if scope.get("path") == "/v1/predict" and scope["method"] == "POST":
             response = await predict(Request(scope, receive))
@@ -157,7 +161,7 @@ def create_app(settings: Settings) -> ASGIApp:
         return await app(scope, receive, send)
 
     if settings.token:
-        _describe_token(app.openapi())
+        _describe_token(description)
     routes = {(m, r.path) for r in app.routes if isinstance(r, Route) for m in r.methods or ()}
     return Gate(dispatch, settings, metrics, routes)
 

@@ -4,11 +4,15 @@ import hashlib
 import hmac
 import re
 import time
+from collections import Counter
 from collections.abc import Collection
 from functools import lru_cache
+from typing import Any
 
+from starlette.datastructures import QueryParams
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from graphtide.io.table import shown
 from graphtide.service.metrics import Metrics
 from graphtide.service.replies import Refusal
 from graphtide.service.settings import Settings, is_loopback
@@ -82,6 +86,24 @@ def _check_local(headers: dict[bytes, bytes]) -> None:
 def _names_loopback(host: bytes) -> bool:
     parts = _HOST.fullmatch(host)
     return parts is not None and is_loopback((parts[1] or parts[2]).decode())
+
+
+def check_query(scope: Scope, paths: dict[str, Any]) -> None:
+    """Refuse parameters that FastAPI would pass over in silence. ``paths`` are OpenAPI's."""
+    route = paths.get(scope["path"], {}).get(scope["method"].lower())
+    if route is None:
+        return
+    kinds = {known["name"]: known["schema"]["type"] for known in route.get("parameters", ())}
+    given = Counter(name for name, _ in QueryParams(scope["query_string"]).multi_items())
+    for name, count in given.items():
+        if name not in kinds:
+            takes = ", ".join(kinds) or "none"
+            if "requestBody" in route:
+                takes += "; its options go in the body"
+            message = f"{shown(name)} is not a parameter of this route, which takes {takes}."
+            raise Refusal(422, message, name[:60])
+        if count > 1 and kinds[name] != "array":
+            raise Refusal(422, f"{name} is given {count} times; give it once.", name)
 
 
 async def read_json(scope: Scope, receive: Receive, limit: int) -> bytes:

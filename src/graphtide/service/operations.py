@@ -90,7 +90,8 @@ def remove(store: Store, ids: list[str]) -> Response:
 def warm_up(store: Store) -> None:
     """Load or compile the kernels that reads use, so that no request has to wait for them."""
     with store._access as state:
-        known = state.base.ids[0]
+        known, unit = state.base.ids[0], state.settings.unit
     one, other = "\x01 one", "\x01 other"
-    store.predict([(one, known)])
-    store.predict(Graph([(one, known), (one, other), (other, known)]))
+    edges = [(one, known, unit), (one, other, unit), (other, known, unit)]
+    store.predict(edges[:1])
+    store.predict(Graph(edges))  # Its ids get no prefixes.
