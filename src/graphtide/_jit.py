@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.cpu import CPUTargetOptions
 
 from graphtide._checks import Array
 from graphtide._errors import logger
@@ -30,6 +31,15 @@ def kernel(function: F) -> F:
     callee in another file: delete the ``.nbi`` files after one.
     """
     return _compile(function)
+
+
+def inner_kernel(function: F) -> F:
+    """Like `kernel`, for one that is called for every item and creates no array.
+
+    It counts no references to its arrays. Each count is an atomic instruction, which stops the
+    cache misses of successive calls from overlapping.
+    """
+    return _compile(function, **({"_nrt": False} if hasattr(CPUTargetOptions, "_nrt") else {}))
 
 
 def summing_kernel(function: F) -> F:

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphtide._checks import Array
-from graphtide._jit import kernel, readonly, run_blocks
+from graphtide._jit import inner_kernel, kernel, readonly, run_blocks
 
 _LOOKAHEAD = 256
 
@@ -111,7 +111,7 @@ def hash_id(text: Array, start: int, stop: int) -> int:
     return np.int64(state >> np.uint64(32))  # type: ignore[return-value]
 
 
-@kernel
+@inner_kernel
 def find_id(
     text: Array, offsets: Array, slots: Array, key: Array, start: int, stop: int, hashed: int
 ) -> int:

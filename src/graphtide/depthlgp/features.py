@@ -19,13 +19,14 @@ import numpy as np
 
 from graphtide._checks import Array
 from graphtide._jit import kernel, run_blocks
-from graphtide._lanes import LANES
+from graphtide._lanes import LANES, prefetch
 from graphtide.depthlgp.batch import Batch, Groups
 from graphtide.depthlgp.table import DEGREE, PLACED, SIZE, Tables
 
 ANCHORING = 9
 # These two are filled in by whoever applies the transform.
 VECTOR_SIZE, STATE_SIZE = 14, 15
+_AHEAD = 16  # Edges whose known ends are asked for before they are needed.
 
 
 def describe(batch: Batch, groups: Groups, tables: Tables, width: int, *, n_jobs: int = 1) -> Array:
@@ -54,6 +55,8 @@ def describe_rows(
         strength = old_degree = old_size = new_degree = new_share = 0.0
         least, stays = np.inf, 0.0
         for edge in range(batch.old_starts[row], batch.old_starts[row + 1]):
+            ahead = batch.old_nodes[min(edge + _AHEAD, len(batch.old_nodes) - 1)]
+            prefetch(base, max(ahead, 0), 2 * width)
             node = batch.old_nodes[edge]
             table, at = (base, node) if node >= 0 else (over, ~node)
             degree, size = table[at, 2 * width + DEGREE], table[at, 2 * width + SIZE]

@@ -101,7 +101,8 @@ def table_rows(vectors: Array, space: Array, layout: Layout) -> Array:
     """Return rows of the node table whose latent states are the standardised vectors."""
     rows = np.zeros((len(vectors), layout.columns), np.float32)
     latent = rows[:, : vectors.shape[1]]
-    latent[:] = (vectors - space[CENTER]) / space[SCALE]
+    np.subtract(vectors, space[CENTER], out=latent)
+    latent /= space[SCALE]
     squares = np.einsum("ij,ij->i", latent, latent) / latent.shape[1]
     rows[:, layout.size] = 0.5 * np.log(squares + 1e-4)
     rows[:, layout.placed] = 1

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphtide._checks import Array
-from graphtide._jit import kernel, run_blocks, run_tasks
+from graphtide._jit import inner_kernel, kernel, run_blocks, run_tasks
 from graphtide._lanes import (
     LANES,
     aligned_zeros,
@@ -34,12 +34,13 @@ from graphtide._lanes import (
     total,
 )
 from graphtide.depthlgp.batch import Batch, Groups
-from graphtide.depthlgp.table import Tables, read
+from graphtide.depthlgp.table import Tables, read, write
 
 TOLERANCE = 3e-8  # Keeps every state of a group of 10,000 within 1e-5 of the exact one.
 MAX_ITERATIONS = 2000
 _TASK_MEMBERS = 1024
 _TINY = 1e-300
+_AHEAD = 12  # Rows that are asked for before they are needed.
 ETA, ZETA = 0, 1
 
 
@@ -67,12 +68,18 @@ def solve(
     rows = np.flatnonzero(lone)
     run_blocks(solve_lone, len(rows), rows, batch, tables, strengths, given, states, n_jobs=n_jobs)
 
+    terms = np.empty((len(groups.members), tables[0].shape[1]), states.dtype)
+    arguments = groups.members, batch, tables, width, terms
+    run_blocks(_gather_terms, len(terms), *arguments, n_jobs=n_jobs)
+
     def solve_groups(task: tuple[int, int, int, int]) -> float:
         first, last, _, _ = task
         size = int(np.diff(groups.starts[first : last + 1]).max())
         anchors = int(np.diff(groups.anchor_starts[first : last + 1]).max())
         arrays = (aligned_zeros(size + extra, LANES, float) for extra in (0,) * 6 + (anchors,) * 2)
-        return _solve_groups(*task, *system, given, tolerance, states, _Work(*arrays))
+        return _solve_groups(
+            *task, terms, groups, tables, strengths, given, tolerance, states, _Work(*arrays)
+        )
 
     threads = n_jobs if len(groups.members) > _TASK_MEMBERS else 1
     residual = max(run_tasks(solve_groups, _tasks(groups, width), n_jobs=threads), default=0.0)
@@ -166,12 +173,27 @@ def solve_lone(
 
 
 @kernel
+def _gather_terms(
+    start: int, stop: int, members: Array, batch: Batch, tables: Tables, width: int, terms: Array
+) -> None:
+    """Write the members' `_known_terms` as rows of a node table, in place of h, S, a and D.
+
+    Groups are solved a few dimensions at a time, and would otherwise fetch each neighbour anew
+    for each few. These terms take no part in what cancels, so float32 holds them well enough.
+    """
+    for p in range(start, stop):
+        for column in range(0, width, LANES):
+            _prefetch_neighbors(batch, tables[0], members[min(p + 1, stop - 1)], width, column)
+            write(terms, p, width, column, _known_terms(batch, tables, members[p], width, column))
+
+
+@kernel
 def _solve_groups(
     first_group: int,
     last_group: int,
     first_column: int,
     last_column: int,
-    batch: Batch,
+    terms: Array,
     groups: Groups,
     tables: Tables,
     strengths: Array,
@@ -186,7 +208,7 @@ def _solve_groups(
         start, stop = groups.starts[group], groups.starts[group + 1]
         slots = _local_slots(groups, group)
         for column in range(first_column, last_column, LANES):
-            _assemble(batch, groups, group, slots, tables, strengths, column, work)
+            _assemble(terms, groups, group, slots, tables, strengths, column, work)
             if given:
                 for p in range(start, stop):
                     store(work.residual, p - start, 0, load(states, groups.members[p], column))
@@ -212,7 +234,7 @@ def _local_slots(groups: Groups, group: int) -> Array:
 
 @kernel
 def _assemble(
-    batch: Batch,
+    terms: Array,
     groups: Groups,
     group: int,
     slots: Array,
@@ -231,16 +253,16 @@ def _assemble(
     degrees, firsts = work.slots, work.product
     for k in range(groups.anchor_starts[group], groups.anchor_starts[group + 1]):
         node, slot = groups.anchors[k], size + k - groups.anchor_starts[group]
+        ahead = groups.anchors[min(k + _AHEAD, len(groups.anchors) - 1)]
+        prefetch(tables[0], max(ahead, 0), 2 * width)
         weight = read(tables[0 if node >= 0 else 1], max(node, ~node), width, column)[2]
         store(work.squares, slot, 0, weight * weight)
         store(degrees, slot, 0, 0)
     for i in range(size):
-        _prefetch_neighbors(
-            batch, tables[0], groups.members[start + min(i + 2, size - 1)], width, column
-        )
-        first, second, degree, mass = _known_terms(
-            batch, tables, groups.members[start + i], width, column
-        )
+        ahead = min(start + i + _AHEAD, len(terms) - 1)
+        for at in (column, width + column, 2 * width):
+            prefetch(terms, ahead, at)
+        first, second, degree, mass = read(terms, start + i, width, column)
         for link in range(groups.link_starts[start + i], groups.link_starts[start + i + 1]):
             slot = slots[link - offset]
             if slot < size:
@@ -266,7 +288,7 @@ def _assemble(
         store(work.inverse, i, 0, 1 / fma(zeta, maximum(reach - back, 0), diagonal))
 
 
-@kernel
+@inner_kernel
 def _iterate(
     groups: Groups,
     group: int,

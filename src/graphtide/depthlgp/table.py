@@ -23,7 +23,7 @@ import numpy as np
 
 from graphtide._checks import Array
 from graphtide._jit import kernel, readonly
-from graphtide._lanes import LANES, doubles, fma, load, prefetch, store
+from graphtide._lanes import LANES, doubles, fma, load, prefetch, store, total
 
 WEIGHT, MASS, DEGREE, SIZE, PLACED = range(5)
 
@@ -102,6 +102,20 @@ def read(table: Array, row: int, width: int, column: int) -> tuple[Any, Any, Any
 
 
 @kernel
+def write(table: Array, row: int, width: int, column: int, parts: Any) -> None:
+    """Store what `read` returns."""
+    latent, sums, weight, mass = parts
+    store(table, row, column, latent)
+    store(table, row, width + column, sums)
+    if table.shape[1] > 2 * width + LANES:
+        store(table, row, 2 * width + LANES + column, weight)
+        store(table, row, 3 * width + LANES + column, mass)
+    else:  # All lanes are equal.
+        table[row, 2 * width + WEIGHT] = total(weight) / LANES
+        table[row, 2 * width + MASS] = total(mass) / LANES
+
+
+@kernel
 def accumulate(table: Array, row: int, width: int, column: int, amount: Any, at: int) -> None:
     """Add lanes to a node's a (``at`` is WEIGHT) or D (MASS), where they differ by dimension."""
     column += (2 + at) * width + LANES
@@ -118,10 +132,15 @@ def add_neighbors(
     """
     per_dimension = table.shape[1] > 2 * width + LANES
     for i, row in enumerate(rows):
-        for edge in range(starts[i + 1], min(starts[i + 1] + 4, starts[-1])):
+        later = min(i + 2, len(rows) - 1)
+        coming = range(starts[later], min(starts[later] + 8, starts[later + 1]))
+        prefetch(table, rows[later], 2 * width)
+        for edge in coming:
             prefetch(table, neighbors[edge], 2 * width)
-            prefetch(table, neighbors[edge], 0)
         for column in range(0, width, LANES):
+            prefetch(table, rows[later], width + column)
+            for edge in coming:
+                prefetch(table, neighbors[edge], column)
             sums, masses = doubles(load(table, row, width + column)), doubles(0)
             for edge in range(starts[i], starts[i + 1]):
                 latent, _, weight, _ = read(table, neighbors[edge], width, column)

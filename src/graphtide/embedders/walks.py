@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphtide._checks import Array
-from graphtide._jit import kernel, readonly
+from graphtide._jit import inner_kernel, kernel, readonly
 from graphtide._random import below, uniform
 
 _REJECTIONS = 32
@@ -59,7 +59,7 @@ def _first_above(values: Array, start: int, stop: int, bound: float) -> int:
     return start
 
 
-@kernel
+@inner_kernel
 def draw_neighbor(walker: Walker, node: int, state: Array) -> int:
     """Draw a neighbour in proportion to its weight. The node must have one."""
     start, stop = walker.indptr[node], walker.indptr[node + 1]
@@ -80,7 +80,7 @@ def _bias(walker: Walker, previous: int, candidate: int) -> float:
     return 1.0 if walker.indices[edge] == candidate else 1 / walker.q
 
 
-@kernel
+@inner_kernel
 def _draw_biased(walker: Walker, previous: int, node: int, state: Array) -> int:
     """Draw the step after ``previous`` and ``node`` exactly, mostly by rejection."""
     start, stop = walker.indptr[node], walker.indptr[node + 1]
