@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 import graphtide as gt
+from graphtide.io.journal import Journal
+from graphtide.store import access
 from tests.store import crashes
 
 
@@ -32,6 +34,23 @@ def test_a_full_disk_is_an_error_that_loses_nothing(embedded, activity, limit):
     assert process.exitcode == 7
     assert crashes.check(embedded, expected) == expected
     assert len(list(embedded.iterdir())) == 2
+
+
+def test_a_large_batch_that_fails_to_be_saved_is_forgotten(embedded, monkeypatch):
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
+    edges = [(f"x{k}", f"n{k % 150}") for k in range(access._LARGE_CHANGE)]
+    with gt.Store(embedded, n_jobs=2) as store:
+        with monkeypatch.context() as patched:
+            patched.setattr(Journal, "append", full_disk)
+            with pytest.raises(OSError, match="No space"):
+                store.add(edges)
+        assert (store.version, len(store.export())) == (0, 150)
+        added, replayed = store.add(edges), gt.load(embedded)
+        assert np.array_equal(replayed.embedding_[added.ids], added.vectors)
+        later = [("y", "x0"), ("y", "n1")]
+        assert np.array_equal(replayed.predict(later).vectors, store.predict(later).vectors)
 
 
 def test_writers_queue_and_readers_see_whole_batches(embedded):

@@ -22,6 +22,7 @@ from graphtide.store.view import View
 # Folding costs what the whole model costs, so while a store is open it is put off for longer.
 _WHILE_OPEN = 1.0, 100_000
 _ON_CLOSE = 1 / 64, 4_000
+_LARGE_CHANGE = 5_000  # Edges from which applying a change is worth a thread.
 
 
 class Access:
@@ -84,9 +85,16 @@ class Access:
                 view, journal = self._lock_folder(transaction)
 
                 def commit(change: Change) -> None:
-                    if change:
-                        journal.append(view.state.version + 1, change.to_bytes())
+                    version = view.state.version + 1
+
+                    def save() -> None:
+                        journal.append(version, change.to_bytes())
                         transaction.close()
+
+                    if self._n_jobs > 1 and len(change.edges) >= _LARGE_CHANGE:
+                        view.apply_while(change, save)
+                    elif change:
+                        save()
                         view.apply(change)
 
                 with self._state_lock:

@@ -1,5 +1,7 @@
 """A model folder as it is now, kept up with what other processes write."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from graphtide._errors import InputError
@@ -68,9 +70,21 @@ class View:
 
     def apply(self, change: Change) -> None:
         self._torn = True  # Stays so if Ctrl-C arrives halfway.
+        self._apply(change)
+        self._torn = False
+
+    def apply_while(self, change: Change, save: Callable[[], None]) -> None:
+        """Apply a change while ``save`` waits for the disk. If that fails, this view is spent."""
+        self._torn = True
+        with ThreadPoolExecutor(1) as pool:
+            applied = pool.submit(self._apply, change)
+            save()
+            applied.result()
+        self._torn = False
+
+    def _apply(self, change: Change) -> None:
         self.state.apply(change)
         self.backlog += _ROW_COST + len(change.edges) + len(change.recorded)
-        self._torn = False
 
     def verify(self) -> None:
         """Read every array, and raise if one is not as it was written."""
