@@ -2,10 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 # Modules are compiled as they are first used, which is far quicker than compiling them all.
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile
+INSTALL := -m pip install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test clean
+BENCHMARKS ?= quality updates newcomers embedding hardware scale store replay reading backtest \
+	clustering clustering_scale service spark_cluster paper
+PEERS := $(patsubst benchmarks/peers/%.txt,$(VENV)/peers/%/.ready,$(wildcard benchmarks/peers/*.txt))
+
+.PHONY: demo test bench peers clean
 
 demo: $(VENV)/.runtime
 	$(BIN)/graphtide demo
@@ -17,6 +21,15 @@ test: $(VENV)/.test
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
+bench:
+	@test -d "$(DATA)" || { echo "Give DATA=FOLDER; docs/benchmarks.md says what it holds."; exit 2; }
+	@$(MAKE) --no-print-directory $(VENV)/.bench peers
+	for name in $(BENCHMARKS); do \
+		WRITE_FIGURES=1 $(BIN)/python benchmarks/$$name.py "$(DATA)" || exit; \
+	done
+
+peers: $(PEERS)
+
 clean:
 	rm -rf $(VENV) build dist graphtide-demo
 
@@ -24,9 +37,14 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.runtime: pyproject.toml | $(BIN)/python
-	$(INSTALL) --editable .
+	$(BIN)/python $(INSTALL) --editable .
 	touch $@
 
-$(VENV)/.test: pyproject.toml | $(BIN)/python
-	$(INSTALL) --editable ".[test]"
+$(VENV)/.test $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python $(INSTALL) --editable ".[$*]"
 	touch $@ $(VENV)/.runtime
+
+$(VENV)/peers/%/.ready: benchmarks/peers/%.txt | $(BIN)/python
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(INSTALL) --requirement $<
+	touch $@

@@ -1,14 +1,18 @@
-"""What the benchmarks of newcomers and of the store share."""
+"""What the benchmarks share: options, data, timing, and gensim as a peer."""
 
 import argparse
 import statistics
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from figures import duration, publish, table
 
 import graphtide as gt
+from graphtide._random import stream
+from graphtide.embedders.walks import fill_walks, make_walker
 
 
 def arguments(description, parts):
@@ -30,8 +34,16 @@ def read_edges(data, name):
 
 def read_labels(data, name):
     """Return one label for each node."""
-    table = pd.read_csv(data / "graphs" / name / "labels.tsv.gz", sep="\t", dtype=str)
-    return table.groupby("node").label.first()
+    return _label_rows(data, name).groupby("node").label.first()
+
+
+def read_label_sets(data, name):
+    """Return a table of booleans with a row for each node and a column for each label."""
+    return pd.get_dummies(_label_rows(data, name).set_index("node").label).groupby("node").any()
+
+
+def _label_rows(data, name):
+    return pd.read_csv(data / "graphs" / name / "labels.tsv.gz", sep="\t", dtype=str)
 
 
 def split(edges, count, seed=0):
@@ -67,3 +79,44 @@ def report(label, ours, theirs, peer, unit="s"):
     scale = {"s": 1, "ms": 1e3, "us": 1e6}[unit]
     both = f"{ours * scale:.3g} {unit} against {theirs * scale:.3g} {unit} for {peer}"
     print(f"{label}: {both}, ratio {ours / theirs:.3g}", flush=True)
+
+
+def versus(task, ours, theirs, peer, spell=duration):
+    """Return a row of the table that `run_parts` makes."""
+    return task, spell(ours), f"{spell(theirs)}, {peer}", f"{ours / theirs:.2f}"
+
+
+def run_parts(name, description, parts):
+    """Run the parts chosen on the command line. Only a run of them all replaces the figures."""
+    options = arguments(description, parts)
+    rows = [row for part in options.parts for row in parts[part](options.data, options.jobs)]
+    figures = table(["Task", "graphtide:", "Against", "Ratio:"], rows)
+    publish(name, figures, whole=options.parts == list(parts))
+
+
+def traced_peak(work):
+    """Return the most bytes that NumPy, Numba and Python held at once during ``work``."""
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def random_walks(graph, starts, rounds=10):
+    """Return walks as `Node2Vec` makes them by default, as sentences for gensim."""
+    starts = np.tile(np.random.default_rng(0).permutation(starts), rounds)
+    walks = np.empty((len(starts), 80), np.int32)
+    fill_walks(make_walker(graph.adjacency), starts, stream(0), walks)
+    return graph.ids[walks].tolist()
+
+
+def gensim_skipgram(graph, jobs, rounds=10):
+    """Return gensim's model for `Node2Vec`'s default settings, and the seconds of its training."""
+    from gensim.models import Word2Vec
+
+    sentences = random_walks(graph, graph.n_nodes, rounds)
+    settings = {"vector_size": 128, "window": 10, "negative": 5, "sample": 0, "min_count": 0}
+    model = Word2Vec(sg=1, workers=jobs, **settings)
+    model.build_vocab(sentences)
+    return model, seconds(lambda: model.train(sentences, total_examples=len(sentences), epochs=1))

@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 
 DOCS = Path(__file__).parents[1] / "docs"
+WRITING = bool(os.environ.get("WRITE_FIGURES"))
 
 
 def table(header, rows):
@@ -21,20 +22,22 @@ def table(header, rows):
 
 def duration(seconds):
     """Spell a time to three digits, in the unit that suits it."""
-    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= 0.9995 * size or unit == "µs":
-            value = seconds / size
-            return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    value = seconds * scale
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
 
 
 def size(n_bytes):
     return f"{n_bytes / 1e9:.2f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:.3g} MB"
 
 
-def publish(name, text):
-    """Print ``text``, and with WRITE_FIGURES set make it the content of the block ``name``."""
+def publish(name, text, whole=True):
+    """Print ``text``, and with WRITE_FIGURES set make it the content of the block ``name``.
+
+    The figures of a run that was not ``whole`` are only printed.
+    """
     print(f"\n{name}\n\n{text}\n", flush=True)
-    if not os.environ.get("WRITE_FIGURES"):
+    if not (WRITING and whole):
         return
     block = re.compile(rf"(<!-- figures: {re.escape(name)} -->\n).*?(<!-- end -->)", re.DOTALL)
     for page in DOCS.glob("*.md"):

@@ -1,22 +1,27 @@
-"""Speed of predict, Node2Vec and fit, each beside a peer in the same run.
+"""Speed of predict and fit, each beside a peer in the same run.
 
-python benchmarks/newcomers.py DATA [batch] [single] [embed] [fit]
+python benchmarks/newcomers.py DATA [batch] [single] [fit]
 """
 
 import tempfile
-import time
-import tracemalloc
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from common import arguments, quick_model, race, read_edges, read_labels, report, seconds, split
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import ShuffleSplit, cross_val_score
+from common import (
+    gensim_skipgram,
+    quick_model,
+    race,
+    read_edges,
+    run_parts,
+    seconds,
+    split,
+    traced_peak,
+    versus,
+)
+from figures import size
 
 import graphtide as gt
-from graphtide._random import stream
-from graphtide.embedders.walks import fill_walks, make_walker
 
 
 def neighbor_mean(edges, index, vectors):
@@ -26,14 +31,6 @@ def neighbor_mean(edges, index, vectors):
     columns = np.concatenate([target[forward], source[backward]])
     weights = 1 / np.bincount(rows).astype(np.float32)[rows]
     return ids, sp.csr_array((weights, (rows, columns)), (len(ids), len(index))) @ vectors
-
-
-def peak_megabytes(work):
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def batch(data, jobs):
@@ -47,11 +44,11 @@ def batch(data, jobs):
         "mean": lambda: neighbor_mean(new, index, known.vectors),
     }
     times = race(contestants)
-    label = f"predict {len(model.predict(new)):,} newcomers, {len(new):,} edges"
-    report(label, times["ours"], times["mean"], "a neighbour mean", "ms")
-    report("  on one thread", times["one thread"], times["mean"], "a neighbour mean", "ms")
-    ours, theirs = (peak_megabytes(contestants[name]) for name in ("ours", "mean"))
-    print(f"  peak memory: {ours:.0f} MB against {theirs:.0f} MB, ratio {ours / theirs:.2g}")
+    task = f"`predict` {len(model.predict(new)):,} newcomers to com-DBLP, from a DataFrame"
+    yield versus(task, times["ours"], times["mean"], "a neighbour mean in pandas and SciPy")
+    yield versus("The same on one thread", times["one thread"], times["mean"], "the same")
+    peaks = (traced_peak(contestants[name]) for name in ("ours", "mean"))
+    yield versus("Its peak of traced memory", *peaks, "the same", size)
 
 
 def single(data, jobs):
@@ -77,59 +74,23 @@ def single(data, jobs):
 
             contestants |= {(name, "ours"): ours, (name, "mean"): mean}
         times = {key: value / 500 for key, value in race(contestants, rounds=21).items()}
-    for name in ("cora", "com_dblp"):
-        pair = times[name, "ours"], times[name, "mean"]
-        report(f"predict one newcomer, {name}", *pair, "a dict and a mean", "us")
-    report("  com_dblp", times["com_dblp", "ours"], times["cora", "ours"], "cora", "us")
-
-
-def gensim_skipgram(graph, jobs, rounds=10):
-    """Return gensim's vectors and seconds for Node2Vec's default walks, made beforehand."""
-    from gensim.models import Word2Vec
-
-    starts = np.tile(np.random.default_rng(0).permutation(graph.n_nodes), rounds)
-    walks = np.empty((len(starts), 80), np.int32)
-    fill_walks(make_walker(graph.adjacency), starts, stream(0), walks)
-    sentences = graph.ids[walks].tolist()
-    settings = {"vector_size": 128, "window": 10, "negative": 5, "sample": 0, "min_count": 0}
-    model = Word2Vec(sg=1, workers=jobs, **settings)
-    model.build_vocab(sentences)
-    spent = seconds(lambda: model.train(sentences, total_examples=len(sentences), epochs=1))
-    return model.wv[graph.ids.tolist()], spent
-
-
-def embed(data, jobs):
-    name = "lastfm_asia"
-    graph = gt.Graph(read_edges(data, name))
-    gt.Node2Vec().fit([("a", "b")])
-    start = time.perf_counter()
-    ours = gt.Node2Vec(n_jobs=jobs).fit_transform(graph)
-    spent = time.perf_counter() - start
-    theirs, their_time = gensim_skipgram(graph, jobs)
-    report(f"Node2Vec, {name}", spent, their_time, "gensim")
-    labels, folds = (
-        read_labels(data, name)[graph.ids],
-        ShuffleSplit(5, test_size=0.5, random_state=0),
-    )
-    scores = [
-        100 * cross_val_score(LogisticRegression(max_iter=500), rows, labels, cv=folds).mean()
-        for rows in (ours.vectors, theirs)
-    ]
-    print("  Micro-F1: {:.1f} against {:.1f}".format(*scores), flush=True)
+    tasks = {
+        "cora": "`predict` one newcomer to Cora, with 8 edges, one to the largest hub",
+        "com_dblp": "The same on com-DBLP, 117 times as large",
+    }
+    for name, task in tasks.items():
+        yield versus(task, times[name, "ours"], times[name, "mean"], "a dict and a NumPy mean")
 
 
 def fit(data, jobs):
     """gensim's time is linear in the walks, so one of its ten rounds stands for all."""
     graph = gt.Graph(read_edges(data, "dblp"))
-    vectors, one_round = gensim_skipgram(graph, jobs, rounds=1)
-    given = gt.Embedding(graph.ids, vectors)
-    gt.DepthLGP(n_steps=1).fit(graph, given)
-    spent = seconds(lambda: gt.DepthLGP(n_jobs=jobs).fit(graph, given))
-    report("fit, dblp", spent, 10 * one_round, "gensim")
+    theirs, one_round = gensim_skipgram(graph, jobs, rounds=1)
+    gt.DepthLGP(n_steps=1).fit(graph, theirs.wv)
+    spent = seconds(lambda: gt.DepthLGP(n_jobs=jobs).fit(graph, theirs.wv))
+    peer = "gensim embedding it: one round of walks, times ten"
+    yield versus("`fit` on DBLP with given vectors", spent, 10 * one_round, peer)
 
 
 if __name__ == "__main__":
-    parts = {"batch": batch, "single": single, "embed": embed, "fit": fit}
-    options = arguments(__doc__, parts)
-    for part in options.parts:
-        parts[part](options.data, options.jobs)
+    run_parts("newcomers", __doc__, {"batch": batch, "single": single, "fit": fit})

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import read_label_sets
+from figures import publish, table
 from scipy.stats import spearmanr
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -41,20 +43,32 @@ def top_label_f1(classifier, vectors, truth):
     return 100 * ranked[np.arange(truth.shape[1]) < truth.sum(axis=1)[:, None]].mean()
 
 
-def vector_scores(case, past, old, labels):
-    ids = case["ids"]
-    placed, confidence, methods = place_all(gt.DepthLGP().fit(past, old), old, ids[case["pairs"]])
-    rerun = gt.Embedding(ids[~np.isin(ids, old.ids.astype(str))], case["rerun_vectors"])[placed]
-    center, labelled = old.vectors.mean(axis=0), labels.index.intersection(old.ids)
+def fidelity(vectors, rerun, old):
+    """Return the cosine of each vector with the rerun's, both centred as the old ones are."""
+    center = old.vectors.mean(axis=0)
+    return np.sum(normalize(vectors - center) * normalize(rerun - center), axis=1)
+
+
+def f1_scorer(old, labels, placed):
+    """Return a function that scores vectors for ``placed`` with a classifier of the old nodes."""
+    labelled = labels.index.intersection(old.ids)
     labels = labels.loc[:, labels.loc[labelled].any()]
     classifier = OneVsRestClassifier(LogisticRegression(max_iter=200))
     classifier.fit(old[labelled.tolist()], labels.loc[labelled])
     truth = labels.reindex(placed, fill_value=False).to_numpy()
+    return lambda vectors: top_label_f1(classifier, vectors, truth)
+
+
+def vector_scores(case, past, old, labels):
+    ids = case["ids"]
+    placed, confidence, methods = place_all(gt.DepthLGP().fit(past, old), old, ids[case["pairs"]])
+    rerun = gt.Embedding(ids[~np.isin(ids, old.ids.astype(str))], case["rerun_vectors"])[placed]
+    f1 = f1_scorer(old, labels, placed)
     scores = {("F1", "rerun"): float(case["rerun_f1"])}
     for name, vectors in methods.items():
-        cosines = np.sum(normalize(vectors - center) * normalize(rerun - center), axis=1)
+        cosines = fidelity(vectors, rerun, old)
         scores["fidelity", name] = cosines.mean()
-        scores["F1", name] = top_label_f1(classifier, vectors, truth)
+        scores["F1", name] = f1(vectors)
         if name == "graphtide":
             scores["rank", name] = spearmanr(confidence, cosines)[0]
     return scores
@@ -84,9 +98,23 @@ def score(data, name):
     before = case["pairs"][case["before"]]
     past = gt.Graph(pd.DataFrame(case["ids"][before]))
     old = gt.Embedding(case["ids"][np.unique(before)], case["old_vectors"])
-    rows = pd.read_csv(data / "graphs" / str(case["graph"]) / "labels.tsv.gz", sep="\t", dtype=str)
-    labels = pd.get_dummies(rows.set_index("node").label).groupby("node").any()
+    labels = read_label_sets(data, str(case["graph"]))
     return vector_scores(case, past, old, labels) | link_scores(case, past, old)
+
+
+def as_table(scores):
+    """Lay out the scores of each case, with the better plain method in each cell."""
+    frame, columns = pd.DataFrame(scores).T, []
+    for measure, digits in (("fidelity", 3), ("F1", 1), ("AUC", 1), ("rank", 2)):
+        part = frame[measure]
+        columns.append((measure[0].upper() + measure[1:], part.graphtide, digits))
+        if "mean" in part:
+            columns.append(("plain", part[["mean", "propagation"]].max(axis=1), digits))
+        if "rerun" in part:
+            columns.append(("rerun", part.rerun, digits))
+    rows = [[case, *(f"{values[case]:.{n}f}" for _, values, n in columns)] for case in scores]
+    rows.append(["**Mean**", *(f"**{values.mean():.{n}f}**" for _, values, n in columns)])
+    return table(["Case", *(f"{title}:" for title, _, _ in columns)], rows)
 
 
 if __name__ == "__main__":
@@ -95,5 +123,5 @@ if __name__ == "__main__":
     parser.add_argument("cases", nargs="*")
     options = parser.parse_args()
     names = options.cases or sorted(path.stem for path in options.data.glob("cases/*.npz"))
-    table = pd.DataFrame({name: score(options.data, name) for name in names}).sort_index()
-    print(table.assign(average=table.mean(axis=1)).T.round(3).to_string())
+    figures = as_table({name: score(options.data, name) for name in names})
+    publish("quality", figures, whole=not options.cases)

@@ -1,6 +1,6 @@
 """Replay the last ten years of dblp, and score each year's newcomers.
 
-    python benchmarks/replay.py DATA [--picture FILE]
+    python benchmarks/replay.py DATA
 
 graphtide adds each year to one store and never refreshes. Label propagation keeps its own earlier
 results in the same way. The rerun embeds the whole graph each year and retrains its classifier.
@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import read_edges, read_labels
+from figures import DOCS, WRITING, publish, table
 from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
@@ -67,15 +68,15 @@ def replay(edges, labels, embed, folder):
             yield row
 
 
-def draw(table, path):
+def draw(years, path):
     figure = Figure(figsize=(10, 3.8), dpi=100, layout="constrained")
     titles = {
         "fidelity": "Cosine with that year's rerun",
         "F1": "Micro-F1 on that year's newcomers",
     }
     for plot, (measure, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
-        for column in table.filter(like=measure):
-            plot.plot(100 * table.inferred, table[column], "o-", label=column.split()[1])
+        for column in years.filter(like=measure):
+            plot.plot(100 * years.inferred, years[column], "o-", label=column.split()[1])
         plot.set(title=title, xlabel="inferred nodes after each year, % of all")
         plot.spines[["top", "right"]].set_visible(False)
         plot.legend(frameon=False)
@@ -85,11 +86,20 @@ def draw(table, path):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--picture", type=Path)
     options = parser.parse_args()
     data = read_edges(options.data, "dblp"), read_labels(options.data, "dblp")
     with tempfile.TemporaryDirectory() as scratch:
-        table = pd.DataFrame(replay(*data, gt.Node2Vec().fit_transform, Path(scratch, "model")))
-    print(table.round(3).to_string(index=False))
-    if options.picture:
-        draw(table, options.picture)
+        years = pd.DataFrame(replay(*data, gt.Node2Vec().fit_transform, Path(scratch, "model")))
+    columns = {
+        "Inferred:": ("inferred", ".0%"),
+        "Fidelity:": ("fidelity graphtide", ".3f"),
+        "Propagation's fidelity:": ("fidelity propagation", ".3f"),
+        "F1:": ("F1 graphtide", ".1f"),
+        "Propagation's F1:": ("F1 propagation", ".1f"),
+        "Rerun's F1:": ("F1 rerun", ".1f"),
+        "Confidence:": ("confidence", ".2f"),
+    }
+    rows = [[format(row[k], spec) for k, spec in columns.values()] for _, row in years.iterrows()]
+    publish("replay", table(list(columns), rows))
+    if WRITING:
+        draw(years, DOCS / "images" / "replay.png")

@@ -16,7 +16,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import arguments, quick_model, race, read_edges, report, seconds
+from common import quick_model, race, read_edges, run_parts, seconds, versus
+from figures import duration
 
 import graphtide as gt
 
@@ -41,6 +42,16 @@ def one_newcomer(ends):
     return list(newcomers(ends, 1, 8).itertuples(index=False, name=None))
 
 
+def in_scratch(part):
+    """Give a part the path of a model folder that is deleted afterwards."""
+
+    def run(data, jobs):
+        with tempfile.TemporaryDirectory() as scratch:
+            yield from part(data, jobs, Path(scratch, "model"))
+
+    return run
+
+
 def single(data, jobs, folder):
     model, ends = com_dblp(data, jobs)
     model.save(folder)
@@ -55,11 +66,11 @@ def single(data, jobs, folder):
             times["add"] += [seconds(functools.partial(store.add, r)) for r in requests]
             times["commit"] += [seconds(insert) for _ in requests]
         add, predict, commit = map(statistics.median, times.values())
-        peer = f"a commit ({commit * 1e6:.0f} us) and 20 predictions ({predict * 1e6:.0f} us each)"
-        report("add one node", add, commit + 20 * predict, peer, "us")
+        peer = f"a bare durable SQLite commit ({duration(commit)}) and 20 `Store.predict` calls"
+        yield versus("`add` one node", add, commit + 20 * predict, peer)
         spent = seconds(store.compact)
     copy = seconds(lambda: (shutil.copytree(folder, folder.with_name("copy")), os.sync()))
-    report("compaction", spent, copy, "copying the folder durably")
+    yield versus("Compaction", spent, copy, "copying the folder durably")
 
 
 def batch(data, jobs, folder):
@@ -71,7 +82,7 @@ def batch(data, jobs, folder):
             edges = newcomers(ends, 10_000, 6)
             times.append([seconds(functools.partial(f, edges)) for f in (store.predict, store.add)])
     predict, add = np.median(times, axis=0)
-    report("add 10,000 nodes", add, predict, "predict", "ms")
+    yield versus("`add` 10,000 nodes", add, predict, "their `predict`")
 
 
 def grown(data, jobs, folder):
@@ -88,19 +99,19 @@ def grown(data, jobs, folder):
     def compare(label):
         paths = {"after": folder, "before": before}
         times = race({name: functools.partial(open_and_predict, p) for name, p in paths.items()})
-        report(label, times["after"], times["before"], "the store as it was", "ms")
+        return versus(label, times["after"], times["before"], "before")
 
     with gt.Store(folder, n_jobs=jobs) as store:
         for _ in range(100):
             store.add(newcomers(ends, 1000, 6))
-        compare("open and predict after 100,000 nodes, the writer still open")
+        yield compare("Open and predict after 100,000 added nodes, their writer still open")
         vectors = np.array(store.export().vectors)
         times = race(
             {"ours": lambda: store.most_similar(ends[0]), "product": lambda: vectors @ vectors[0]},
             rounds=21,
         )
-        report("most_similar", times["ours"], times["product"], "a NumPy product", "ms")
-    compare("open and predict after 100,000 nodes, the writer closed")
+        yield versus("`most_similar`", times["ours"], times["product"], "a NumPy product")
+    yield compare("Open and predict once their writer has closed")
 
 
 def kills(_data, _jobs, folder):
@@ -118,12 +129,10 @@ def kills(_data, _jobs, folder):
             held = set()
         acknowledged = crashes.kill_round(folder, number, activity, rng)
         held, total = crashes.check(folder, held | acknowledged), total + len(acknowledged)
-    print(f"200 writers killed: all {total:,} acknowledged batches are there, and none in part")
+    task = "Kill 200 writers in `add`, compaction and `refresh`"
+    yield task, f"{total:,} batches whole", f"{total:,} acknowledged", ""
 
 
 if __name__ == "__main__":
     parts = {"single": single, "batch": batch, "grown": grown, "kills": kills}
-    options = arguments(__doc__, parts)
-    for part in options.parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[part](options.data, options.jobs, Path(scratch, "model"))
+    run_parts("store", __doc__, {name: in_scratch(part) for name, part in parts.items()})
