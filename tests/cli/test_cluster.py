@@ -79,6 +79,7 @@ def test_a_graph_gives_a_table_a_picture_and_a_summary(run, files):
         (["points.csv", "--plot", "out.gif"], ".png, .svg or .pdf"),
         (["points.csv", "--weight", "a"], "add --graph"),
         (["edges.csv", "--graph", "--standardize"], "applies to points"),
+        (["edges.csv", "--graph", "--neighbors", 5], "--neighbors applies to points"),
     ],
 )
 def test_bad_input_is_explained_and_writes_nothing(run, files, arguments, message):
@@ -86,3 +87,11 @@ def test_bad_input_is_explained_and_writes_nothing(run, files, arguments, messag
     assert outcome.status == 2
     assert message in outcome.err
     assert not list(Path().glob("*out*"))
+
+
+def test_constant_columns_draw_no_warning_and_change_nothing(run, files):
+    pd.read_csv("points.csv").assign(c=0.1, d=0.7).to_csv("flat.csv", index=False)
+    for flags in ([], ["--standardize"]):
+        outcome = run("cluster", "flat.csv", *flags)
+        assert ari(labels_in(outcome)["cluster"], TRUTH) == 1
+        assert "spreads" not in outcome.err

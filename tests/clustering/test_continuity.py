@@ -82,3 +82,13 @@ def test_a_damaged_state_is_refused(blobs):
     arrays, values = to_state(FokkerPlanckClustering().fit(gt.Embedding(range(150), blobs[0])))
     with pytest.raises(gt.InputError, match="damaged"):
         from_state(arrays | {"id_text": arrays["id_text"][:9]}, values)
+
+
+def test_a_refit_that_fails_leaves_the_earlier_fit_as_it_was(blobs):
+    clusters, mapping = FokkerPlanckClustering().fit(blobs[0]), gt.DiffusionMap().fit(blobs[0])
+    with pytest.raises(gt.InputError):
+        clusters.fit([("a", "b")], previous=clusters)
+    with pytest.raises(gt.InputError):
+        mapping.fit(np.eye(2, 7))
+    assert_array_equal(clusters.predict(blobs[0]), clusters.labels_)
+    assert_array_equal(mapping.transform(blobs[0]), mapping.embedding_)

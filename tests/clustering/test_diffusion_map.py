@@ -53,3 +53,8 @@ def test_a_new_node_lands_among_its_neighbours(planted):
     assert place["0"] == fitted.embedding_[0, 0]
     assert place["x"] * place["0"] > 0
     assert np.isnan(place["y"])
+
+
+def test_an_alpha_that_overflows_is_refused():
+    with pytest.raises(gt.InputError, match="alpha is 900"):
+        DiffusionMap(alpha=900).fit([("hub", leaf) for leaf in "abcde"])

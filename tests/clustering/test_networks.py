@@ -98,3 +98,8 @@ def test_new_edges_get_the_prefixes_of_a_two_sided_graph():
     clusters = FokkerPlanckClustering(2).fit(gt.Graph(edges, bipartite=("u", "i")))
     labels = clusters.predict([(99, 1)])
     assert labels["u99"] == labels["i1"] >= 0
+
+
+def test_points_are_not_taken_for_edges(blobs):
+    with pytest.raises(gt.InputError, match="look like points"):
+        FokkerPlanckClustering().fit(CLIQUES).predict(blobs[0])

@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import graphtide as gt
 from graphtide import FokkerPlanckClustering, dynamics
+from graphtide.clustering import neighbors
 
 
 @parametrize_with_checks([FokkerPlanckClustering(), gt.DiffusionMap()])
@@ -206,6 +207,10 @@ def test_a_potential_decides_where_a_uniform_square_splits(options, axis):
         ({"beta": 2}, np.eye(2), "beta is 2"),
         ({"t": 0}, np.eye(2), "t is 0"),
         ({"epsilon": 1}, np.eye(2), "affinity='gaussian'"),
+        ({"affinity": "gaussian", "n_neighbors": 3}, np.eye(2), "leave n_neighbors out"),
+        ({"affinity": "gaussian", "epsilon": 1e-200}, np.eye(2), "Scale the points"),
+        ({"metric": "cosine"}, [("a", "b")], "metric='cosine' needs points"),
+        ({"n_neighbors": 3}, [("a", "b")], "n_neighbors=3 needs points"),
         ({"metric": "jaccard"}, np.eye(2), "must be one of"),
         ({"potential": [1]}, np.eye(2), "potential has shape"),
         ({"affinity": "precomputed"}, np.ones((2, 3)), "square"),
@@ -237,3 +242,34 @@ def test_tight_crumbs_do_not_hide_the_groups_in_an_embedding():
     crumbs = np.repeat(random.normal(0, 20, (6, 8)), 15, axis=0) + random.normal(0, 0.01, (90, 8))
     for k in (6, None):
         assert ari(FokkerPlanckClustering(k).fit_predict(np.r_[core, crumbs])[:1500], truth) > 0.7
+
+
+def test_approximate_neighbours_give_the_same_clusters_in_any_row_order(monkeypatch):
+    monkeypatch.setattr(neighbors, "EXACT_POINTS", 0)
+    points, truth = datasets.make_blobs(900, 12, centers=4, random_state=0)
+    points, truth = np.r_[points, points[:40]], np.r_[truth, truth[:40]]
+    one, other = (FokkerPlanckClustering(4).fit(rows) for rows in (points, points[::-1]))
+    assert ari(truth, one.labels_) == 1
+    assert_array_equal(one.strength_, other.strength_[::-1])
+    assert one.to_frame(points).equals(one.to_frame())
+    assert_array_equal(one.predict(points + 0.01), one.labels_)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
+def test_cosine_ignores_length_and_a_row_of_zeros_has_no_strength(blobs, scale):
+    points = np.r_[blobs[0] - 3, [[0, 0]]] * scale
+    clusters = FokkerPlanckClustering(3, metric="cosine").fit(points)
+    assert ari(clusters.labels_[:150], blobs[1]) == 1
+    assert clusters.strength_[150] == 0 < clusters.strength_[:150].min()
+    assert clusters.fit(points[:150]).to_frame([[0, 0]])["strength"][0] == 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_new_rows_with_their_columns_in_another_order_are_refused(blobs):
+    table = pd.DataFrame({"id": range(150), "age": blobs[0][:, 0], "pay": blobs[0][:, 1]})
+    for fitted in (table, table[["age", "pay"]]):
+        clusters = FokkerPlanckClustering().fit(fitted)
+        for same in (table, table[["age", "pay"]]):
+            assert_array_equal(clusters.predict(same), clusters.labels_)
+        with pytest.raises(gt.InputError, match="column 'pay' where the fitted ones had 'age'"):
+            clusters.predict(table[["id", "pay", "age"]])

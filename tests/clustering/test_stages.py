@@ -10,9 +10,11 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score as ari
 
 from graphtide.clustering import neighbors
+from graphtide.clustering.chain import start_chain
 from graphtide.clustering.kmeans import Rows, after_merges
-from graphtide.clustering.lumping import lump, start_chain
+from graphtide.clustering.lumping import lump
 from graphtide.clustering.merging import MERGED, merge_tree
+from graphtide.clustering.metastable import _consensus
 from graphtide.clustering.scan import scan_times
 
 
@@ -21,20 +23,34 @@ from graphtide.clustering.scan import scan_times
 def test_neighbours_are_exact_on_small_inputs(dimension, order, own):
     points, queries = np.random.default_rng(0).normal(size=(2, 300, dimension))
     table = cdist(points if own else queries, points, "minkowski", p=order)
-    distances, rows = neighbors.nearest(points, None if own else queries, 5, order=order, n_jobs=2)
+    distances, rows, _ = neighbors.nearest(
+        points, None if own else queries, 5, order=order, n_jobs=2
+    )
     assert_array_equal(rows, table.argsort(axis=1)[:, int(own) : 5 + own])
     assert_allclose(distances, np.take_along_axis(table, rows, axis=1))
 
 
-def test_approximate_neighbours_are_mostly_right_and_ignore_threads(monkeypatch):
+@pytest.mark.parametrize("clumped", [False, True])
+def test_approximate_neighbours_are_mostly_right_and_ignore_threads(monkeypatch, clumped):
     random = np.random.default_rng(0)
-    points = random.normal(size=(5000, 6)) @ random.normal(size=(6, 24))
-    exact = neighbors.nearest(points, None, 10)[1]
+    points = random.normal(size=(4000, 4)) @ random.normal(size=(4, 24))
+    if clumped:  # Short codes cannot tell the members of a clump apart.
+        points = 0.01 * points + random.normal(size=(20, 24))[np.arange(4000) % 20]
+    exact = cdist(points[:200], points).argsort(axis=1)[:, 1:11]
     monkeypatch.setattr(neighbors, "EXACT_POINTS", 0)
-    one, two = (neighbors.nearest(points, None, 10, n_jobs=jobs)[1] for jobs in (1, 2))
-    assert_array_equal(one, two)
-    assert (one[:, :, None] == exact[:, None]).any(axis=2).mean() > 0.97
-    assert_array_equal(neighbors.nearest(points, points[:50], 11)[1][:, 1:], exact[:50])
+    one, two = (neighbors.nearest(points, None, 10, n_jobs=jobs) for jobs in (1, 2))
+    assert_array_equal(one.rows, two.rows)
+    assert_array_equal(np.sort(one.tour), np.arange(4000))
+    assert (one.rows[:200, :, None] == exact[:, None]).any(axis=2).mean() > 0.97
+    assert_array_equal(neighbors.nearest(points, points[:50], 11).rows[:, 1:], exact[:50])
+
+
+def test_near_ties_vote_on_a_border_and_an_unlike_cut_has_no_say():
+    states = np.arange(20)
+    best, usual, unlike = ((side * 1) for side in (states > 11, states > 9, states % 2))
+    votes = np.array([1, 0.9, 0.9, 0.9, 0.9, 0.9])
+    found = [best, usual, 1 - usual, unlike, unlike, unlike]
+    assert ari(_consensus(found, votes, best, np.ones(20)), usual) == 1
 
 
 def random_chain(n):

@@ -95,9 +95,16 @@ FLIP = [[-1, 1], [1, -1]]
         (lambda: dy.evolve(FLIP, [1, 0], -1), "t is -1"),
         (lambda: dy.sample_particles(FLIP, [2], 1), "from 0 to 1"),
         (lambda: dy.sample_particles(FLIP, [0], 1e9), "Draw from evolve"),
+        (lambda: dy.sample_particles(np.pad(FLIP, (0, 1)), [0], 1e9), "Draw from evolve"),
         (lambda: dy.dynamic_clustering(FLIP, 3, 1), "ask for fewer"),
     ],
 )
 def test_bad_input_is_explained(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_no_time_is_too_long_for_particles_that_come_to_rest_or_for_the_rows():
+    q = np.array([[-1, 1, 0, 0], [1, -1, 0, 0], [0, 0, -9, 9], [0, 0, 0, 0]])
+    assert dy.sample_particles(q, [2, 3], 1e12).tolist() == [3, 3]
+    assert_allclose(dy.dynamic_embedding(q, 1e308)[::2], [[0.5, 0.5, 0, 0], [0, 0, 0, 1]])

@@ -103,6 +103,8 @@ def test_only_upwind_action_depends_on_the_direction(random_weights, interpolati
     ("change", "message"),
     [
         ({"interpolation": "harmonic"}, "must be one of"),
+        ({"energy": np.sum}, "build it from Energy"),
+        ({"mass": [MASS, MASS]}, "one distribution at a time"),
         ({"t": [1, 0.5]}, "increasing times"),
         ({"energy": Energy.potential([1, 2])}, "one per node"),
         ({"energy": Energy.interaction(np.eye(2))}, "one column per node"),
@@ -112,3 +114,9 @@ def test_bad_input_is_explained(random_weights, change, message):
     arguments = {"energy": Energy.entropy(), "mass": MASS, "t": 1} | change
     with pytest.raises(InputError, match=message):
         dy.gradient_flow(random_weights(0), **arguments)
+
+
+def test_energies_add_up_from_zero_and_name_their_terms():
+    total = sum([2 * ENERGIES["entropy"], ENERGIES["porous"], ENERGIES["potential"]], Energy())
+    assert total(MASS) == pytest.approx(MASS @ (2 * np.log(MASS) + MASS**2 / 2 + V))
+    assert repr(total) == "<Energy: 2 entropy + 1 porous_medium(3) + potential>"

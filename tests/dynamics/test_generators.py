@@ -1,8 +1,10 @@
 from functools import cache
 
+import networkx as nx
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from scipy.stats import norm
 
 from graphtide import InputError
@@ -151,6 +153,11 @@ def test_generators_have_rates_off_the_diagonal_and_rows_that_sum_to_zero(random
         (lambda: dy.drift_generator([[0, 1], [2, 0]], [0, 1]), "not symmetric"),
         (lambda: dy.drift_generator([[0, 1], [1, 0]], [0]), "one per node"),
         (lambda: dy.coifman_lafon_generator([[0, -1], [-1, 0]]), "negative"),
+        (lambda: dy.fokker_planck_generator([0, 1], epsilon=1e200), "Scale the points"),
+        (lambda: dy.coifman_lafon_generator(np.eye(2), epsilon=1e-200), "Scale the points"),
+        (lambda: dy.fokker_planck_generator(np.array([0, 1j])), "complex"),
+        (lambda: dy.fokker_planck_generator(sparse.eye_array(2)), "sparse matrix"),
+        (lambda: dy.laplacian(nx.path_graph(2)), "pass graphtide.Graph"),
         (lambda: dy.matching_beta(1.5), "at most 1"),
     ],
 )

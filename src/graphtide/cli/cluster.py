@@ -113,13 +113,16 @@ def cluster(
     options |= {"random_state": seed, "n_jobs": jobs, "verbose": True}
     names, stored = None, is_model(Path(data))
     _refuse({"save": save and not stored}, "needs a model folder, not a file")
+    if graph:
+        for_points = {"neighbors": neighbors, "metric": metric != "auto"}
+        _refuse(for_points, "applies to points, not to a graph; leave it out")
     if stored:
         for_files = {"columns": columns, "standardize": standardize, "id_column": id_column}
         for_files |= table | edges | {"ids": ids, "repeats": repeats != "max"}
         _refuse(for_files, "applies to a file, not to a model; leave it out")
     elif graph:
-        misplaced = {"columns": columns, "standardize": standardize, "neighbors": neighbors}
-        misplaced |= {"id_column": id_column, "ids": ids, "metric": metric != "auto"}
+        misplaced = {"columns": columns, "standardize": standardize}
+        misplaced |= {"id_column": id_column, "ids": ids}
         _refuse(misplaced, "applies to points, not to a graph; leave it out")
         given: Any = as_graph(data, repeats=repeats, **table, **edges)
     else:
@@ -147,8 +150,9 @@ def cluster(
 
 def _refuse(options: dict[str, Any], reason: str) -> None:
     for name, value in options.items():
-        if value:
-            raise InputError(f"--{name.replace('_', '-')} {reason}.")
+        if value is not None and (value is not False or name == "header"):
+            flag = name.replace("_", "-") if value is not False else f"no-{name}"
+            raise InputError(f"--{flag} {reason}.")
 
 
 def _prepared(items: "Items", columns: str | None, standardize: bool, metric: str) -> "Items":
@@ -167,7 +171,9 @@ def _prepared(items: "Items", columns: str | None, standardize: bool, metric: st
             )
         points, names = points[:, [names.index(name) for name in wanted]], wanted
     as_vectors = items.are_vectors and columns is None and not standardize
-    spreads = points.std(axis=0) if len(points) else np.zeros(points.shape[1])
+    spreads = np.zeros(points.shape[1])
+    if len(points):  # The mean of a constant is rounded, which would give it a tiny spread.
+        spreads = np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), 0)
     if standardize:
         points = (points - points.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
     if metric == "auto":

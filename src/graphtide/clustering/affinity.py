@@ -4,14 +4,13 @@ Items are rows of the input. Nodes are the graph's: copies of a point share one.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from graphtide._checks import Array
 from graphtide.clustering.inputs import Items
-from graphtide.dynamics.inputs import Sparse, entry_rows, reciprocal
+from graphtide.dynamics.entries import Sparse, entry_rows, reciprocal
 
 
 @dataclass(frozen=True)
@@ -55,35 +54,3 @@ def step_odds(layout: Sparse, values: Array) -> Array:
 def components(weights: Sparse) -> Array:
     """Label the components. Asking for strong ones spares SciPy a transposition."""
     return np.asarray(connected_components(weights, connection="strong")[1])
-
-
-def row_keys(points: Array) -> Array:
-    """Return a 64-bit hash of each row, by which a fitted point is recognised."""
-    keys = np.empty(len(points), np.uint64)
-    salt = scrambled(np.arange(1, points.shape[1] + 1, dtype=np.uint64))
-    for start in range(0, len(points), 2048):
-        block = np.array(points[start : start + 2048], np.float64, order="C") + 0.0  # No -0.0.
-        keys[start : start + 2048] = scrambled(block.view(np.uint64) ^ salt).sum(axis=1)
-    return keys
-
-
-def scrambled(bits: Array) -> Array:
-    """The finaliser of SplitMix64."""
-    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(bits ^ (bits >> 31))
-
-
-def find_keys(keys: Array, wanted: Array) -> Array:
-    """Return the position of each wanted key, or -1."""
-    if np.array_equal(keys, wanted):
-        return np.arange(len(keys))
-    order = np.argsort(keys, kind="stable")
-    places = order[np.minimum(np.searchsorted(keys, wanted, sorter=order), len(keys) - 1)]
-    return np.where(keys[places] == wanted, places, -1)
-
-
-def unit_rows(rows: Any) -> Array:
-    """Return rows of length 1. Rows of zeros stay."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
-    return np.asarray(rows * reciprocal(lengths).astype(rows.dtype)[:, None])

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from graphtide._checks import Array
 from graphtide.clustering.affinity import Affinity, Links, step_odds
-from graphtide.dynamics.inputs import Sparse, entry_rows
+from graphtide.dynamics.entries import Sparse, entry_rows
 
 
 @dataclass(kw_only=True)

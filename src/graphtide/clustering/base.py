@@ -1,7 +1,10 @@
 """What both estimators do: build a graph on the input, and link new input to it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -44,6 +47,17 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.affinity == "precomputed"
         return tags
 
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Leave an earlier fit as it was, if this one fails or is interrupted."""
+        before = vars(self).copy()
+        try:
+            yield
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
     def _read(self, x: Any, delta: float | None = None) -> Items:
         """Check the graph's options, and read the input of ``fit``."""
         check_choice("affinity", self.affinity, AFFINITIES)
@@ -53,7 +67,14 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         if self.affinity != "gaussian" and (self.epsilon is not None or delta is not None):
             name = "delta" if self.epsilon is None else "epsilon"
             raise InputError(f"{name} is a Gaussian bandwidth; pass affinity='gaussian' with it.")
+        if self.affinity == "gaussian" and self.n_neighbors is not None:
+            raise InputError("affinity='gaussian' links points by epsilon; leave n_neighbors out.")
         items = fit_items(self, x, precomputed=self.affinity == "precomputed")
+        for name, usual in (("metric", "auto"), ("n_neighbors", None)):
+            if items.points is None and (value := getattr(self, name)) != usual:
+                raise InputError(
+                    f"{name}={value!r} needs points, but this is a graph; leave it out."
+                )
         if items.points is None and self.affinity == "gaussian":
             raise InputError("affinity='gaussian' needs points, but this is a graph; leave it out.")
         return items
@@ -81,6 +102,12 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         elif self._ids is None:
             items = Items(weights=affinity_rows(self, x, reset=False))
         else:
+            if (
+                isinstance(x, np.ndarray)
+                and x.dtype.kind == "f"
+                and (x % 1 != 0).all(axis=-1).any()
+            ):
+                raise InputError("The fit was to a graph, but these look like points; give edges.")
             prefixes: Any = affinity.bipartite
             items = graph_items(as_graph(x, bipartite=prefixes))
             return items, affinity.link_graph(items, self._ids)

@@ -5,7 +5,8 @@ from scipy import sparse
 
 from graphtide._checks import Array
 from graphtide._jit import kernel
-from graphtide.clustering.lumping import Chain, Ladder
+from graphtide.clustering.chain import Chain
+from graphtide.clustering.lumping import Ladder
 
 _COARSE_STEPS = 12
 _FINE_STEPS = 4

@@ -9,7 +9,7 @@ from graphtide._checks import Array
 from graphtide.clustering.affinity import components
 from graphtide.clustering.neighbors import nearest
 from graphtide.clustering.point_graphs import PointAffinity
-from graphtide.dynamics.inputs import Sparse
+from graphtide.dynamics.entries import Sparse
 
 _WEIGHT = 1e-6
 _ENDS = 120
@@ -27,7 +27,7 @@ def bridged(weights: Sparse, affinity: PointAffinity) -> Sparse:
             here, there = (ends[side] for side in np.triu_indices(len(ends), 1))
             gaps = pdist(points, "euclidean" if affinity.order == 2 else "cityblock")
         else:
-            distances, near = nearest(points, None, 3, order=affinity.order)
+            distances, near, _ = nearest(points, None, 3, order=affinity.order)
             here, there, gaps = np.repeat(ends, 3), ends[near].ravel(), distances.ravel()
         order = np.flatnonzero(part[here] != part[there])
         order = order[np.argsort(gaps[order], kind="stable")]

@@ -10,8 +10,9 @@ from scipy import special
 
 from graphtide._checks import Array
 from graphtide._jit import kernel
+from graphtide.clustering.chain import Chain
 from graphtide.clustering.kmeans import Rows
-from graphtide.clustering.lumping import Chain, Ladder
+from graphtide.clustering.lumping import Ladder
 from graphtide.clustering.metastable import Choice
 from graphtide.clustering.scan import Scan
 

@@ -12,8 +12,8 @@ from graphtide.clustering.affinity import Links
 from graphtide.clustering.base import GraphEstimator
 from graphtide.clustering.spectrum import slowest_modes
 from graphtide.clustering.threads import one_blas_thread
+from graphtide.dynamics.entries import reciprocal
 from graphtide.dynamics.generators import check_alpha, coifman_lafon_walk
-from graphtide.dynamics.inputs import reciprocal
 
 MAX_COMPONENTS = 1024
 
@@ -78,9 +78,14 @@ class DiffusionMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEstim
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the coordinates of points, an `Embedding` or a `Graph`."""
+        with self._all_or_nothing():
+            self._fit(X)
+        return self
+
+    def _fit(self, x: Any) -> None:
         count = check_integer("n_components", self.n_components, most=MAX_COMPONENTS)
         alpha, t = check_alpha(self.alpha), check_integer("t", self.t, least=0)
-        seed, items = check_seed(self.random_state), self._read(X)
+        seed, items = check_seed(self.random_state), self._read(x)
         if count >= len(items):
             raise InputError(
                 f"n_components is {count:,}, but n_samples={len(items)} items have at most "
@@ -89,12 +94,17 @@ class DiffusionMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEstim
         with one_blas_thread():
             affinity, links = self._build(items, seed, 0.5, None, density=False)
             degrees = links.weights.sum(axis=1)
-            scaling = sparse.diags_array((degrees / degrees.mean()) ** -alpha)
+            logs = -alpha * np.log(degrees / degrees.mean())
+            if np.abs(logs).max() > 150:
+                raise InputError(
+                    f"alpha is {alpha:g}, and that power of the degrees does not fit a float; "
+                    "it usually lies from 0 to 1."
+                )
+            scaling = sparse.diags_array(np.exp(logs))
             values, modes = slowest_modes(scaling @ links.weights @ scaling, count, seed)
         self._affinity, self._ids, self._degrees, self._alpha = affinity, items.ids, degrees, alpha
         self._coordinates, self._n_features_out = modes * (1 - values) ** t, count
         self.eigenvalues_, self.embedding_ = values, self._coordinates[affinity.node_of]
-        return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """Fit, and return the coordinates in the order of ``ids_``."""

@@ -16,12 +16,13 @@ from graphtide.clustering.affinity import Affinity, Links
 from graphtide.clustering.assignment import Assignment, usual_sparsities
 from graphtide.clustering.base import GraphEstimator
 from graphtide.clustering.bridges import bridged
+from graphtide.clustering.chain import Chain, start_chain
+from graphtide.clustering.choice import Request
 from graphtide.clustering.hierarchy import Hierarchy, from_links
 from graphtide.clustering.inputs import Items
-from graphtide.clustering.lumping import Chain, start_chain
 from graphtide.clustering.matching import inherit_ids
 from graphtide.clustering.network_graphs import NetworkAffinity, is_mesh
-from graphtide.clustering.partition import MAX_CLUSTERS, Partition, Request, partition
+from graphtide.clustering.partition import MAX_CLUSTERS, Partition, partition
 from graphtide.clustering.point_graphs import (
     FEW_DISTINCT,
     GaussianAffinity,
@@ -31,7 +32,8 @@ from graphtide.clustering.point_graphs import (
 )
 from graphtide.clustering.threads import one_blas_thread
 from graphtide.dynamics.embedding import check_cluster_count, evolved_rows, k_means
-from graphtide.dynamics.inputs import check_beta, check_node_values, entry_rows, with_entries
+from graphtide.dynamics.entries import entry_rows, with_entries
+from graphtide.dynamics.inputs import check_beta, check_node_values
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -140,11 +142,15 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
             raise InputError(f"previous is a {type(previous).__name__}; give a fitted clustering.")
         if previous is not None:
             check_is_fitted(previous)
-        earlier = copy(previous)  # It may be this very estimator.
+        with self._all_or_nothing():
+            self._fit(X, copy(previous))  # It may be this very estimator.
+        return self
+
+    def _fit(self, x: Any, earlier: "FokkerPlanckClustering | None") -> None:
         seed = check_seed(self.random_state)
         check_jobs(self.n_jobs)
         t = None if self.t is None else check_positive("t", self.t)
-        items = self._read(X, self.delta)
+        items = self._read(x, self.delta)
         k = None if self.n_clusters is None else _check_count(self.n_clusters, len(items))
         usual = NETWORK_BETA if items.points is None else POINT_BETA
         beta = usual if self.beta is None else check_beta(self.beta)
@@ -163,7 +169,6 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
         if earlier is not None:
             self._inherit(earlier)
         self._publish()
-        return self
 
     def predict(self, X: Any) -> Any:
         """Return the clusters of new points, by one step of the dynamics. Fitted ones keep theirs.
@@ -191,6 +196,8 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
         items, links = self._link(x)
         assign = self._assignment.of_batch if self._takes_edges else self._assignment.of_new
         labels, strength = assign(self._affinity, links)
+        if isinstance(self._affinity, PointAffinity) and items.points is not None:
+            strength[self._affinity.lacks_direction(items.points)] = 0
         return items, np.where(labels < 0, -1, self._cluster_ids[labels]), strength
 
     def _potential_of(self, items: Items) -> Array | None:
@@ -223,6 +230,8 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
         )
         assignment.strength = assignment.of_fitted(affinity, links)
         assignment.strength[found.aside] = 0
+        if isinstance(affinity, PointAffinity):
+            assignment.strength[affinity.lacks_direction(affinity.points)] = 0
         self._affinity, self._assignment = affinity, assignment
         self._cluster_ids, self._next_id = np.arange(len(sizes)), len(sizes)
         ends = np.vstack([np.c_[np.arange(n), n + node_of], n + found.nesting.ends])

@@ -1,6 +1,7 @@
 """What is clustered: points, vectors with ids, a graph or a matrix of affinities."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -17,12 +18,14 @@ from graphtide.data.embedding import Embedding
 from graphtide.data.frames import as_table, is_instance
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
-from graphtide.dynamics.inputs import Sparse, check_finite
+from graphtide.dynamics.entries import Sparse
+from graphtide.dynamics.inputs import check_finite
 from graphtide.io.edge_columns import named_ends
 from graphtide.io.options import DEFAULTS
 from graphtide.io.vector_columns import Points, points_from_table
 
 MAX_DENSIFIED = 200_000_000
+_NUMBERED = re.compile(r"(x|column )?\d+")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,12 @@ class Items:
 
     def __len__(self) -> int:
         return int((self.weights if self.points is None else self.points).shape[0])
+
+    @property
+    def has_names(self) -> bool:
+        """Whether each coordinate has a name of the user's, and not just a number."""
+        names = self.columns or ()
+        return len(names) > 1 and not any(map(_NUMBERED.fullmatch, names))
 
 
 def fit_items(estimator: Any, x: Any, *, precomputed: bool) -> Items:
@@ -108,11 +117,20 @@ def point_items(estimator: Any, x: Any, *, reset: bool) -> Items:
     assert items.points is not None
     if reset:
         estimator.n_features_in_ = items.points.shape[1]
+        if items.has_names:
+            estimator.feature_names_in_ = np.array(items.columns, object)
     elif len(items) and items.points.shape[1] != estimator.n_features_in_:
         raise InputError(
             f"The new points have {items.points.shape[1]} dimensions but the fitted ones had "
             f"{estimator.n_features_in_}; give the same columns."
         )
+    elif items.has_names and hasattr(estimator, "feature_names_in_"):
+        for new, old in zip(items.columns or (), estimator.feature_names_in_, strict=True):
+            if new != old:
+                raise InputError(
+                    f"The new points have the column {new!r} where the fitted ones had {old!r}; "
+                    "give the same columns, in the same order."
+                )
     return items
 
 

@@ -6,12 +6,14 @@ import numpy as np
 from scipy import special
 
 from graphtide._checks import Array
+from graphtide.clustering.chain import Chain
 from graphtide.clustering.kmeans import Rows, after_merges
-from graphtide.clustering.lumping import Chain
 from graphtide.clustering.merging import Tree
 from graphtide.clustering.scan import Scan
 
 _BALANCE = 4.0  # The power of the effective number of clusters in the cost of a cut.
+_SELECTIVITY = 6.0  # The power of its cost by which a cut loses its vote.
+_AGREEMENT = 0.75
 _MIXED = 0.9  # A group has mixed when the mean overlap within it reaches this.
 _SETTLING = 1.5  # Doublings of time after the lumping, before which no group counts as mixed.
 _FULL_LIFE = 6.0  # Doublings, times the dimension, beyond which a longer life proves little more.
@@ -33,23 +35,46 @@ class Choice:
 
 
 def least_cut(chain: Chain, scan: Scan, k: int) -> Choice:
-    """Run k-means at every time, and keep the labels whose clusters are best set apart."""
-    best, best_cost, cost = None, np.inf, np.inf
-    earlier: list[Array] = []
-    for t, overlaps in zip(scan.times, scan.overlaps, strict=True):
+    """Run k-means at every time, and keep what the labels that are best set apart agree on."""
+    found: list[Array] = []
+    costs: list[float] = []
+    for overlaps in scan.overlaps:
         rows = Rows(overlaps, chain.sizes)
-        if best is not None and not rows.has(k):
+        if found and not rows.has(k):
             break
-        labels = rows.split(k, *earlier)
-        if not earlier or (labels != earlier[0]).any():
-            cost = _cut_cost(chain, labels)
-        earlier = [labels]
-        if best is None or cost < best_cost * (1 - 1e-9):
-            best, best_cost = Choice(earlier[0], t, t), cost
-        elif cost <= best_cost * (1 + 1e-9):
-            best = Choice(best.labels, best.earliest, t)
-    assert best is not None
-    return best
+        labels = rows.split(k, *found[-1:])
+        unchanged = bool(found) and np.array_equal(labels, found[-1])
+        costs.append(costs[-1] if unchanged else _cut_cost(chain, labels))
+        found.append(labels)
+    merits = min(costs) / np.array(costs)
+    best = np.flatnonzero(merits > 1 - 1e-9)
+    labels = _consensus(found, merits**_SELECTIVITY, found[best[0]], chain.sizes)
+    return Choice(labels, scan.times[best[0]], scan.times[best[-1]])
+
+
+def _consensus(found: list[Array], votes: Array, best: Array, sizes: Array) -> Array:
+    """Return the partition that keeps together the states that most votes keep together.
+
+    Among cuts of nearly equal cost, the very least owes its lead to chance gaps between points.
+    Only variants of the ``best`` cut vote, since the mean of two unlike cuts is like neither.
+    """
+    k = int(best.max()) + 1
+
+    def agreement(labels: Array) -> float:
+        shared = np.bincount(labels * k + best, sizes, k * k).reshape(k, k)
+        return float(shared.max(axis=1).sum() / sizes.sum())
+
+    voters = [
+        (labels, vote)
+        for labels, vote in zip(found, votes, strict=True)
+        if vote > 1e-3 and agreement(labels) > _AGREEMENT
+    ]
+    if all(np.array_equal(labels, best) for labels, _ in voters):
+        return best
+    together = np.zeros((len(best), len(best)), np.float32)
+    for labels, vote in voters:
+        together += np.float32(vote) * (labels[:, None] == labels)
+    return Rows(together / together[0, 0], sizes).split(k, best)
 
 
 def _cut_cost(chain: Chain, labels: Array) -> float:

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from graphtide._checks import Array
-from graphtide.clustering.affinity import Affinity, Links, find_keys, scrambled
+from graphtide.clustering.affinity import Affinity, Links
 from graphtide.clustering.inputs import Items
+from graphtide.clustering.keys import find_keys, sparse_row_keys
 from graphtide.data.ids import Ids
-from graphtide.dynamics.inputs import Sparse, with_entries
+from graphtide.dynamics.entries import Sparse, with_entries
 
 
 @dataclass(kw_only=True)
@@ -25,7 +26,7 @@ class NetworkAffinity(Affinity):
     def build(cls, items: Items) -> tuple[Self, Links]:
         weights, nodes = items.weights, np.arange(len(items))
         unit = float(weights.data.max()) if weights.nnz else 1.0
-        keys = _row_keys(weights) if items.ids is None else np.zeros(0, np.uint64)
+        keys = sparse_row_keys(weights) if items.ids is None else np.zeros(0, np.uint64)
         weights = weights / unit
         if (alone := np.diff(weights.indptr) == 0).any():
             weights = weights + sparse.diags_array(alone * 1e-9)
@@ -41,7 +42,9 @@ class NetworkAffinity(Affinity):
     def link(self, items: Items, n_jobs: int) -> Links:
         """Return the links of rows of affinities to the fitted nodes."""
         weights = items.weights / self.unit
-        return Links(weights, _sparsity(weights), find_keys(self.keys, _row_keys(items.weights)))
+        return Links(
+            weights, _sparsity(weights), find_keys(self.keys, sparse_row_keys(items.weights))
+        )
 
     def link_graph(self, items: Items, known: Ids) -> Links:
         """Return a batch's links among its own nodes, and which of those are fitted nodes."""
@@ -63,11 +66,3 @@ def is_mesh(weights: Sparse) -> bool:
 
 def _sparsity(weights: Sparse) -> Array:
     return np.asarray(-np.log(np.maximum(weights.sum(axis=1), 1e-300)))
-
-
-def _row_keys(weights: Sparse) -> Array:
-    bits = weights.data.view(np.uint64) ^ scrambled(
-        weights.indices.astype(np.uint64) + np.uint64(1)
-    )
-    sums = np.r_[np.uint64(0), scrambled(bits).cumsum(dtype=np.uint64)]
-    return np.asarray(np.diff(sums[weights.indptr]))

@@ -6,14 +6,16 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from graphtide._checks import Array
 from graphtide._errors import InputError
-from graphtide.clustering.affinity import Affinity, Links, find_keys, row_keys, step_odds, unit_rows
+from graphtide.clustering.affinity import Affinity, Links, step_odds
 from graphtide.clustering.inputs import Items
+from graphtide.clustering.keys import find_keys, row_keys
 from graphtide.clustering.neighbors import nearest
 from graphtide.dynamics import gaussian
-from graphtide.dynamics.inputs import Sparse, entry_rows
+from graphtide.dynamics.entries import Sparse, entry_rows
 
 METRICS = ("euclidean", "cosine", "manhattan")
 _FLOOR = 1e-4
@@ -26,6 +28,13 @@ def one_sided_share(points: Array) -> float:
     In many dimensions a few hubs draw most choices, and mutual ones alone would shatter a cluster.
     """
     return 0.03 if points.shape[1] <= 3 else 0.15
+
+
+def _directions(points: Array) -> Array:
+    """Return rows of length 1, however long they were. Rows of zeros stay."""
+    peaks = np.maximum(points.max(axis=1), -points.min(axis=1))
+    scaled = points / np.where(peaks > 0, peaks, 1)[:, None]
+    return np.asarray(normalize(scaled, copy=False) if len(scaled) else scaled)
 
 
 def default_neighbors(n: int) -> int:
@@ -62,7 +71,15 @@ class PointAffinity(Affinity):
 
     def place(self, points: Array) -> Array:
         """Return a copy of the points, in the coordinates in which distances are taken."""
-        return unit_rows(points) if self.metric == "cosine" else points.copy()
+        return _directions(points) if self.metric == "cosine" else points.copy()
+
+    def lacks_direction(self, points: Array) -> Array:
+        """Mark the rows of zeros under cosine, which are equally far from everything."""
+        return (
+            np.asarray(~points.any(axis=1))
+            if self.metric == "cosine"
+            else np.zeros(len(points), bool)
+        )
 
     def link(self, items: Items, n_jobs: int) -> Links:
         assert items.points is not None
@@ -110,13 +127,19 @@ class NeighborAffinity(PointAffinity):
         if n == 1:
             self.scale, self.radius, self.sparsity = np.ones(1), np.ones(1), np.zeros(1)
             return self, Links(sparse.eye_array(1, format="csr"), self.sparsity, np.arange(1))
-        distances, near = nearest(self.points, None, k, order=self.order, seed=seed, n_jobs=jobs)
+        distances, near, tour = nearest(
+            self.points, None, k, order=self.order, seed=seed, n_jobs=jobs
+        )
+        if tour is not None:  # Neighbours get near numbers, so that steps stay in the cache.
+            number = np.argsort(tour).astype(np.int32)
+            distances, near = distances[tour], number[near[tour]]
+            self.points, self.keys, self.node_of = self.points[tour], keys[tour], number[node_of]
         self.scale, self.radius = _scale(distances), distances[:, -1].copy()
         chosen = self._matrix(self._kernel(distances, near, self.scale), near)
         chosen.sort_indices()
         back = chosen.T.tocsr()
         weights = one_sided * (chosen + back) + (1 - 2 * one_sided) * chosen.minimum(back)
-        copies = np.bincount(node_of)
+        copies = np.bincount(self.node_of)
         self.sparsity = 2 * np.log(self.scale)
         if copies.max() > 1:
             around = copies[near]
@@ -139,7 +162,7 @@ class NeighborAffinity(PointAffinity):
 
     def place(self, points: Array) -> Array:
         if self.metric == "cosine":
-            return unit_rows(points)
+            return _directions(points)
         # Centred and of size 1, so that single precision serves wherever the points lie.
         placed = (points - self.centre.astype(points.dtype)) / points.dtype.type(self.spread)
         return np.asarray(np.clip(placed, -1e15, 1e15, out=placed))
@@ -152,7 +175,7 @@ class NeighborAffinity(PointAffinity):
         distances, near = np.zeros((len(points), k)), np.zeros((len(points), k), np.int32)
         if new.any():
             found = nearest(self.points, points[new], k, order=self.order, n_jobs=n_jobs)
-            distances[new], near[new] = found[0], self.held[found[1]]
+            distances[new], near[new] = found.distances, self.held[found.rows]
         scale = _scale(distances)
         mutual = np.where(distances <= self.radius[near], 1, self.one_sided)
         weights = self._matrix(mutual * self._kernel(distances, near, scale), near)
@@ -189,7 +212,7 @@ class GaussianAffinity(PointAffinity):
     ) -> tuple[Self, Links]:
         if metric == "manhattan":
             raise InputError("affinity='gaussian' needs metric='euclidean' or 'cosine'.")
-        points, nodes = unit_rows(x) if metric == "cosine" else x, np.arange(len(x))
+        points, nodes = _directions(x) if metric == "cosine" else x, np.arange(len(x))
         epsilon = gaussian.choose_epsilon(points, epsilon)
         weights = gaussian.kernel_matrix(points.astype(np.float64), epsilon)
         self = cls(

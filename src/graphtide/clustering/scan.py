@@ -8,7 +8,7 @@ import numpy as np
 from graphtide._checks import Array
 from graphtide._jit import summing_kernel
 from graphtide.clustering.affinity import components
-from graphtide.clustering.lumping import Chain
+from graphtide.clustering.chain import Chain
 
 _MOST_DOUBLINGS = 50
 _FAINTEST = 1e-18  # Products of smaller numbers are subnormal, and slow.
@@ -28,6 +28,10 @@ class Scan:
     def position_of(self, t: float) -> float:
         return math.log2(t / self.times[0])
 
+    def nearest(self, t: float) -> int:
+        """Return the position of the time that is closest to ``t``."""
+        return int(np.clip(round(self.position_of(t)), 0, len(self.times) - 1))
+
 
 def scan_times(chain: Chain, through: float | None = None) -> Scan:
     """Double the time until each component has mixed. The times include ``through``."""
@@ -40,7 +44,7 @@ def scan_times(chain: Chain, through: float | None = None) -> Scan:
     rows, times, overlaps = np.empty_like(laws), [], []
     while True:
         # Dividing by the mass that arrives makes a thin region count as much as a full one.
-        _unit_rows(laws, 1 / np.sqrt(mass @ laws + np.float32(1e-12)), rows)
+        _weigh_rows(laws, 1 / np.sqrt(mass @ laws + np.float32(1e-12)), rows)
         times.append(t)
         overlaps.append(rows @ rows.T)
         if len(times) >= _MOST_DOUBLINGS or not ((overlaps[-1] < 0.97) & together).any():
@@ -93,7 +97,7 @@ def _normalize(laws: Array) -> None:
 
 
 @summing_kernel
-def _unit_rows(laws: Array, factors: Array, rows: Array) -> None:
+def _weigh_rows(laws: Array, factors: Array, rows: Array) -> None:
     for i in range(len(laws)):
         law, row, square = laws[i], rows[i], np.float32(0)
         for j in range(len(row)):

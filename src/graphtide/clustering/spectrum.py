@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
 from graphtide._checks import Array
-from graphtide.dynamics.inputs import Sparse, entry_rows
+from graphtide.dynamics.entries import Sparse, entry_rows
 
 _DENSE_NODES = 600
 _THIN = 2500  # A graph this narrow factorises cheaply, and mixes too slowly for plain Lanczos.

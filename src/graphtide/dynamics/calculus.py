@@ -12,16 +12,8 @@ from scipy import sparse
 
 from graphtide._checks import Array, check_choice
 from graphtide._errors import InputError
-from graphtide.dynamics.inputs import (
-    Sparse,
-    check_mass,
-    check_node_values,
-    check_square,
-    check_weights,
-    entry_rows,
-    off_diagonal,
-    with_entries,
-)
+from graphtide.dynamics.entries import Sparse, entry_rows, off_diagonal, with_entries
+from graphtide.dynamics.inputs import check_mass, check_node_values, check_square, check_weights
 
 Interpolation = Literal["arithmetic", "logarithmic", "upwind"]
 

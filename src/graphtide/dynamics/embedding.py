@@ -9,8 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from graphtide._checks import Array, check_integer, check_seed
 from graphtide._errors import InputError
+from graphtide.dynamics.entries import Sparse
 from graphtide.dynamics.evolution import DENSE_NODES, transition_matrix
-from graphtide.dynamics.inputs import Sparse, check_generator, check_time
+from graphtide.dynamics.inputs import check_generator, check_time
 
 SKETCH_COLUMNS = 128
 MAX_PRODUCTS = 100_000

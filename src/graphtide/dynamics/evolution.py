@@ -14,8 +14,9 @@ from scipy.sparse.linalg import splu
 from sklearn.exceptions import ConvergenceWarning
 
 from graphtide._checks import Array
+from graphtide.dynamics.entries import Sparse, entry_rows
 from graphtide.dynamics.generators import from_rates, random_walk
-from graphtide.dynamics.inputs import Sparse, check_generator, check_mass, check_time, entry_rows
+from graphtide.dynamics.inputs import check_generator, check_mass, check_time
 
 DENSE_NODES = 4000  # No n x n array is formed beyond this.
 _DENSE_SPEED = 30  # Of a dense product over a sparse one, per multiplication.
@@ -70,7 +71,7 @@ def steady_state(generator: Any, mass: ArrayLike | None = None) -> Array:
 
 def transition_matrix(rates: Sparse, t: float) -> Array:
     """Return exp(tQ) as a dense array, by squaring. Nothing is subtracted, so signs are safe."""
-    steps = t * float(rates.sum(axis=1).max())
+    steps = min(t * float(rates.sum(axis=1).max()), 1e300)
     if steps == 0:
         return np.eye(rates.shape[0])
     squarings = max(0, math.ceil(math.log2(steps)) + 2)

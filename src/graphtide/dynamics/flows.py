@@ -10,10 +10,12 @@ from scipy.integrate import solve_ivp
 from graphtide._checks import Array
 from graphtide._errors import InputError
 from graphtide.dynamics.calculus import Interpolation, check_interpolation, edge_mass
-from graphtide.dynamics.energies import EMPTY, Energy
-from graphtide.dynamics.inputs import Sparse, check_mass, check_numbers, check_weights
+from graphtide.dynamics.energies import Energy
+from graphtide.dynamics.entries import Sparse
+from graphtide.dynamics.inputs import check_mass, check_numbers, check_weights
 
 _IMPLICIT_NODES = 5000  # Beyond this, factorising the Jacobian may fill in.
+_EMPTY = 1e-14  # Mass below this share of the total counts as none.
 _RAMP = 1e-8
 
 
@@ -39,6 +41,11 @@ def gradient_flow(
     >>> gradient_flow([[0, 1], [1, 0]], Energy.potential([1, 0]), [1, 0], 1).round(4).tolist()
     [0.3679, 0.6321]
     """
+    if not isinstance(energy, Energy):
+        raise InputError(
+            f"energy is a {type(energy).__name__}; build it from Energy.entropy(), "
+            "Energy.porous_medium(m), Energy.potential(values) and Energy.interaction(kernel)."
+        )
     w, times = check_weights(weights), check_numbers("t", t)
     n = w.shape[0]
     rho = energy._checked(check_mass(mass, n))
@@ -96,7 +103,7 @@ class _Flow:
         return np.asarray(field[self.here] - field[self.there])
 
     def _flux(self, a: Array, b: Array, slope: Array) -> Array:
-        floor = EMPTY * self.total
+        floor = _EMPTY * self.total
         velocity = slope + self.energy._pressure(a, floor) - self.energy._pressure(b, floor)
         carried = edge_mass(a, b, velocity, self.interpolation)
         if self.interpolation == "logarithmic":

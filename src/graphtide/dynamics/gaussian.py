@@ -13,7 +13,8 @@ from sklearn.neighbors import KDTree
 
 from graphtide._checks import Array, check_positive
 from graphtide._errors import InputError
-from graphtide.dynamics.inputs import Sparse, check_points, check_time
+from graphtide.dynamics.entries import Sparse
+from graphtide.dynamics.inputs import check_bandwidth, check_points, check_time
 
 CUTOFF = 6.0  # In bandwidths. The kernel has fallen to 1.5e-8 of its peak there.
 MAX_PAIRS = 30_000_000
@@ -58,11 +59,11 @@ def default_delta(points: ArrayLike, *, volume: float | None = None) -> float:
 
 
 def choose_epsilon(points: Array, epsilon: float | None) -> float:
-    return default_epsilon(points) if epsilon is None else check_positive("epsilon", epsilon)
+    return check_bandwidth("epsilon", default_epsilon(points) if epsilon is None else epsilon)
 
 
 def choose_delta(points: Array, delta: float | None) -> float:
-    return default_delta(points) if delta is None else check_positive("delta", delta)
+    return check_bandwidth("delta", default_delta(points) if delta is None else delta)
 
 
 def gaussian_graph(points: ArrayLike, epsilon: float | None = None) -> Sparse:

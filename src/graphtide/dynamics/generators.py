@@ -11,20 +11,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from graphtide._checks import Array, check_positive
+from graphtide._checks import Array
 from graphtide._errors import InputError
-from graphtide.dynamics.gaussian import choose_delta, choose_epsilon, kernel_matrix, log_kernel_sums
-from graphtide.dynamics.inputs import (
+from graphtide.dynamics.entries import (
     Sparse,
-    check_beta,
-    check_node_values,
-    check_points,
-    check_weights,
     entry_rows,
     off_diagonal,
     reciprocal,
     scale_rows,
     with_entries,
+)
+from graphtide.dynamics.gaussian import choose_delta, choose_epsilon, kernel_matrix, log_kernel_sums
+from graphtide.dynamics.inputs import (
+    check_bandwidth,
+    check_beta,
+    check_node_values,
+    check_points,
+    check_weights,
 )
 
 
@@ -42,7 +45,7 @@ def coifman_lafon_generator(
     [[-0.75, 0.75], [0.75, -0.75]]
     """
     walk = coifman_lafon_walk(check_weights(weights), check_alpha(alpha))
-    speed = 1.0 if epsilon is None else 2 / check_positive("epsilon", epsilon) ** 2
+    speed = 1.0 if epsilon is None else 2 / check_bandwidth("epsilon", epsilon) ** 2
     return from_rates(walk * speed)
 
 

@@ -2,24 +2,27 @@
 
 import math
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from graphtide._checks import Array
+from graphtide._checks import Array, check_positive
 from graphtide._errors import InputError
-
-Sparse: TypeAlias = Any  # SciPy ships no types. Results are always `csr_array`.
+from graphtide.dynamics.entries import Sparse, off_diagonal
 
 
 def check_numbers(name: str, values: ArrayLike) -> Array:
     """Return ``values`` as finite float64."""
     try:
+        if sparse.issparse(values):
+            raise TypeError("it is a sparse matrix; pass its toarray()")
+        if np.iscomplexobj(values):
+            raise TypeError("these are complex")
         array = np.asarray(values, np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be an array of numbers: {error}.") from None
+        raise InputError(f"{name} must be an array of numbers: {str(error).rstrip('.')}.") from None
     check_finite(name, array)
     return array
 
@@ -61,6 +64,15 @@ def check_mass(mass: ArrayLike, n_nodes: int) -> Array:
     return array
 
 
+def check_bandwidth(name: str, value: object) -> float:
+    """Return a kernel's width, whose square must fit a float."""
+    if not 1e-150 <= (width := check_positive(name, value)) <= 1e150:
+        raise InputError(
+            f"{name} is {width:g}; it must lie from 1e-150 to 1e150. Scale the points."
+        )
+    return width
+
+
 def check_beta(beta: object) -> float:
     if isinstance(beta, Real) and 0 <= float(beta) <= 1:
         return float(beta)
@@ -90,7 +102,13 @@ def check_square(name: str, matrix: Any) -> Sparse:
 
 def check_weights(weights: Any) -> Sparse:
     """Return symmetric, non-negative weights, from a matrix or a `Graph`."""
-    result = check_square("weights", getattr(weights, "adjacency", weights))
+    matrix = getattr(weights, "adjacency", weights)
+    if callable(matrix):
+        raise InputError(
+            "weights is another library's graph; pass graphtide.Graph(weights), whose ids give "
+            "the order of the nodes."
+        )
+    result = check_square("weights", matrix)
     if result.nnz and result.data.min() < 0:
         raise InputError(f"weights holds {result.data.min():g}; weights must not be negative.")
     if result.nnz and abs(result - result.T).max() > 1e-9 * result.data.max():
@@ -116,31 +134,3 @@ def check_generator(generator: Any) -> Sparse:
             "For a transition matrix P, pass P - I."
         )
     return rates
-
-
-def off_diagonal(matrix: Sparse) -> Sparse:
-    """Return a copy without the diagonal."""
-    return with_entries(matrix, np.where(entry_rows(matrix) == matrix.indices, 0, matrix.data))
-
-
-def entry_rows(matrix: Sparse) -> Array:
-    """Return the row of each stored entry of a CSR matrix."""
-    rows = np.arange(matrix.shape[0], dtype=matrix.indices.dtype)
-    return np.repeat(rows, np.diff(matrix.indptr))
-
-
-def with_entries(matrix: Sparse, values: Array) -> Sparse:
-    """Return a matrix with ``values`` where ``matrix`` stores entries. Zeros are dropped."""
-    result = sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape, copy=True)
-    result.eliminate_zeros()
-    return result
-
-
-def scale_rows(matrix: Sparse, factors: Array) -> Sparse:
-    return with_entries(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
-
-
-def reciprocal(values: Array) -> Array:
-    """Return 1 / values, with 0 where they are 0."""
-    result: Array = np.divide(1, values, out=np.zeros_like(values), where=values != 0)
-    return result

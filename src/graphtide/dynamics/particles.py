@@ -4,9 +4,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 
 from graphtide._checks import Array, check_seed
 from graphtide._errors import InputError
+from graphtide.dynamics.entries import Sparse
 from graphtide.dynamics.generators import random_walk
 from graphtide.dynamics.inputs import check_generator, check_time
 
@@ -30,9 +33,9 @@ def sample_particles(generator: Any, start: ArrayLike, t: float, *, random_state
     if nodes.ndim != 1 or not whole or ((nodes < 0) | (nodes >= n)).any():
         raise InputError(f"start must list one node per particle, each from 0 to {n - 1:,}.")
     nodes = nodes.astype(np.int64)
-    if exits.min() > 0 and t * np.median(exits) > MAX_JUMPS:
+    if (jumps_each := t * _lasting_rate(rates, nodes)) > MAX_JUMPS:
         raise InputError(
-            f"t is {t:g}, about {t * np.median(exits):.1e} jumps a particle; the limit is "
+            f"t is {t:g}, about {jumps_each:.1e} jumps a particle; the limit is "
             f"{MAX_JUMPS:,}. Draw from evolve(generator, mass, t) instead."
         )
     walk = random_walk(rates)
@@ -47,3 +50,19 @@ def sample_particles(generator: Any, start: ArrayLike, t: float, *, random_state
         entry = np.searchsorted(odds, odds[first] + random.random(len(moving)), side="right") - 1
         nodes[moving] = walk.indices[np.minimum(entry, stop - 1)]
     return nodes
+
+
+def _lasting_rate(rates: Sparse, start: Array) -> float:
+    """Return the usual exit rate where particles can arrive and then never come to rest."""
+    exits = rates.sum(axis=1)
+    restless = _reached(rates, start) & ~_reached(rates.T, np.flatnonzero(exits == 0))
+    return float(np.median(exits[restless])) if restless.any() else 0.0
+
+
+def _reached(rates: Sparse, sources: Array) -> Array:
+    if not len(sources):
+        return np.zeros(rates.shape[0], bool)
+    hops = dijkstra(
+        sparse.csr_matrix(rates), indices=np.unique(sources), unweighted=True, min_only=True
+    )
+    return np.asarray(np.isfinite(hops))
