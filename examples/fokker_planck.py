@@ -1,10 +1,10 @@
 """Draws experiments after "Graph Clustering Dynamics: From Spectral to Mean Shift via
 Fokker-Planck" by Craig, García Trillos and Slepčev, on generated data.
 
-    python examples/fokker_planck.py [FOLDER]
+    python examples/fokker_planck.py [FOLDER] [--points 800]
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -30,10 +30,10 @@ def bump(points, centre, width):
     return np.exp(-(((points - centre) / width) ** 2).sum(axis=1) / 2)
 
 
-def two_ridges():
+def two_ridges(n):
     """Two long ridges over a low floor, and the side of the valley that each point is on."""
     points = sample(
-        lambda x: 0.03 + bump(x[:, 1:], 0.15, 0.06) + bump(x[:, 1:], 0.5, 0.06), 1.6, 0.65, 800
+        lambda x: 0.03 + bump(x[:, 1:], 0.15, 0.06) + bump(x[:, 1:], 0.5, 0.06), 1.6, 0.65, n
     )
     return points, points[:, 1] > 0.325
 
@@ -47,9 +47,9 @@ def show_clusters(plot, points, title, truth=None, k=2, **options):
     plot.set_title(title + score, size=10)
 
 
-def mean_shift():
+def mean_shift(n):
     """A noisy density estimate traps mean shift, and a little diffusion frees it."""
-    points, truth = two_ridges()
+    points, truth = two_ridges(n)
     figure = Figure((10, 2.0))
     plots = figure.subplots(1, 3)
     grid = np.stack(np.meshgrid(np.linspace(0, 1.6, 120), np.linspace(0, 0.65, 56)), axis=-1)
@@ -64,9 +64,9 @@ def mean_shift():
     return figure
 
 
-def bandwidths():
+def bandwidths(n):
     """Drift alone is trapped at any delta, and diffusion alone needs just the right epsilon."""
-    points, truth = two_ridges()
+    points, truth = two_ridges(n)
     figure = Figure((10, 6.4))
     plots = figure.subplots(4, 3)
     for row, beta in zip(plots[:2], (1, 0.9), strict=True):
@@ -80,7 +80,7 @@ def bandwidths():
     return figure
 
 
-def density_and_geometry():
+def density_and_geometry(n):
     """A dumbbell with a crowded neck and a thin stripe: each beta cuts at its own obstacle."""
 
     def density(x):
@@ -88,7 +88,7 @@ def density_and_geometry():
         inside = ~neck | (np.abs(x[:, 1] - 0.35) < 0.06)
         return inside * (1 + 3 * bump(x[:, :1], 0.6, 0.15) - 0.85 * bump(x[:, :1], 1.25, 0.1))
 
-    points = sample(density, 1.9, 0.7, 1200)
+    points = sample(density, 1.9, 0.7, 3 * n // 2)
     figure = Figure((10, 1.7))
     for plot, beta in zip(figure.subplots(1, 3), (0, 0.25, 0.75), strict=True):
         show_clusters(plot, points, f"beta = {beta}", beta=beta, epsilon=0.04, delta=0.07)
@@ -118,9 +118,9 @@ def line_sample(n):
     return np.interp((np.arange(n) + 0.5) / n, DENSITY.cumsum() / DENSITY.sum(), GRID)
 
 
-def over_time():
+def over_time(n):
     """Both graph dynamics follow the continuum equation."""
-    x, alpha, epsilon = line_sample(1200), 0.25, 0.08
+    x, alpha, epsilon = line_sample(3 * n // 2), 0.25, 0.08
     beta = dynamics.matching_beta(alpha)
     weights = dynamics.gaussian_graph(x, epsilon)
     chains = {
@@ -144,9 +144,9 @@ def over_time():
     return figure
 
 
-def at_rest():
+def at_rest(n):
     """The steady state follows a density estimate: of width delta, or else of width epsilon."""
-    x, alpha = line_sample(800), 0.25
+    x, alpha = line_sample(n), 0.25
     beta, figure = dynamics.matching_beta(alpha), Figure((10, 2.8))
     plots = figure.subplots(1, 2, sharey=True)
     exact = DENSITY ** (beta / (1 - beta))
@@ -189,12 +189,19 @@ def defaults():
     return figure
 
 
+def save(figure, path):
+    figure.set_layout_engine("constrained")
+    figure.savefig(path, dpi=85)
+    print(path)
+
+
 if __name__ == "__main__":
-    folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
-    folder.mkdir(parents=True, exist_ok=True)
-    for draw in (mean_shift, bandwidths, density_and_geometry, over_time, at_rest, defaults):
-        path = folder / f"fokker-planck-{draw.__name__.replace('_', '-')}.png"
-        figure = draw()
-        figure.set_layout_engine("constrained")
-        figure.savefig(path, dpi=85)
-        print(path)
+    parser = argparse.ArgumentParser(description="Draws the experiments of docs/dynamics.md.")
+    parser.add_argument("folder", nargs="?", type=Path, default=Path())
+    parser.add_argument("--points", type=int, default=800, help="the bandwidths suit the default")
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    for draw in (mean_shift, bandwidths, density_and_geometry, over_time, at_rest):
+        name = f"fokker-planck-{draw.__name__.replace('_', '-')}.png"
+        save(draw(arguments.points), arguments.folder / name)
+    save(defaults(), arguments.folder / "fokker-planck-defaults.png")

@@ -77,6 +77,7 @@ def test_a_graph_gives_a_table_a_picture_and_a_summary(run, files):
         (["points.csv", "-k", 121], "only 120"),
         (["points.csv", "--columns", "a,z"], "'z' is not among the coordinates (a, b)"),
         (["points.csv", "--plot", "out.gif"], ".png, .svg or .pdf"),
+        (["points.csv", "--metric", "l2"], "--metric is 'l2'"),
         (["points.csv", "--weight", "a"], "add --graph"),
         (["edges.csv", "--graph", "--standardize"], "applies to points"),
         (["edges.csv", "--graph", "--neighbors", 5], "--neighbors applies to points"),
@@ -95,3 +96,9 @@ def test_constant_columns_draw_no_warning_and_change_nothing(run, files):
         outcome = run("cluster", "flat.csv", *flags)
         assert ari(labels_in(outcome)["cluster"], TRUTH) == 1
         assert "spreads" not in outcome.err
+
+
+def test_the_labels_never_replace_the_input(run, files):
+    before = Path("points.csv").read_bytes()
+    assert "is the input" in run("cluster", "points.csv", "-o", "./points.csv").err
+    assert Path("points.csv").read_bytes() == before

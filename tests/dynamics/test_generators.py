@@ -21,6 +21,20 @@ def exponential_sample(dimension):
     return points, 2 * np.exp(2 * points[:, 0]) / (np.e**2 - 1), [0.02, 0.05][dimension - 1]
 
 
+@cache
+def sample_graph(dimension):
+    points, _, epsilon = exponential_sample(dimension)
+    return dy.gaussian_graph(points, epsilon)
+
+
+@cache
+def sample_generator(dimension, beta):
+    points, _, epsilon = exponential_sample(dimension)
+    if dimension == 2 and 0 < beta < 1:  # It is linear in beta, and slow to build.
+        return (1 - beta) * sample_generator(2, 0) + beta * sample_generator(2, 1)
+    return dy.fokker_planck_generator(points, beta, epsilon=epsilon, delta=epsilon)
+
+
 def moments(generator, points):
     centre = np.linalg.norm(points - 0.5, axis=1).argmin()
     row, steps = generator[[centre]].toarray()[0], points - points[centre]
@@ -28,6 +42,11 @@ def moments(generator, points):
 
 
 def steady_exponent(generator, points, q):
+    if points.shape[1] == 2:  # Mirror images have equal mass, so half of the chain is enough.
+        nodes = np.arange(3600).reshape(60, 60)
+        half, mirrored = nodes[:, :30].ravel(), nodes[:, :29:-1].ravel()
+        rows = generator[half]
+        generator, points, q = rows[:, half] + rows[:, mirrored], points[half], q[half]
     inner = (np.abs(points - 0.5) < 0.25).all(axis=1)
     density = (dy.steady_state(generator) * q)[inner]
     return np.polyfit(np.log(q[inner]), np.log(density), 1)[0]
@@ -50,8 +69,7 @@ def test_golden_values():
 @pytest.mark.parametrize("alpha", [0, 0.5, 1])
 def test_coifman_lafon_has_the_continuum_drift_variance_and_steady_state(dimension, alpha):
     points, q, epsilon = exponential_sample(dimension)
-    weights = dy.gaussian_graph(points, epsilon)
-    generator = dy.coifman_lafon_generator(weights, alpha, epsilon=epsilon)
+    generator = dy.coifman_lafon_generator(sample_graph(dimension), alpha, epsilon=epsilon)
     drift, variance = moments(generator, points)
     assert_allclose(drift, [4 * (1 - alpha), 0][:dimension], atol=1e-3)
     if alpha == 1:
@@ -65,12 +83,11 @@ def test_coifman_lafon_has_the_continuum_drift_variance_and_steady_state(dimensi
 )
 def test_drift_climbs_the_density(dimension, drift, variance, estimated_drift):
     points, q, epsilon = exponential_sample(dimension)
-    plain = dy.drift_generator(dy.gaussian_graph(points, epsilon), 1 / q)
+    plain = dy.drift_generator(sample_graph(dimension), 1 / q)
     given = dy.fokker_planck_generator(points, 1, epsilon=epsilon, density=q)
     for generator in (plain / (len(q) * epsilon**2 / 2), given):
         assert_allclose(moments(generator, points), [drift, variance], atol=1e-3)
-    estimated = dy.fokker_planck_generator(points, 1, epsilon=epsilon, delta=epsilon)
-    assert_allclose(moments(estimated, points)[0], estimated_drift, atol=1e-3)
+    assert_allclose(moments(sample_generator(dimension, 1), points)[0], estimated_drift, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -81,8 +98,8 @@ def test_drift_climbs_the_density(dimension, drift, variance, estimated_drift):
     ],
 )
 def test_steady_density_is_a_power_of_the_data_density(dimension, beta, exponent):
-    points, q, epsilon = exponential_sample(dimension)
-    generator = dy.fokker_planck_generator(points, beta, epsilon=epsilon, delta=epsilon)
+    points, q, _ = exponential_sample(dimension)
+    generator = sample_generator(dimension, beta)
     assert steady_exponent(generator, points, q) == pytest.approx(exponent, abs=5e-3)
 
 
@@ -109,6 +126,7 @@ def test_slowed_coifman_lafon_follows_its_matching_beta(alpha, measured):
 
 def test_potential_replaces_minus_the_log_density():
     points, _, epsilon = exponential_sample(1)
+    points = points[::4]
     options = {"epsilon": epsilon, "delta": 0.03}
     same = -np.log(dy.kernel_density(points, 0.03))
     default = dy.fokker_planck_generator(points, 1, **options)

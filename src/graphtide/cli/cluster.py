@@ -9,7 +9,7 @@ import typer
 from graphtide._errors import InputError, counted, logger
 from graphtide.cli import reading
 from graphtide.cli.options import Jobs, Json, Seed
-from graphtide.cli.shared import check_streams, print_json
+from graphtide.cli.shared import check_streams, print_json, refuse_overwrite
 
 if TYPE_CHECKING:
     from graphtide.clustering.fokker_planck import FokkerPlanckClustering
@@ -93,15 +93,19 @@ def cluster(
     The number of clusters is chosen unless you give `-k`. Strength runs from 0 to 1, and is low
     on borders and for stray points.
     """
+    from graphtide._checks import check_choice
     from graphtide.clustering.fokker_planck import FokkerPlanckClustering
     from graphtide.clustering.inputs import file_items
     from graphtide.clustering.picture import check_picture, draw_clusters
+    from graphtide.clustering.point_graphs import METRICS
     from graphtide.data.convert import as_graph
     from graphtide.io.folder import is_model
     from graphtide.io.write import check_output, write_table
     from graphtide.store.store import Store
 
     check_streams(output, as_json)
+    refuse_overwrite(output, data)
+    check_choice("--metric", metric, ("auto", *METRICS))
     check_output(output or "-", "table")
     if plot:
         check_picture(plot)
@@ -163,7 +167,7 @@ def _prepared(items: "Items", columns: str | None, standardize: bool, metric: st
     assert points is not None
     assert names is not None
     if columns is not None:
-        wanted = tuple(name.strip() for name in columns.split(","))
+        wanted = tuple(dict.fromkeys(name.strip() for name in columns.split(",")))
         if missing := [name for name in wanted if name not in names]:
             raise InputError(
                 f"--columns: {missing[0]!r} is not among the coordinates ({_listed(names)}); "
@@ -171,10 +175,10 @@ def _prepared(items: "Items", columns: str | None, standardize: bool, metric: st
             )
         points, names = points[:, [names.index(name) for name in wanted]], wanted
     as_vectors = items.are_vectors and columns is None and not standardize
-    spreads = np.zeros(points.shape[1])
-    if len(points):  # The mean of a constant is rounded, which would give it a tiny spread.
-        spreads = np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), 0)
-    if standardize:
+    # Dividing by the peak keeps squares finite, and leaves a constant no spread from rounding.
+    peaks = np.abs(points).max(axis=0, initial=1e-300)
+    spreads = (points / peaks).std(axis=0) * peaks if len(points) else 0 * peaks
+    if standardize and len(points):
         points = (points - points.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
     if metric == "auto":
         metric = "cosine" if as_vectors else "euclidean"
