@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 import graphtide as gt
+from graphtide.data.convert import as_edges
 
 CLEAN = "source,target,weight\nZoë,bob,1.5\nbob,cy,2\ncy,Zoë,1250.25\n"
 EDGES = [("Zoë", "bob", 1.5), ("Zoë", "cy", 1250.25), ("bob", "cy", 2.0)]
@@ -40,6 +41,13 @@ SPELLINGS = {
     "capitals": "SRC,DST,Weight\n" + BODY,
     "unusual names": "person,friend,weight\n" + BODY,
     "reordered": "weight,note,to,from\n1.5,x,bob,Zoë\n2,,cy,bob\n1250.25,y,Zoë,cy\n",
+    "provenance": "source,src,dst,weight\n" + "".join(f"web,{row}\n" for row in BODY.split()),
+    "spans": "from,to,user_a,user_b,weight\n"
+    + "".join(f"2020-01-31,2021-01-31,{row}\n" for row in BODY.split()),
+    "row ids": "id,person,mate,weight\n"
+    + "".join(f"{k},{row}\n" for k, row in enumerate(BODY.split())),
+    "adjacency matrix": ",Zoë,bob,cy\nZoë,0,1.5,1250.25\nbob,1.5,,2\ncy,1250.25,2,0\n",
+    "R matrix": '"Zoë" "bob" "cy"\n"Zoë" 0 1.5 1250.25\n"bob" 0 0 2\n"cy" 0 0 0\n',
     "pandas index": ",source,target,weight\n0,Zoë,bob,1.5\n1,bob,cy,2\n2,cy,Zoë,1250.25\n",
     "R row names": '"from" "to" "weight"\n"1" "Zoë" "bob" 1.5\n"2" "bob" "cy" 2\n'
     '"3" "cy" "Zoë" 1250.25\n',
@@ -93,6 +101,10 @@ def test_every_spelling_gives_the_same_graph(file, rows, spelling, name):
         ("a b # met twice\n", [("a", "b")]),
         ("cat dog\nbook author\n", [("author", "book"), ("cat", "dog")]),
         ("from\tto\n1 2\t3 4\n", [("1 2", "3 4")]),
+        ("user,friend\nann,bob\n", [("ann", "bob")]),
+        ("user,item,from,to\nann,pen,2010,2012\n", [("ann", "pen")]),
+        ("from,to,note1,note2\n1,2,x,y\n", [("1", "2")]),
+        ("(a) (b)\n", [("(a)", "(b)")]),
         ("a b {}\n", [("a", "b")]),
         ("source,target\n", []),
         ("", []),
@@ -103,16 +115,29 @@ def test_data_is_not_mistaken_for_structure(file, rows, text, expected):
 
 
 @pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
-def test_ids_are_text(file, delimiter):
+def test_ids_are_text(file, delimiter, caplog):
     ids = ["nan", "NA", "null", "None", "007", "7", "C#", "F#", "p#a", "p#b", "9" * 22, "9" * 21]
     text = "".join(f"{a}{delimiter}{b}\n" for a, b in zip(ids[::2], ids[1::2], strict=True))
     graph = gt.read_graph(file(text))
     assert (graph.ids.tolist(), graph.n_edges) == (sorted(ids), 6)
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
 
 
 def test_a_weight_far_down_the_file_is_found(file):
     graph = gt.read_graph(file("".join(f"{i} {i + 1}\n" for i in range(500)) + "a b 7\n"))
     assert (graph.n_edges, graph.adjacency.max()) == (501, 7)
+
+
+def test_a_long_column_of_weights_keeps_its_order_and_a_late_comment_is_seen(file):
+    count = 1_000_001
+    text = "from,to,weight\n" + "aaaa,bbbb,1.5\n" * (count - 1) + "# late, a, remark\nb,c,7\n"
+    weights = as_edges(file(text)).weight
+    assert (len(weights), weights[0], weights[-1]) == (count, 1.5, 7)
+
+
+def test_an_option_that_the_format_cannot_use_is_pointed_out(file, caplog):
+    gt.read_graph(file("a b c\n", "g.adjlist"), weight=3)
+    assert "ignored --weight" in caplog.text
 
 
 def test_one_line_says_how_the_file_was_read(file, notes):
@@ -129,6 +154,10 @@ def test_columns_are_chosen_by_name_or_position(file, rows):
     assert rows(file("a likes b\n"), source=1, target=3) == [("a", "b")]
     assert rows(file("x,y\na,b\n"), header=True) == [("a", "b")]
     assert rows(file("from,to\n"), header=False) == [("from", "to")]
+    assert rows(file("a::b::2\n"), delimiter="::") == [("a", "b", 2.0)]
+    assert rows(file("1 -> 2\n"), source=1, target=3) == [("1", "2")]
+    assert rows(file("a: b\n"), header=False) == [("a:", "b")]
+    assert rows(file("a: b, c\nb: a\n", "g.txt"), format="adjlist") == [("a", "b"), ("a", "c")]
     assert rows(file("a:b\n"), delimiter=":") == [("a", "b")]
     assert rows(file('a,b,"1,250"\n'), decimal=",") == [("a", "b", 1.25)]
     assert rows(file("да,b\n".encode("cp1251")), encoding="cp1251") == [("b", "да")]
@@ -183,6 +212,17 @@ def test_one_telling_date_or_an_option_settles_the_order(file, rows):
         ("a\nb\n", "only one column.*--delimiter"),
         ("a likes b\nb likes c\n", "column 3 holds text.*--weight none"),
         ("1 2 3 4 5 6\n2 1 3\n3 1 2 4 5 6\n", "--format adjlist"),
+        ("id,name,boss_id\n1,Ann,2\n2,Bob,3\n", "--source and --target"),
+        ("id,mate,since\n1,2,x\n1,3,y\n", "--source and --target"),
+        ("gene1,gene2,start,end\na,b,100,220\n", "--source and --target"),
+        ("1 -> 2\n2 -> 3\n", "line 1: '->' is an arrow"),
+        ("(1, 2)\n(2, 3)\n", "opens a bracket"),
+        ("1: 2 3\n2: 1 3\n", "colon.*--format adjlist"),
+        ("0,1,0\n1,0,1\n0,1,0\n", "adjacency matrix"),
+        ("12 11\n" + "".join(f"{k} {k + 1}\n" for k in range(11)), "numbers of nodes and edges"),
+        ("digraph G {\n1 -> 2;\n}\n", "Graphviz"),
+        ("node,label\n1,2\n", "holds labels"),
+        ("id,x0,x1\na,1,2\n", "holds vectors"),
         ("p,q,r\n1,2,3\n", "--source and --target"),
         ('from,to,weight\na,b,"1,250"\n', "line 2.*--decimal"),
         ("from;to;weight\na;b;12\nb;c;1.250\n", "line 3.*--decimal"),
@@ -215,6 +255,13 @@ def test_bad_or_ambiguous_files_name_the_cause(file, text, message):
         ("from,to,time\na,b,1\nb,c,\n", "line 3: the time is missing"),
         ("from,to,weight\na,b,1\nb,c,\n", "line 3: the weight is missing"),
         ("My list of edges\n1 2\n2 3\n", "as a title"),
+        ("from,to\na,b\nb,\\N\nc,\\N\n", "line 3: '\\\\N' was read as an id (2 rows"),
+        ("from,to\na,null\nb,null\n", "stands for a missing value"),
+        ("a\tb,c\nb\ta\nc\ta\n", "lists several nodes"),
+        ("'a','b'\n'b','c'\n", "keeps its quotes"),
+        ("drug,target,source\na,x,lab\nb,y,lab\n", "--source 1"),
+        ("".join(f"e {k} {k + 1}\n" for k in range(12)), "--source 2 --target 3"),
+        ("".join(f"{k} likes {k + 1}\n" for k in range(12)), "--source 1 --target 3"),
         ("", "is empty"),
     ],
 )

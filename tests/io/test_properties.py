@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import json
 import os
 import random
 import re
@@ -147,6 +148,9 @@ def samples(tmp_path_factory):
     scipy.io.mmwrite(folder / "g.mtx", graph.adjacency)
     sparse.save_npz(folder / "g.npz", graph.adjacency, compressed=False)
     dated = b'Title\nfrom;to;weight;date\na;"b";1,5;31/01/2024\nb;c;1.200,5;1 Feb 2024\n'
+    linked = nx.node_link_data(nx.Graph(graph.adjacency.copy()), edges="links")
+    (folder / "g.json").write_text(json.dumps(linked))
+    (folder / "g.square").write_text(",a,b,c\na,0,1,0\nb,1,0,2\nc,0,2,0\n")
     (folder / "g.dated").write_bytes(dated)
     (folder / "g.gz").write_bytes(gzip.compress(dated))
     return folder
@@ -171,7 +175,19 @@ def damaged(data, chance):
     return bytes(data)
 
 
-OTHERS = ["graphml", "gexf", "gml", "pajek", "adjlist", "mtx", "npz", "dated", "gz"]
+OTHERS = [
+    "graphml",
+    "gexf",
+    "gml",
+    "pajek",
+    "adjlist",
+    "mtx",
+    "npz",
+    "json",
+    "square",
+    "dated",
+    "gz",
+]
 
 
 @pytest.mark.parametrize(

@@ -186,3 +186,49 @@ def test_points(file, text, ids, columns, ignored):
     assert points.coordinates.tolist() == [[0.1, 2], [3, 4]]
     assert (points.ids and points.ids.to_pylist()) == ids
     assert (points.columns, points.ignored) == (columns, ignored)
+
+
+@pytest.mark.parametrize("name", ["v.tsv", "v.txt", "v.npz"])
+def test_ids_from_another_file_name_the_rows_of_any_matrix(file, name):
+    path, matrix = file("", name), np.arange(9).reshape(3, 3) / 8
+    if name == "v.npz":
+        np.savez(path, matrix)
+    else:
+        np.savetxt(path, matrix, delimiter="\t" if name == "v.tsv" else " ")
+    listing = file("id\nred fox\nb\nc\n", "ids.txt")
+    assert gt.read_embedding(path, ids=listing)["red fox"].tolist() == matrix[0].tolist()
+    assert read_points(path, ids=listing).ids.to_pylist() == ["red fox", "b", "c"]
+    with pytest.raises(gt.InputError, match="3 vectors but 2 ids"):
+        gt.read_embedding(path, ids=file("a\nb\n", "ids.txt"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("3.0e+00 0.5 0.1\n1.0e+00 0.5 0.2\n2.0e+00 0.1 0.3\n", "saved as floats"),
+        (",0,1,paper\n0,0.5,0.1,35\n1,0.5,0.2,40\n2,0.1,0.3,7\n", "'paper' may hold the ids"),
+    ],
+)
+def test_rows_are_not_numbered_if_a_column_looks_like_their_ids(file, text, message):
+    with pytest.raises(gt.InputError, match=message):
+        gt.read_embedding(file(text, "v.txt"))
+    assert gt.read_embedding(file(text, "v.txt"), id_column=False).ids.tolist() == ["0", "1", "2"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "movie,label\n1,A|B\n2,B\n",
+        'id,label\n1,"A, B"\n2,B\n',
+        "id,label\n1,\"['A', 'B']\"\n2,['B']\n3,[]\n",
+        '{"id": 1, "labels": ["A", "B"]}\n{"id": 2, "labels": ["B"]}\n',
+    ],
+)
+def test_a_cell_may_hold_several_labels(file, text):
+    assert list(zip(*read_labels(file(text)), strict=True)) == [("1", "A"), ("1", "B"), ("2", "B")]
+
+
+def test_a_label_with_a_comma_or_a_space_stays_whole(file):
+    labels = ["Law, Ethics", "deep learning", "learning"]
+    text = "id\tlabel\n" + "".join(f"{k}\t{label}\n" for k, label in enumerate(labels))
+    assert read_labels(file(text))[1].tolist() == labels

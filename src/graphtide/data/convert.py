@@ -135,7 +135,7 @@ def read_embedding(
     id_column
         The column of ids, by name or by position from 1. False numbers the rows from 0.
     ids
-        The file of ids, one a line, for an .npy matrix. ``NAME.ids.txt`` beside it is the default.
+        The file of ids, one a line, for a matrix. For NAME.npy the default is NAME.ids.txt.
     sheet, header, delimiter, decimal, encoding
         As for `read_graph`.
     """

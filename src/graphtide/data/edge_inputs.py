@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from graphtide._checks import Array
 from graphtide._errors import InputError, logger
 from graphtide.data.frames import as_table, from_columns, is_instance
-from graphtide.io.edge_columns import edges_from_table, named_ends
+from graphtide.io.edge_columns import edges_from_table
+from graphtide.io.edge_names import named_ends
 from graphtide.io.id_cells import TEXT, column_from_values, ids_from_column, ids_from_values
 from graphtide.io.number_cells import check_weights, table_numbers
 from graphtide.io.options import DEFAULTS, ReadOptions

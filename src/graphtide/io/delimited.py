@@ -43,7 +43,7 @@ class Layout:
     sample: list[Record]
 
 
-def find_layout(source: Source, options: ReadOptions, kind: Kind) -> Layout:
+def _find_layout(source: Source, options: ReadOptions, kind: Kind) -> Layout:
     """Work out the delimiter, the title rows and the header of UTF-8 text."""
     lines, delimiter = first_lines(source.data), options.delimiter
     if lines and (stated := re.fullmatch(r'"?sep=(.)"?\s*', lines[0].text)):  # Excel's hint.
@@ -74,7 +74,8 @@ def find_layout(source: Source, options: ReadOptions, kind: Kind) -> Layout:
         # R leaves the column of row names without a name.
         if widths and set(widths) == {len(names) + 1} and all(row.cells[-1] for row in rows):
             numbered = all(row.cells[0].isdigit() for row in rows)
-            if kind != "edges" or (numbered and header and header.text.startswith('"')):
+            square = len(rows) > 2 and [row.cells[0] for row in rows] == names[: len(rows)]
+            if kind != "edges" or square or (numbered and header and header.text.startswith('"')):
                 names.insert(0, "")
         width = len(names)
     limits.check("DIMENSIONS", width - 4, source.name, "the number of columns")
@@ -94,8 +95,12 @@ def _commented_header(lines: list[Line], rows: list[Record], dialect: Dialect) -
 
 def read_delimited(source: Source, options: ReadOptions, kind: Kind) -> Table:
     """Return the table in UTF-8 text. Cells stay text, but for plain floats among vectors."""
-    layout = find_layout(source, options, kind)
-    delimiter = layout.dialect.delimiter
+    spelled = options.delimiter
+    if spelled == "::":  # As MovieLens has it. The parsers take one character.
+        source = replace(source, data=bytes(source.data).replace(b"::", b"\t"))
+        options = replace(options, delimiter="\t")
+    layout = _find_layout(source, options, kind)
+    delimiter = "::" if spelled == "::" else layout.dialect.delimiter
     how = [*source.how, f"{NAMES.get(delimiter, repr(delimiter))}-separated"]
     how.append("no header" if layout.names is None else "header")
     if layout.titles:
@@ -204,8 +209,11 @@ def _read_regular(
     data, start, dialect = source.data, layout.sample[0].line.offset, layout.dialect
     delimiter, body = dialect.delimiter, memoryview(data)[start:]
 
+    odd = b'"#%/\xef\xc2\x1a' + (b"{" if delimiter == " " else b" \t(")
+    present = _bytes_among(odd + b"\t", data, start)
+
     def has(marks: bytes) -> bool:
-        return any(data.find(bytes([mark]), start) >= 0 for mark in marks)
+        return not present.isdisjoint(marks)
 
     quoted = has(b'"')
     if not quoted:
@@ -215,7 +223,6 @@ def _read_regular(
         bare = (delimiter.join(row.cells) == row.line.text.rstrip("\r\n") for row in layout.sample)
         if not all(bare) or (delimiter == " " and has(b"\t")):
             body = memoryview(_unpadded(bytes(body), delimiter))
-    odd = b'"#%/\xef\xc2\x1a' + (b"{" if delimiter == " " else b" \t(")
     if has(odd.replace(delimiter.encode(), b"")) and not _is_regular(body, delimiter):
         return None
     types = [floats.get(i, pa.string()) for i in range(dialect.width)]
@@ -231,6 +238,14 @@ def _read_regular(
     if layout.names and not floats and _any_row_is(columns, layout.names):
         return None
     return columns
+
+
+def _bytes_among(marks: bytes, data: Bytes, start: int) -> set[int]:
+    """Return those that occur. Each block is searched for them all while it is in the cache."""
+    absent, step = {bytes([mark]) for mark in marks}, 1 << 18
+    for first in range(start, len(data), step):
+        absent = {mark for mark in absent if data.find(mark, first, first + step) < 0}
+    return set(marks) - set(b"".join(absent))
 
 
 def _any_row_is(columns: list[Column], cells: list[str]) -> bool:
@@ -297,6 +312,8 @@ def _fitted(record: Record, width: int, layout: Layout, origin: str) -> Iterable
     remedy = "put quotes around text that holds the delimiter"
     if len(cells) < width:
         remedy = "complete the row or remove it"
+    elif layout.dialect.kind == "labels":
+        remedy += ", and give a node one row for each of its labels"
     elif layout.names is None and layout.dialect.kind == "edges":
         remedy += f", or for an adjacency list pass {option('format', 'adjlist')}"
     raise InputError(

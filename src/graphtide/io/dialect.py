@@ -156,7 +156,7 @@ def check_delimiter(delimiter: str) -> str:
     character = "\t" if character == "\\t" else character
     if not isinstance(character, str) or not re.fullmatch(r'[\x01-\x7f](?<!["\r\n])', character):
         raise InputError(
-            f"delimiter is {delimiter!r}; give one ASCII character, or 'tab' or 'space'."
+            f"delimiter is {delimiter!r}; give one ASCII character, '::', 'tab' or 'space'."
         )
     return character
 

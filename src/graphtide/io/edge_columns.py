@@ -1,16 +1,15 @@
-"""Edges from a table: which column is which, and whether the first row is a header."""
+"""Edges from a table: which column is which."""
 
 import logging
 import re
-from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from graphtide._checks import Array
 from graphtide._errors import InputError, counted, logger
+from graphtide.io.edge_doubts import check_sides
+from graphtide.io.edge_names import AMOUNTS, ROW_NUMBERS, TIMES, WEIGHTS, named_ends, paired_ends
 from graphtide.io.id_cells import TEXT, first, table_ids
 from graphtide.io.number_cells import check_weights, holds_numbers, sample, table_numbers
 from graphtide.io.options import Choice, ReadOptions, option
@@ -18,70 +17,27 @@ from graphtide.io.records import Column, EdgeList
 from graphtide.io.table import Table, plain, shown, words
 from graphtide.io.time_cells import holds_dates, resemble_times, table_times
 
+__all__ = ["choose_columns", "edges_from_table", "named_ends"]
 
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(text.split())
-
-
-# Earlier names win when a table has several.
-_SOURCES = _names("source src from sender origin citing follower parent head start u")
-_TARGETS = _names(
-    "target tgt trg dst dest destination to receiver recipient cited followee followed child "
-    "tail end v"
-)
-_ACTORS = _names("user uid customer client member reviewer buyer visitor author actor student")
-_THINGS = _names(
-    "item iid product movie film book song track artist video article paper business sku asin "
-    "isbn game course tag post page group"
-)
-_FILLERS = _names("id ids nid node nodes vertex name key idx index no")
-_WEIGHTS = _names("weight weights wt w edgeweight gewicht poids peso")
-_AMOUNTS = _names("value count rating score strength amount frequency freq similarity n")
-_TIMES = _names(
-    "time timestamp ts t date datetime unixtime epoch createdat created eventtime year datum"
-)
-_ROW_NUMBERS = ("", "unnamed0", "id", "index", "edgeid", "row", "rowid", "no", "indexlevel0")
+_WEIGHTS, _TIMES = WEIGHTS, TIMES
 
 
-@lru_cache(maxsize=4096)
-def _role(name: str) -> str:
-    """Return what a column's name says of its node: ``user`` for ``userId`` and ``USERID``."""
-    core = "".join(word for word in words(name) if word not in _FILLERS)
-    known = _SOURCES + _TARGETS + _ACTORS + _THINGS
-    return core if core in known else re.sub("(node)?n?id$|node$|name$", "", core)
-
-
-def named_ends(names: Sequence[str]) -> tuple[list[int], list[int]] | None:
-    """Return the candidates for source and for target, if the names point out both."""
-    roles = [_role(name) for name in names]
-    for sides in ((_SOURCES, _TARGETS), (_ACTORS, _THINGS)):
-        best = [next((role for role in side if role in roles), None) for side in sides]
-        # "start" and "end" may be the span of an edge whose ends have other names.
-        if None not in best and not (best[0] == "start" and set(roles) & set(_ACTORS)):
-            source, target = ([i for i, role in enumerate(roles) if role == b] for b in best)
-            return source, target
-    return None
-
-
-def paired_ends(names: Sequence[str]) -> tuple[int, int] | None:
-    """Return the first two columns named like ``node_1`` and ``node_2``, or ``idA`` and ``idB``."""
-    split = [words(name) for name in names[:200]]
-    for one, two in (("1", "2"), ("a", "b")):
-        for i, parts in enumerate(split):
-            if one in parts and len(parts) > 1 and parts[0] != "x":
-                twin, third = (
-                    [new if part == one else part for part in parts]
-                    for new in (two, chr(ord(two) + 1))
-                )
-                if twin in split and third not in split:
-                    return i, split.index(twin)
-    return None
-
-
-def is_edge_name(name: str) -> bool:
-    """Return whether a cell is a usual name for a column of an edge table."""
-    known = _SOURCES + _TARGETS + _ACTORS + _THINGS + _WEIGHTS + _AMOUNTS + _TIMES
-    return _role(name) in known or plain(name) in (*_FILLERS, "nodeid")
+def choose_columns(table: Table, options: ReadOptions) -> tuple[int, int, int | None, int | None]:
+    """Return the columns of the source, the target, the weight and the time."""
+    weight, time = table.choose("weight", options.weight), table.choose("time", options.time)
+    source, target = _choose_ends(table, options, {weight, time})
+    used = [i for i in (source, target, weight, time) if i is not None]
+    if len(set(used)) < len(used):
+        twice = next(i for i in used if used.count(i) > 1)
+        raise InputError(f"{table.origin}: {table.title(twice)} was chosen for two roles.")
+    rest = [i for i in range(table.width) if i not in used]
+    if table.names is None:
+        return source, target, *_by_position(table, options, rest, weight, time)
+    if options.weight is None:
+        weight = _by_name(table, rest, WEIGHTS, "weight")
+    if options.time is None:
+        time = _by_name(table, [i for i in rest if i != weight], TIMES, "time")
+    return source, target, weight, time
 
 
 def edges_from_table(table: Table, options: ReadOptions, *, two_sided: bool = False) -> EdgeList:
@@ -93,22 +49,9 @@ def edges_from_table(table: Table, options: ReadOptions, *, two_sided: bool = Fa
             f"{table.at(0)}: there is only one column, but an edge needs a source and a target; "
             f"if something else separates them, name it with {option('delimiter')}."
         )
-    weight, time = table.choose("weight", options.weight), table.choose("time", options.time)
-    source, target = _choose_ends(table, options, {weight, time})
-    used = [i for i in (source, target, weight, time) if i is not None]
-    if len(set(used)) < len(used):
-        twice = next(i for i in used if used.count(i) > 1)
-        raise InputError(f"{table.origin}: {table.title(twice)} was chosen for two roles.")
-    rest = [i for i in range(table.width) if i not in used]
-    if table.names is None:
-        weight, time = _by_position(table, options, rest, weight, time)
-    else:
-        if options.weight is None:
-            weight = _by_name(table, rest, _WEIGHTS, "weight")
-            if weight is not None:
-                _warn_of_times(table, weight)
-        if options.time is None:
-            time = _by_name(table, [i for i in rest if i != weight], _TIMES, "time")
+    source, target, weight, time = choose_columns(table, options)
+    if table.names and weight is not None and options.weight is None:
+        _warn_of_times(table, weight)
     edges = EdgeList(
         table_ids(table, source, "source"),
         table_ids(table, target, "target"),
@@ -116,10 +59,12 @@ def edges_from_table(table: Table, options: ReadOptions, *, two_sided: bool = Fa
         None if time is None else _times(table, time, options),
     )
     if table.names and not two_sided:
-        _check_sides(table, edges, source, target)
+        check_sides(table, edges, source, target)
+    if table.names and options.source is None and 0 < target < source:
+        _warn_of_provenance(table, source, target)
     roles = {"source": source, "target": target, "weight": weight, "time": time}
-    ignored = [i for i in rest if i not in (weight, time)]
-    amounts = [i for i in table.named(_AMOUNTS) if i in ignored] if ignored else []
+    ignored = [i for i in range(table.width) if i not in roles.values()]
+    amounts = [i for i in table.named(AMOUNTS) if i in ignored] if ignored else []
     advice = ""
     if amounts and table.names and weight is None and options.weight is None:
         advice = f", of which {option('weight', table.names[amounts[0]])} would give weights"
@@ -132,8 +77,9 @@ def _choose_ends(table: Table, options: ReadOptions, taken: set[int | None]) -> 
     source, target = table.choose("source", options.source), table.choose("target", options.target)
     if source is not None and target is not None:
         return source, target
-    names = table.names or []
-    free = [i for i in range(table.width) if i not in {*taken, source, target}]
+    spans = _spans(table) if source is None and target is None else []
+    names = ["" if i in spans else name for i, name in enumerate(table.names or [])]
+    free = [i for i in range(table.width) if i not in {*taken, *spans, source, target}]
     if named := named_ends(names):
         sources, targets = (_narrow(names, [i for i in side if i in free]) for side in named)
         found = sources if source is None else [source], targets if target is None else [target]
@@ -142,8 +88,9 @@ def _choose_ends(table: Table, options: ReadOptions, taken: set[int | None]) -> 
     needed = (source is None) + (target is None)
     if needed == 2 and not named and (pair := paired_ends(names)) and set(pair) <= set(free):
         return pair
-    for spare in (_WEIGHTS + _TIMES, _AMOUNTS, _ROW_NUMBERS):
-        if len(fewer := sorted(set(free) - set(table.named(spare)))) >= needed:
+    for spare in (WEIGHTS + TIMES, AMOUNTS, ROW_NUMBERS):
+        fewer = sorted(set(free) - set(table.named(spare)))
+        if len(fewer) >= needed and (spare is not ROW_NUMBERS or _may_drop_id(table, fewer)):
             free = fewer
     if not names:
         free = free[:needed]
@@ -151,11 +98,38 @@ def _choose_ends(table: Table, options: ReadOptions, taken: set[int | None]) -> 
         measures = [_is_measure(table, i) for i in free]
         free = free[:needed] if all(measures[needed:]) and not any(measures[:needed]) else free
     if len(free) != needed:
-        raise InputError(
-            f"{table.origin}: cannot tell which of the columns {table.titles()} hold the two ends "
-            "of an edge; name them with --source and --target (in Python, source= and target=)."
-        )
+        raise _unknown_ends(table)
     return free[0] if source is None else source, free[-1] if target is None else target
+
+
+def _unknown_ends(table: Table) -> InputError:
+    return InputError(
+        f"{table.origin}: cannot tell which of the columns {table.titles()} hold the two ends "
+        "of an edge; name them with --source and --target (in Python, source= and target=)."
+    )
+
+
+def _spans(table: Table) -> list[int]:
+    """Return columns such as ``from`` and ``to`` that say how long an edge lasted."""
+    spans = table.named(("from", "to", "start", "end")) if table.width > 3 else []
+    if dated := [i for i in spans if holds_dates(table.column(i))]:
+        return dated
+    if len(spans) == 2 and all(holds_numbers(table.column(i)) for i in spans):
+        before = (table.names or [])[: spans[0]]
+        if named_ends(before):
+            return spans
+        if paired_ends(before):
+            raise _unknown_ends(table)
+    return []
+
+
+def _may_drop_id(table: Table, others: list[int]) -> bool:
+    """``id`` numbers the rows of ``id,person,friend``, but is an end in ``id,name,boss_id``."""
+    if not (found := table.named(["id"])):
+        return True
+    cells, names = sample(table.column(found[0])), table.names or []
+    references = sum(words(names[i])[-1:] == ["id"] for i in others)
+    return len(set(cells)) == len(cells) and references != 1
 
 
 def _is_measure(table: Table, index: int) -> bool:
@@ -232,6 +206,16 @@ def _by_position(
     return weight, time
 
 
+def _warn_of_provenance(table: Table, source: int, target: int) -> None:
+    """In ``drug,target,source``, the last column says where an edge was found."""
+    own, other = (len(set(sample(table.column(i)))) for i in (source, target - 1))
+    if source in table.named(["source"]) and own < other and not _is_measure(table, target - 1):
+        logger.warning(
+            "%s: edges were read as starting at %s; if they start at %s, pass %s.",
+            *(table.origin, table.title(source), table.title(target - 1), option("source", target)),
+        )
+
+
 def _warn_of_times(table: Table, index: int) -> None:
     cells = sample(table.column(index), 20)
     whole = len(cells) > 2 and all(cell.isdecimal() and len(cell) > 8 for cell in cells)
@@ -267,29 +251,3 @@ def _times(table: Table, index: int, options: ReadOptions) -> Array | None:
             *(table.at(first(blank)), counted(int(blank.sum()), "row")),
         )
     return None
-
-
-def _check_sides(table: Table, edges: EdgeList, source: int, target: int) -> None:
-    """Refuse to merge user 1 with item 1, and warn where the names only hint at two kinds."""
-    names = table.names or []
-    left, right = _role(names[source]), _role(names[target])
-    certain = {left, right} & set(_ACTORS) and {left, right} & set(_THINGS)
-    ends = {*_SOURCES, *_TARGETS, "friend", "contact", "neighbor", "neighbour", "other"}
-    hinted = all(plain(names[i]).endswith("id") for i in (source, target)) and left and right
-    if not certain and not (hinted and left not in right and right not in left):
-        return
-    if {left, right} & ends or paired_ends([names[source], names[target]]):
-        return
-    sources, targets = (pc.unique(end).cast(TEXT) for end in (edges.source, edges.target))
-    shared = sources.filter(pc.is_in(sources, targets))
-    if not len(shared):
-        return
-    problem = (
-        f"{table.origin}: {table.title(source)} and {table.title(target)} look like two kinds of "
-        f"node, but they share {counted(len(shared), 'id')}, such as {shown(shared[0].as_py())}. "
-        f"To keep them apart, pass --bipartite {left}: {right}: "
-        f"(in Python, bipartite=('{left}:', '{right}:'))."
-    )
-    if certain:
-        raise InputError(f"{problem} If equal ids are the same node, pass two empty prefixes.")
-    logger.warning("%s", problem)

@@ -36,6 +36,7 @@ _REFUSED = {
     rb"SQLite format 3\x00": "a database; export the table as CSV",
     rb"(?s).{257}ustar[ \x00]": "a tar archive; unpack it and give the file to read",
     rb"version https://git-lfs": "a Git LFS pointer; fetch the real file with `git lfs pull`",
+    rb"\s*(strict )?(di)?graph( [^\n{,;]*)?\s*\{": "a Graphviz file; save it as GraphML or CSV",
     rb"(?i)\s*<(!doctype html|html)": "a web page; download the raw file instead",
 }
 _BINARY = {rb"PAR1[\x00-\x1f]": "parquet", rb"\x93NUMPY": "npy"}

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from graphtide.io.edge_columns import is_edge_name, named_ends, paired_ends
+from graphtide.io.edge_names import is_edge_name, named_ends, paired_ends
 from graphtide.io.number_cells import BLANKS, looks_like_list, looks_numeric
 from graphtide.io.table import plain, words
 from graphtide.io.time_cells import looks_like_date
@@ -55,6 +55,8 @@ def is_header(row: Row, below: Sequence[Row], kind: Kind) -> bool:
         return True
     if kind == "labels":
         return not any(map(is_measure, row)) and any(_stands_out(row, below))
+    if list(row[:3]) == ["", "0", "1"]:
+        return True
     if _counts_up(row[1:]) and plain(row[0]) in ID_NAMES + INDEX_NAMES:
         return not row[0] or bool(plain(row[0]))
     if len(row) > 2 and row[0] == "0" and _counts_up(row) and below:
@@ -72,6 +74,11 @@ def _counts_up(cells: Row) -> bool:
 
 def _is_edge_header(row: Row, below: list[Row]) -> bool:
     if len(row) > 2 and not row[0] and row[1] == "0" and _counts_up(row[1:]):
+        return True
+    starts = [other[0] for other in below]  # An adjacency matrix repeats its header down its side.
+    names = row if below and len(row) < len(below[0]) else row[1:]
+    square = len(starts) > (4 if "".join(names).isdigit() else 2)
+    if square and starts == list(names[: len(starts)]):
         return True
     if any(map(is_measure, row[:64])):
         return False

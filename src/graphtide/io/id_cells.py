@@ -14,6 +14,8 @@ from graphtide.io.records import Column, as_text
 from graphtide.io.table import Locate, Table, shown
 
 TEXT = pa.large_string()
+# What no cell of a workbook can hold.
+UNSTORABLE = r"[\x00-\x08\x0b-\x1f\x{fffe}\x{ffff}]|_x[0-9A-Fa-f]{4}_|x005F_"
 _MISSING = "is missing; fill it in or remove the row"
 _CONVERSION_ERRORS = (pa.ArrowException, TypeError, ValueError, OverflowError)
 

@@ -1,4 +1,4 @@
-"""Tables from JSON Lines, and from a JSON document that is a list of rows."""
+"""Tables from JSON Lines, and from a JSON document of rows, of columns or of vectors by id."""
 
 import json
 import re
@@ -12,19 +12,22 @@ import pyarrow as pa
 from graphtide._errors import InputError
 from graphtide.io import limits
 from graphtide.io.dialect import lines_of
+from graphtide.io.edge_names import named_ends
+from graphtide.io.headers import Kind, has_known_names
 from graphtide.io.id_cells import column_from_values
 from graphtide.io.records import Column
 from graphtide.io.source import Source, check_lines
 from graphtide.io.table import Table, shown
+from graphtide.io.vector_columns import VECTOR_NAMES
 
 
-def read_json(source: Source) -> Table:
+def read_json(source: Source, kind: Kind) -> Table:
     """Return one row per object, under its keys, or per array, without names."""
     rows: list[Any] = []
     numbers: list[int] = []
     # A document opens with a bracket alone on its line, or with a list of objects or lists.
     if re.match(rb"\s*(\[\s*[\[{\]]|\[[ \t]*[\r\n]|\{[ \t]*[\r\n])", source.data[:4096]):
-        rows = _documents(source)
+        rows = read_documents(source)
     else:
         check_lines(source)
         for line in lines_of(source.data):
@@ -32,6 +35,9 @@ def read_json(source: Source) -> Table:
             if text and not text.startswith(("#", "//")):
                 rows.append(_compact(_parse(text, source.name, line.number)))
                 numbers.append(line.number)
+
+    if len(rows) == 1 and (inner := _rows_within(rows[0], kind)):
+        rows, numbers = inner, []
 
     def place(row: int) -> str:
         return f"line {numbers[row]}" if numbers else f"item {row + 1}"
@@ -59,7 +65,23 @@ def read_json(source: Source) -> Table:
     return Table(source.name, names, width, len(rows), column, place, how)
 
 
-def _documents(source: Source) -> list[Any]:
+def _rows_within(document: Any, kind: Kind) -> list[Any] | None:
+    """Return the rows of an object that is a whole table, and None for one that is a row."""
+    if not isinstance(document, dict):
+        return None
+    keys, values = list(document), list(document.values())
+    lists = all(isinstance(value, list | np.ndarray) for value in values)
+    if len(keys) <= 8 and (named_ends(keys) if kind == "edges" else has_known_names(keys, kind)):
+        if all(isinstance(value, dict) for value in values):  # pandas' default.
+            return [{key: document[key].get(row) for key in keys} for row in values[0]]
+        if lists and len(set(map(len, values))) == 1:
+            return [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
+    if lists and not set(keys) <= set(VECTOR_NAMES):
+        return [{"id": key, "vector": value} for key, value in document.items()]
+    return None
+
+
+def read_documents(source: Source) -> list[Any]:
     """Return the items of one list, or a series of objects printed over several lines each."""
     text, found, position = str(source.data, "utf-8"), [], 0
     decoder, space = json.JSONDecoder(), re.compile(r"\s*")

@@ -1,4 +1,4 @@
-"""Edges from adjacency matrices: SciPy's, in memory or in .npz files, and Matrix Market."""
+"""Edges from adjacency matrices: SciPy's, Matrix Market, and tables with ids on two sides."""
 
 import re
 from dataclasses import replace
@@ -13,15 +13,15 @@ from graphtide._errors import InputError, counted, logger
 from graphtide.io import limits
 from graphtide.io.delimited import Layout, read_body
 from graphtide.io.dialect import Dialect, lines_of
-from graphtide.io.id_cells import first
+from graphtide.io.id_cells import first, table_ids
+from graphtide.io.npy import Archive, parse_array
 from graphtide.io.number_cells import check_weights, table_numbers
-from graphtide.io.numpy_files import Archive, parse_array
 from graphtide.io.options import ReadOptions
-from graphtide.io.records import EdgeList
+from graphtide.io.records import EdgeList, as_text
 from graphtide.io.source import Source, parsing
 from graphtide.io.table import Locate, Table, listed
 
-BIPARTITE = "--bipartite row: column: (in Python, bipartite=('row:', 'column:'))"
+_BIPARTITE = "--bipartite row: column: (in Python, bipartite=('row:', 'column:'))"
 _BANNER = re.compile(
     r"(?i)\s*%+MatrixMarket\s+matrix\s+(coordinate|array)\s+(real|double|integer|pattern)\s+"
     r"(general|symmetric)\s*"
@@ -57,8 +57,13 @@ def _check_shape(shape: tuple[int, ...], origin: str, two_sided: bool) -> None:
     if shape[0] != shape[1] and not two_sided:
         raise InputError(
             f"{origin}: the matrix is {shape[0]:,} by {shape[1]:,}, not square. If rows and "
-            f"columns are two kinds of node, pass {BIPARTITE}."
+            f"columns are two kinds of node, pass {_BIPARTITE}."
         )
+
+
+def _weights(values: Array, at: Locate, options: ReadOptions) -> Array | None:
+    unweighted = options.refuses("weight") or (values == 1).all()
+    return None if unweighted else check_weights(values, None, at)
 
 
 def _edges(
@@ -71,12 +76,32 @@ def _edges(
     options: ReadOptions,
     two_sided: bool,
 ) -> EdgeList:
-    weight = None
-    if values is not None and not options.refuses("weight") and not (values == 1).all():
-        weight = check_weights(values, None, at)
+    weight = None if values is None else _weights(values, at, options)
     nodes = pa.array(np.arange(base, base + shape[0], dtype=np.int32))
     others = pa.array(np.arange(base, base + shape[1], dtype=np.int32)) if two_sided else None
     return EdgeList(pa.array(rows), pa.array(columns), weight, None, nodes, target_nodes=others)
+
+
+def is_square_table(table: Table) -> bool:
+    """Return whether a table's first column repeats its header, as an adjacency matrix's does."""
+    names = (table.names or [])[1:]
+    # A frame of three edges with numbered rows and columns looks the same.
+    if len(names) != table.height or len(names) < (5 if "".join(names).isdigit() else 3):
+        return False
+    return bool(table.column(0).to_pylist() == names)
+
+
+def edges_from_square_table(table: Table, options: ReadOptions) -> EdgeList:
+    """Return the entries of a table that `is_square_table`. A blank cell is no edge."""
+    ids, parts = as_text(table_ids(table, 0)), []
+    for i in range(table.height):
+        values, blank = table_numbers(table, i + 1, "weight")
+        rows = np.flatnonzero(values != 0 if blank is None else (values != 0) & ~blank)
+        parts.append((rows, np.full(len(rows), i), values[rows]))
+    rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
+    weight = _weights(values, lambda entry: table.at(rows[entry]), options)
+    table.report(["an adjacency matrix"], [])
+    return EdgeList(ids.take(rows), ids.take(columns), weight, nodes=ids, mirrored=True)
 
 
 def read_numpy_edges(source: Source, options: ReadOptions, *, two_sided: bool) -> EdgeList:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._checks import Array
+from graphtide._checks import Array, check_jobs
 from graphtide._errors import InputError
 from graphtide.io.id_cells import TEXT, first, is_text
 from graphtide.io.options import option
@@ -98,7 +99,7 @@ def _parse(column: Column, table: Table, role: str) -> Column:
         _check_points(column, table, role)
     if table.decimal != ",":
         try:
-            return column.cast(pa.float64())
+            return _floats(column)
         except pa.ArrowInvalid:
             pass
     blanks = [cell for cell in BLANKS if cell != "nan"]  # NaN is a value, and a wrong one.
@@ -118,6 +119,14 @@ def _parse(column: Column, table: Table, role: str) -> Column:
             "number; correct it or remove the row."
         )
     return text.cast(pa.float64())
+
+
+def _floats(text: Column) -> Column:
+    """Cast plain numbers. Arrow would take the chunks of a long column one at a time."""
+    if len(text) < 1_000_000 or isinstance(text, pa.Array):
+        return text.cast(pa.float64())
+    with ThreadPoolExecutor(check_jobs(None)) as pool:
+        return pa.chunked_array(pool.map(lambda chunk: chunk.cast(pa.float64()), text.chunks))
 
 
 def _decimal_mark(text: Column, table: Table, role: str) -> str:

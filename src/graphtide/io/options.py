@@ -7,6 +7,7 @@ from graphtide.io.atomic import PathLike
 
 # A column's name, its position counted from 1, or False ("none" as text) for no column.
 Choice = str | int | None
+_CHOICES = {"header": (True, False), "decimal": (".", ","), "date_order": ("dmy", "mdy")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +20,6 @@ class ReadOptions:
     weight: Choice = None
     time: Choice = None
     id_column: Choice = None
-    label_column: Choice = None
     ids: PathLike | None = None
     sheet: str | int | None = None
     header: bool | None = None
@@ -29,16 +29,14 @@ class ReadOptions:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        check_choice("header", self.header, (None, True, False))
-        check_choice("decimal", self.decimal, (None, ".", ","))
-        check_choice("date_order", self.date_order, (None, "dmy", "mdy"))
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) is not None:
+                check_choice(name, value, choices)
 
     def refuses(self, role: str) -> bool:
         """Return whether the user asked for no column in a role."""
-        return (
-            str(getattr(self, role)).lower() in ("false", "none")
-            and getattr(self, role) is not None
-        )
+        choice = getattr(self, role)
+        return choice is not None and str(choice).lower() in ("false", "none")
 
 
 DEFAULTS = ReadOptions()

@@ -5,21 +5,35 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-import pyarrow.compute as pc
 
 from graphtide._checks import Array
 from graphtide._errors import InputError, logger
 from graphtide.io import word2vec
 from graphtide.io.atomic import PathLike
 from graphtide.io.delimited import read_delimited
-from graphtide.io.edge_columns import edges_from_table, named_ends, paired_ends
+from graphtide.io.edge_columns import edges_from_table
+from graphtide.io.edge_doubts import (
+    refuse_other_contents,
+    refuse_other_layouts,
+    warn_of_ids,
+    warn_of_layout,
+)
+from graphtide.io.edge_names import named_ends, paired_ends
 from graphtide.io.formats import GRAPH_FORMATS, binary_format, text_format
 from graphtide.io.headers import Kind
+from graphtide.io.id_lists import ids_for_rows
 from graphtide.io.json_lines import read_json
 from graphtide.io.label_columns import labels_from_table
-from graphtide.io.matrices import read_matrix_market, read_numpy_edges
-from graphtide.io.number_cells import holds_numbers, looks_numeric, sample
-from graphtide.io.numpy_files import Archive, parse_array, read_npy, read_npz
+from graphtide.io.matrices import (
+    edges_from_square_table,
+    is_square_table,
+    read_matrix_market,
+    read_numpy_edges,
+)
+from graphtide.io.node_link import node_link_document, read_node_link
+from graphtide.io.npy import Archive, parse_array
+from graphtide.io.number_cells import holds_numbers, sample
+from graphtide.io.numpy_files import read_npy, read_npz
 from graphtide.io.options import DEFAULTS, ReadOptions, option
 from graphtide.io.records import EdgeList, VectorList
 from graphtide.io.source import Source, as_utf8, check_lines, open_source
@@ -31,7 +45,6 @@ from graphtide.io.xml_graphs import read_xml
 __all__ = ["Points", "file_kind", "read_edges", "read_labels", "read_points", "read_vectors"]
 
 _TABLES = (None, "csv", "tsv", "edgelist", "xlsx", "parquet", "jsonl")
-_FLOAT_ID = r"^[0-9]+(\.0+|([.,][0-9]+)?[eE]\+[0-9]+)$"
 _WORD_FORMATS = ("word2vec", "word2vec-binary", "glove")
 
 
@@ -65,7 +78,7 @@ def _table(source: Source, name: str | None, options: ReadOptions, kind: Kind) -
 
         return read_parquet(source)
     if name == "jsonl":
-        return read_json(source)
+        return read_json(source, kind)
     if name == "tsv" and options.delimiter is None:
         options = replace(options, delimiter="\t")
     return read_delimited(
@@ -78,6 +91,11 @@ def read_edges(
 ) -> EdgeList:
     """Return the edges in a file. ``two_sided`` says that their ends will get prefixes."""
     source, name = _open(path, options)
+    if name not in _TABLES:
+        attributed = name in ("graphml", "gexf", "gml", "pajek")
+        _warn_of_unused(source, options, "source", "target", *("weight", "time") * (not attributed))
+    if name == "jsonl" and (document := node_link_document(source)):
+        return read_node_link(document, source, options)
     if name in ("graphml", "gexf"):
         return read_xml(source, options)
     if name in ("npy", "npz", "mtx"):
@@ -99,46 +117,27 @@ def read_edges(
             "(in Python, bipartite=('left:', 'right:'))."
         )
     table = _table(source, name, options, "edges")
+    chosen = options.source is not None or options.target is not None
+    if not chosen and is_square_table(table):
+        return edges_from_square_table(table, options)
+    if not (chosen or two_sided):
+        refuse_other_contents(table)
+    guessed = table.names is None and options.header is None and name != "jsonl" and not chosen
+    if guessed:
+        refuse_other_layouts(table)
     edges = edges_from_table(table, options, two_sided=two_sided)
-    if table.names is None and options.header is None and name != "jsonl":
-        _warn_of_header(table, edges)
+    if guessed:
+        warn_of_layout(table, edges)
     if name in (None, "csv", "tsv", "edgelist"):
-        _warn_of_floats(source, table, edges)
+        warn_of_ids(source, table, edges)
     return replace(edges, directed=bool(re.match(rb"%\s*asym\b|#\s*Directed\b", head)))
 
 
-def _warn_of_header(table: Table, edges: EdgeList) -> None:
-    """Point out a first row of words that occur nowhere else, though other nodes recur."""
-    if len(edges) < 10:
-        return
-    cells = [edges.source[0].as_py(), edges.target[0].as_py()]
-    if any(len(cell) < 3 or looks_numeric(cell) for cell in cells):
-        return
-    ends = edges.source, edges.target
-    if sum(pc.sum(pc.equal(end, cell)).as_py() for end in ends for cell in cells) > 2:
-        return
-    seen = [cell for end in ends for cell in sample(end)]
-    if len(set(seen)) < 0.6 * len(seen):
-        logger.warning(
-            "%s: %s and %s were read as nodes, but occur nowhere else; if they name the columns, "
-            "pass --header (in Python, header=True).",
-            *(table.at(0), *map(shown, cells)),
-        )
-
-
-def _warn_of_floats(source: Source, table: Table, edges: EdgeList) -> None:
-    """Point out ids that a data frame or a spreadsheet has treated as floats."""
-    rounded = source.data.find(b"+", 0) >= 0
-    for end in (edges.source, edges.target) if len(edges) else ():
-        cells = end if rounded else end.slice(0, 200)
-        row = pc.index(pc.match_substring_regex(cells, _FLOAT_ID), True).as_py()
-        if row >= 0:
-            logger.warning(
-                "%s: the id %s is kept as spelled, but looks like a whole number that was saved "
-                "as a float; if so, export the file again with its ids as text.",
-                *(table.at(row), shown(end[row].as_py())),
-            )
-            return
+def _warn_of_unused(source: Source, options: ReadOptions, *names: str) -> None:
+    """Say which of these options were given, as they mean nothing to the file's format."""
+    for name in names:
+        if getattr(options, name) is not None and not options.refuses(name):
+            logger.warning("%s: ignored %s, as it does not apply here.", source.name, option(name))
 
 
 def _vector_format(source: Source, name: str | None, options: ReadOptions) -> str | None:
@@ -149,10 +148,11 @@ def _vector_format(source: Source, name: str | None, options: ReadOptions) -> st
 
 
 def _read_whole_vectors(source: Source, name: str, options: ReadOptions) -> VectorList:
+    _warn_of_unused(source, options, "id_column", *["ids"] * (name in _WORD_FORMATS))
     if name == "npy":
         return read_npy(source, options)
     if name == "npz":
-        return read_npz(source)
+        return read_npz(source, options)
     if name == "word2vec-binary":
         return word2vec.read_binary(source)
     return word2vec.read_text(source, headed=name == "word2vec")
@@ -170,7 +170,11 @@ def read_vectors(path: PathLike, options: ReadOptions = DEFAULTS) -> VectorList:
     table = _table(source, name, options, "vectors")
     if options.id_column is None:
         _refuse_edges(table, "vectors are needed here")
-    return vectors_from_table(table, options)
+    if options.ids is None:
+        return vectors_from_table(table, options)
+    return vectors_from_table(
+        table, options, ids_for_rows(options.ids, table.height, options.encoding)
+    )
 
 
 def _refuse_edges(table: Table, advice: str) -> None:
@@ -195,13 +199,17 @@ def read_points(path: PathLike, **options: Any) -> Points:
     table = _table(source, name, given, "points")
     if given.id_column is None:
         _refuse_edges(table, "points are needed here; to cluster a graph, pass --graph")
-    return points_from_table(table, given)
+    if given.ids is None:
+        return points_from_table(table, given)
+    return points_from_table(table, given, ids_for_rows(given.ids, table.height, given.encoding))
 
 
-def read_labels(path: PathLike, **options: Any) -> tuple[Array, Array]:
+def read_labels(path: PathLike) -> tuple[Array, Array]:
     """Return nodes and their labels as two arrays of `str`. A node may have several rows."""
-    given = ReadOptions(**options)
-    nodes, labels = labels_from_table(_table(*_open(path, given), given, "labels"), given)
+    table = _table(*_open(path, DEFAULTS), DEFAULTS, "labels")
+    if table.named(["source", "src", "from"]):  # But "user" and "group" can be labels.
+        _refuse_edges(table, "labels are needed here")
+    nodes, labels = labels_from_table(table)
     return nodes.to_numpy(zero_copy_only=False), labels.to_numpy(zero_copy_only=False)
 
 
@@ -227,9 +235,11 @@ def file_kind(path: PathLike, options: ReadOptions = DEFAULTS) -> Literal["edges
         wide = len(source.data[:4096].partition(b"\n")[0].split()) > 4
         if wide and word2vec.looks_like_glove(source.data):
             return "vectors"
+    if name == "jsonl" and node_link_document(source):
+        return "edges"
     table = _table(source, name, options, "edges")
     names = (table.names or [])[:64]
-    if named_ends(names):
+    if named_ends(names) or is_square_table(table):
         return "edges"
     columns = [table.column(i) for i in range(min(table.width, 8))]
     if any(map(is_list, columns)) or {"x0", "x1", "x_0", "x_1"} & set(names):

@@ -35,6 +35,9 @@ def read_adjacency_list(source: Source, options: ReadOptions) -> EdgeList:
         nodes.append(node)
         sources += repeat(node, len(neighbours))
         targets += neighbours
+    if all(len(node) > 1 and node[-1] == ":" for node in nodes) and not {*nodes} & {*targets}:
+        nodes, sources = ([node[:-1] for node in some] for some in (nodes, sources))  # "a: b c"
+        targets = [node.rstrip(",") or node for node in targets]
     how = ", ".join([*source.how, "adjacency list", counted(len(nodes), "row")])
     logger.info("Read %s: %s.", source.name, how)
     ends = pa.array(sources, TEXT), pa.array(targets, TEXT)

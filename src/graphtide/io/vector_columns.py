@@ -1,4 +1,4 @@
-"""Vectors, points and labels from a table: which column is which."""
+"""Vectors and points from a table: which column is which."""
 
 import re
 from dataclasses import dataclass, replace
@@ -71,8 +71,13 @@ def row_numbers(count: int) -> pa.Array:
     return pa.array(np.arange(count)).cast(TEXT)
 
 
-def vectors_from_table(table: Table, options: ReadOptions) -> VectorList:
-    """Return the vectors of a table, with its confidence, inferred and cluster columns."""
+def vectors_from_table(
+    table: Table, options: ReadOptions, listed: pa.Array | None = None
+) -> VectorList:
+    """Return the vectors of a table, with its confidence, inferred and cluster columns.
+
+    ``listed`` holds ids from another file, which replace any in the table.
+    """
     if not table.height and table.width < 2:
         return VectorList(row_numbers(0), np.zeros((0, 0), np.float32))
     key = _id_column(table, options, needed=True)
@@ -80,11 +85,16 @@ def vectors_from_table(table: Table, options: ReadOptions) -> VectorList:
     if is_list(column := table.column(taken[0])) and column.null_count:
         logger.info("Left out %s with no vector.", counted(column.null_count, "row"))
         table = table.take(np.flatnonzero(np.asarray(column.is_valid())))
+        listed = None if listed is None else listed.filter(np.asarray(column.is_valid()))
     extras = {name: i for name in EXTRA_NAMES[:3] for i in table.named([name]) if i != key}
     if "cluster" in extras and not _holds_integers(table.column(extras["cluster"])):
         del extras["cluster"]
     ids = row_numbers(table.height) if key is None else as_text(table_ids(table, key))
     vectors = _matrix(table, taken, np.float32)
+    if listed is not None:
+        ids = listed
+    elif table.how and options.id_column is None and ids.equals(row_numbers(len(ids))):
+        _refuse_hidden_ids(table, key, taken, vectors)
     check_vectors(ids, vectors, table.at)
     _refuse_total(table, ids, vectors)
     confidence = inferred = clusters = None
@@ -95,7 +105,7 @@ def vectors_from_table(table: Table, options: ReadOptions) -> VectorList:
         inferred = _flags(table, extras["inferred"])
     if "cluster" in extras:
         clusters = np.array(table.column(extras["cluster"]).cast(pa.int64()))
-    _report(table, key, taken, vectors, list(extras.values()))
+    _report(table, key, taken, vectors, list(extras.values()), options)
     return VectorList(ids, vectors, confidence, inferred, clusters)
 
 
@@ -109,19 +119,39 @@ def check_confidence(values: Array, at: Locate) -> Array:
     return values.astype(np.float32)
 
 
-def points_from_table(table: Table, options: ReadOptions) -> Points:
+def points_from_table(table: Table, options: ReadOptions, listed: pa.Array | None = None) -> Points:
     """Return the numeric columns of a table as float64 coordinates."""
     if not table.height:
         raise InputError(f"{table.origin} has no rows; give one row of numbers per point.")
     key = _id_column(table, options, needed=False)
     taken = _dimensions(table, key, every_number=True)
-    ids = None if key is None else as_text(table_ids(table, key))
+    ids = listed if key is None or listed is not None else as_text(table_ids(table, key))
     coordinates = _matrix(table, taken, np.float64)
     check_finite(coordinates, table.at)
     _refuse_total(table, ids, coordinates)
-    ignored = _report(table, key, taken, coordinates, [])
+    ignored = _report(table, key, taken, coordinates, [], options)
     names = [name or f"column {i + 1}" for i, name in enumerate(table.names or [""] * table.width)]
     return Points(ids, coordinates, [names[i] for i in taken], [names[i] for i in ignored])
+
+
+def _refuse_hidden_ids(table: Table, key: int | None, taken: list[int], vectors: Array) -> None:
+    """Raise if rows were numbered though another column looks like their ids."""
+    if table.height < 3 or key not in (None, *table.named(INDEX_NAMES)):
+        return
+    whole = (vectors[:200] % 1 == 0).all(axis=0)
+    if whole[0] and not whole.all() and len(np.unique(vectors[:, 0])) == len(vectors):
+        raise InputError(
+            f"{table.origin}: {table.title(taken[0])} holds distinct whole numbers, like ids "
+            "that were saved as floats. Write them as integers in a first column, or if they "
+            f"are a dimension, pass {option('id_column', 'none')}."
+        )
+    for i in set(range(table.width)) - {key, *taken, *table.named(EXTRA_NAMES + LABEL_NAMES)}:
+        column = table.column(i)
+        if _holds_integers(column) and pc.count_distinct(column).as_py() == table.height:
+            raise InputError(
+                f"{table.origin}: {table.title(i)} may hold the ids. If so, pass "
+                f"{option('id_column', i + 1)}; or to number the rows from 0, --id-column none."
+            )
 
 
 def _refuse_total(table: Table, ids: pa.Array | None, matrix: Array) -> None:
@@ -131,14 +161,21 @@ def _refuse_total(table: Table, ids: pa.Array | None, matrix: Array) -> None:
 
 
 def _report(
-    table: Table, key: int | None, taken: list[int], matrix: Array, extras: list[int]
+    table: Table,
+    key: int | None,
+    taken: list[int],
+    matrix: Array,
+    extras: list[int],
+    options: ReadOptions,
 ) -> list[int]:
     used = {key, *taken, *extras}
     ignored = [i for i in range(table.width) if i not in used]
     ids = "rows numbered from 0" if key is None else f"ids in {table.title(key)}"
+    ids = ids if options.ids is None else f"ids from {options.ids}"
     span = table.title(taken[0]) + (f" to {table.title(taken[-1])}" if len(taken) > 1 else "")
     replace(table, how=table.how or ["a data frame"]).report(
-        [ids, f"{matrix.shape[1]} dimensions in {span}", *map(table.title, extras)], ignored
+        [ids, f"{counted(matrix.shape[1], 'dimension')} in {span}", *map(table.title, extras)],
+        ignored,
     )
     return ignored
 

@@ -16,7 +16,7 @@ from openpyxl.cell import WriteOnlyCell
 from graphtide._errors import InputError, counted
 from graphtide.io import limits
 from graphtide.io.headers import Kind, filled, find_start, has_known_names
-from graphtide.io.id_cells import TEXT, is_text, refuse_ids
+from graphtide.io.id_cells import TEXT, UNSTORABLE, is_text, refuse_ids
 from graphtide.io.number_cells import looks_numeric
 from graphtide.io.options import ReadOptions, option
 from graphtide.io.records import Column
@@ -24,7 +24,6 @@ from graphtide.io.source import Source, parsing
 from graphtide.io.table import Table, listed, shown
 
 _ROWS, _COLUMNS = 1_048_576, 16_384
-_UNSTORABLE = r"[\x00-\x08\x0b-\x1f\x{fffe}\x{ffff}]|_x[0-9A-Fa-f]{4}_|x005F_"
 
 
 class _Stored(str):
@@ -157,7 +156,7 @@ def write_workbook(file: BinaryIO, columns: Mapping[str, Column], name: str) -> 
         )
     for column in columns.values():
         if is_text(column.type):
-            refuse_ids(column, _UNSTORABLE, name, "a workbook", "a control character or escape")
+            refuse_ids(column, UNSTORABLE, name, "a workbook", "a control character or escape")
             for text in column.to_pylist():
                 if text and len(text) > 32_767:
                     raise InputError(f"{name}: {shown(text)} is too long for a cell; use .parquet.")

@@ -20,7 +20,7 @@ from graphtide._checks import Array
 from graphtide._errors import InputError, logger
 from graphtide.io.atomic import PathLike, atomic_file, check_destination
 from graphtide.io.formats import BY_NAME, check_format
-from graphtide.io.id_cells import column_from_values, is_text, refuse_ids
+from graphtide.io.id_cells import UNSTORABLE, column_from_values, is_text, refuse_ids
 from graphtide.io.json_lines import write_json
 from graphtide.io.numpy_files import id_file
 from graphtide.io.records import Column, EdgeList, VectorList, as_text
@@ -34,6 +34,7 @@ _TABLES = ("csv", "tsv", "parquet", "jsonl", "xlsx")
 _VECTORS = (*_TABLES, "word2vec", "word2vec-binary", "glove", "npy", "npz")
 UNFIT_IDS = {
     "npz": (r"\x00$", "a NumPy text array", "a NUL at its end"),
+    "xlsx": (UNSTORABLE, "a workbook", "a control character or escape"),
     "npy": (r"[\x00\r\n]|^\x{feff}", "a list of ids", "a line break or NUL"),
 } | {
     name: (r"[\x00 \t\r\n]|^\x{feff}", f"the {name} format", "a space, tab, line break or NUL")

@@ -1,0 +1,51 @@
+import json
+
+import networkx as nx
+import pandas as pd
+import pytest
+
+import graphtide as gt
+from graphtide.data.convert import read_either
+
+EDGES = [("a", "b", 2.0), ("b", "c", 3.0)]
+FRAME = pd.DataFrame(EDGES, columns=["source", "target", "weight"])
+DOCUMENTS = {
+    "NetworkX": nx.node_link_data(nx.from_pandas_edgelist(FRAME, edge_attr=True), edges="edges"),
+    "D3": {
+        "nodes": [{"name": "c"}, {"name": "b"}, {"name": "a"}],
+        "links": [{"source": 2, "target": 1, "weight": 2}, {"source": 0, "target": 1, "weight": 3}],
+    },
+    "links alone": {"edges": [{"from": a, "to": b, "weight": w} for a, b, w in EDGES]},
+    "pandas": FRAME.to_dict(),
+    "columns": FRAME.to_dict("list"),
+    "rows": FRAME.to_dict("records"),
+}
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_each_kind_of_document_gives_the_same_graph(file, rows, name, indent):
+    path = file(json.dumps(DOCUMENTS[name], indent=indent), "graph.json")
+    assert rows(path) == EDGES
+    assert isinstance(read_either(path), gt.Graph)
+
+
+def test_a_declared_node_stays_and_a_broken_link_is_named(file):
+    document = {"nodes": [{"id": "alone"}], "links": [{"source": 1, "target": 2}]}
+    assert gt.read_graph(file(json.dumps(document))).ids.tolist() == ["1", "2", "alone"]
+    document["links"].append({"source": 1})
+    with pytest.raises(gt.InputError, match="edge 2"):
+        gt.read_graph(file(json.dumps(document)))
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"a": [1.5, 2], "b": [3, 4]},
+        {"from": [1.5, 2], "to": [3, 4], "cat": [5, 6]},
+        {"a": [1.5] * 10},
+    ],
+)
+def test_vectors_may_be_one_object_by_id(file, document):
+    vectors = gt.read_embedding(file(json.dumps(document), "vectors.json"))
+    assert {node: vectors[node].tolist() for node in vectors} == document
