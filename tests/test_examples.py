@@ -1,20 +1,27 @@
 import re
 import runpy
+import shlex
 import sys
 from pathlib import Path
 
 import pytest
+import typer.main
 
 import graphtide as gt
-from tests.depthlgp.helpers import TRI, edges
+from graphtide.cli.app import app
+from tests.cli.shortcuts import train_briefly
+from tests.depthlgp.helpers import TRI, edges, planted
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TOPICS = "README newcomers store backtest embedders formats paper methods"
+RUN = [page for page in PAGES if page.stem in TOPICS.split()]
 
 
 @pytest.fixture
 def example(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(gt.DepthLGP.__init__.__kwdefaults__, "n_steps", 10)
 
     def run(name, *arguments):
         monkeypatch.setattr(sys, "argv", [name, *arguments])
@@ -47,13 +54,62 @@ def test_the_nightly_job_sends_everything_then_changes_then_everything_after_a_r
     assert sent == {"1-everything": 7, "2-set": 2, "4-everything": 9}
 
 
-@pytest.mark.parametrize("name", ["newcomers.md", "store.md"])
-def test_the_manual_s_code_runs(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / name).read_text(), re.DOTALL)
-    code = "\n".join(blocks)
-    assert "assert " in code
-    exec(compile(code, name, "exec"), {})
+def blocks(page, language):
+    return re.findall(rf"```(?:{language})\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def command_lines(page):
+    """Return the arguments of each `graphtide` line in the page's shell blocks."""
+    text = "".join(blocks(page, "sh|bash|console")).replace("\\\n", " ")
+    lines = re.findall(r"(?m)(?:^|[|$] |=\S+ )graphtide ([^|>&\n]+)", text)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+@pytest.fixture
+def files(run, monkeypatch):
+    """A small graph, under the names that the manual uses."""
+    train_briefly(monkeypatch)
+    names = {"n0": "a", "n1": "b", "n2": "user:17"}
+    rows, vectors = planted(90, 8)
+    rows = [tuple(names.get(node, node) for node in row) for row in rows]
+    vectors = gt.Embedding([names.get(node, node) for node in vectors], vectors.vectors)
+    for name in ("edges.tsv", "old_edges.tsv"):
+        gt.Graph(rows).save(name)
+    for name in ("vectors.txt", "their_vectors.txt", "new_vectors.txt"):
+        vectors.save(name)
+    for name, batch in {"new_edges": "x a; x b", "monday": "x a", "tuesday": "y x; x b"}.items():
+        gt.Graph(edges(batch)).save(f"{name}.tsv")
+    labels = [f"{node}\t{k % 3}\n" for k, node in enumerate(vectors)]
+    Path("labels.tsv").write_text("node\tlabel\n" + "".join(labels))
+
+
+@pytest.mark.parametrize("page", [p for p in RUN if blocks(p, "python")], ids=lambda p: p.name)
+def test_the_manual_s_python_runs(page, files):
+    exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
+
+
+@pytest.mark.parametrize("page", [p for p in RUN if command_lines(p)], ids=lambda p: p.name)
+def test_the_manual_s_commands_run(page, files, run):
+    lines = [line for line in command_lines(page) if line[0] not in ("demo", "serve")]
+    if not any(line[0] == "fit" for line in lines):
+        assert run("fit", "edges.tsv", "-o", "model").status == 0
+    for line in lines:
+        outcome = run(*line)
+        assert outcome.status == 0, (line, outcome.err)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_shown_has_the_flags_shown(page):
+    root = typer.main.get_command(app)
+    inline = re.findall(r"`graphtide ([^`]+)`", page.read_text())
+    if page.name == "reference.md":
+        inline += re.findall(r"(?m)^\| `([a-z]+ [^`]+)`", page.read_text())
+    for words in command_lines(page) + [re.findall(r"[^\s\[\]]+", text) for text in inline]:
+        name = next((word for word in words if word[0] != "-"), None)
+        assert name is None or name in root.commands, words
+        options = root.params + (root.commands[name].params if name else [])
+        known = {"--help", *(flag for o in options for flag in o.opts + o.secondary_opts)}
+        assert {word.partition("=")[0] for word in words if re.match("--?[a-z]", word)} <= known
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -11,6 +11,7 @@ import pytest
 
 import graphtide as gt
 from graphtide.evaluation import story
+from tests.cli.shortcuts import train_briefly
 from tests.depthlgp.helpers import TRI, TRI_VECTORS
 
 
@@ -25,11 +26,12 @@ def table(text):
 
 @pytest.fixture(scope="module")
 def fitted():
-    return gt.DepthLGP().fit(TRI, TRI_VECTORS)
+    return gt.DepthLGP(n_steps=2).fit(TRI, TRI_VECTORS)
 
 
 @pytest.fixture
-def model(run, fitted):
+def model(run, fitted, monkeypatch):
+    train_briefly(monkeypatch)
     gt.Graph(TRI).save("old.tsv")
     fitted.embedding_.save("vectors.txt")
     fitted.save("model")
@@ -55,7 +57,8 @@ def test_predict_reads_stdin_and_writes_stdout(run, model, monkeypatch):
     assert table(run("predict", model, "-").out).id.tolist() == ["007", "[red]NA"]
 
 
-def test_fit_embeds_when_given_no_vectors(run):
+def test_fit_embeds_when_given_no_vectors(run, monkeypatch):
+    train_briefly(monkeypatch)
     write("likes.tsv", "user item; 1 1; 1 2; 2 2; 3 1")
     sides = "--bipartite", "user:", "item:"
     assert run("fit", "likes.tsv", *sides, "-d", 4, "-q", 2, "-o", "model").status == 0
@@ -116,6 +119,28 @@ def test_a_batch_is_not_added_if_its_ids_do_not_fit_the_output(run, model):
     assert len(gt.load(model).embedding_) == 6
 
 
+def test_embed_refuses_ids_that_do_not_fit_the_output_before_it_starts(run, monkeypatch):
+    monkeypatch.setattr(gt.Node2Vec, "fit_transform", None)
+    Path("edges.csv").write_text("source,target\nred fox,a\n")
+    assert "'red fox'" in run("embed", "edges.csv", "-o", "vectors.txt").err
+
+
+def test_a_batch_that_places_nobody_says_why(run, model):
+    assert "no new node" in run("predict", model, "old.tsv").err
+    assert "spelled as in the model" in run("predict", model, write("new.tsv", "x A")).err
+
+
+def test_quiet_goes_before_or_after_the_command(run, model):
+    assert run("info", "old.tsv").err
+    assert run("--quiet", "info", "old.tsv").err == run("info", "old.tsv", "--quiet").err == ""
+    assert "no node '--quiet'" in run("remove", model, "--", "--quiet").err
+
+
+def test_help_shows_no_value_after_a_flag(run):
+    (line,) = [line for line in run("fit", "--help").out.splitlines() if "--force" in line]
+    assert line.partition("--force")[2].split()[0] == "Replace"
+
+
 def test_info_describes_files(run, model):
     edges, vectors = (json.loads(run("info", f, "--json").out) for f in ("old.tsv", "vectors.txt"))
     assert (edges["kind"], edges["edges"], edges["components"]) == ("edges", 7, 1)
@@ -136,10 +161,15 @@ def test_info_describes_files(run, model):
         ("fit bad.tsv -o out", "bad.tsv, line 2"),
         ("fit old.tsv -o model", "--force"),
         ("fit old.tsv -o vectors.txt --force", "not a model"),
-        ("fit old.tsv -o out --objective link", "objective is 'link'"),
+        ("fit old.tsv -o out --objective link", "--objective is 'link'"),
         ("fit old.tsv -o out --vectors vectors.txt -d 4", "not both"),
         ("fit good.tsv -o out --vectors old.tsv", "old.tsv"),
         ("embed old.tsv -o out.txt --method magic", "method is 'magic'"),
+        ("embed old.tsv -o out.txt -d 0", "--dimensions is 0"),
+        ("embed old.tsv -o ./old.tsv", "is the input"),
+        ("add model good.tsv -o good.tsv", "is the input"),
+        ("fit old.tsv -o -", "cannot go to stdout"),
+        ("predict model good.tsv --delimiter ;", "name it with --delimiter."),
         ("similar model nobody", "no node 'nobody'"),
         ("remove model a nobody", "no node 'nobody'"),
         ("export model -o out.csv --since 9", "only at version 0"),
@@ -165,7 +195,9 @@ def test_bad_input_gives_one_message_and_changes_nothing(run, model, command, ca
 
 
 def test_the_demo_leaves_files_for_repeating_its_steps(run, monkeypatch):
-    monkeypatch.setattr(story, "growing_graph", partial(story.growing_graph, 450, 150))
+    monkeypatch.setattr(story, "growing_graph", partial(story.growing_graph, 300, 100))
+    monkeypatch.setitem(gt.DepthLGP.__init__.__kwdefaults__, "n_steps", 30)
+    monkeypatch.setitem(gt.Node2Vec.__init__.__kwdefaults__, "n_components", 32)
     outcome = run("demo")
     rows = [
         line.rsplit(None, 3)
@@ -178,5 +210,6 @@ def test_the_demo_leaves_files_for_repeating_its_steps(run, monkeypatch):
     assert Path("newcomers.png").read_bytes().startswith(b"\x89PNG")
     steps = [shlex.split(line)[1:] for line in outcome.out.splitlines() if "  graphtide " in line]
     assert len(steps) >= 4
+    train_briefly(monkeypatch)
     for step in steps:
         assert run(*step).status == 0

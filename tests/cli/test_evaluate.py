@@ -1,11 +1,10 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import graphtide as gt
-from graphtide.depthlgp import estimator, node2vec_plus
+from tests.cli.shortcuts import train_briefly
 from tests.depthlgp.helpers import planted
 
 NEW = [f"n{k}" for k in range(0, 90, 7)]
@@ -13,10 +12,7 @@ NEW = [f"n{k}" for k in range(0, 90, 7)]
 
 @pytest.fixture(autouse=True)
 def short_training(monkeypatch):
-    for name, recipe in estimator.RECIPES.items():
-        monkeypatch.setitem(estimator.RECIPES, name, replace(recipe, steps=3))
-    for module, name in ((estimator, "PAPER"), (node2vec_plus, "SKIP_GRAM")):
-        monkeypatch.setattr(module, name, replace(getattr(module, name), steps=3))
+    train_briefly(monkeypatch)
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +24,7 @@ def files(run):
     gt.Embedding(old, vectors[old]).save("old.txt")
     rows = [f"{node},class {int(node[1:]) % 3}\n" for node in vectors]
     Path("labels.csv").write_text("node,label\n" + "".join(rows))
-    Path("new.txt").write_bytes("\r\n".join(NEW).encode())
+    Path("new.txt").write_bytes("\r\n".join(["Node", *NEW]).encode("utf-16"))
 
 
 def test_it_prints_the_table_ends_with_the_verdict_and_writes_the_report(run):
@@ -41,6 +37,12 @@ def test_it_prints_the_table_ends_with_the_verdict_and_writes_the_report(run):
     assert "label propagation" in " ".join(out.split("\n\n")[-1].split())
     assert "Wrote report.html" in err
     assert "Against embedding again" in Path("report.html").read_text()
+
+
+def test_walks_are_repeated_ten_times_unless_told_otherwise(run):
+    command = ["evaluate", "edges.tsv", "--vectors", "all.txt", "--split", "walk"]
+    assert "over 10 splits" in " ".join(run(*command).out.split())
+    assert "splits" not in run(*command, "--splits", 1).out
 
 
 def test_json_holds_every_model_asked_for(run):
@@ -62,7 +64,8 @@ def test_json_holds_every_model_asked_for(run):
         ("--rerun all.txt", "needs --vectors"),
         ("--vectors old.txt --method line", "not both"),
         ("--model best", "--model is 'best'"),
-        ("--method line --walks 3", "line has no option"),
+        ("--method line --walks 3", "line has no option --walks"),
+        ("--labels edges.tsv", "holds edges"),
     ],
 )
 def test_bad_input_stops_before_the_long_work(run, options, cause):

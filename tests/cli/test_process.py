@@ -86,8 +86,19 @@ def test_a_signal_ends_even_a_call_that_does_not_listen(tmp_path, number):
 
 def test_a_seed_gives_the_same_model_in_any_process(tmp_path):
     gt.Graph(TRI).save(tmp_path / "edges.tsv")
-    arguments = ["fit", "edges.tsv", "-d", "4", "--jobs", "1", "-o", "model"]
-    subprocess.run([*COMMAND, *arguments], cwd=tmp_path, check=True, capture_output=True)
-    here = gt.DepthLGP(embedder=gt.Node2Vec(n_components=4, n_jobs=1)).fit(TRI)
+    fit = "gt.DepthLGP(embedder=gt.Node2Vec(n_components=4, n_jobs=1), n_steps=5).fit"
+    python(f"import graphtide as gt; {fit}('edges.tsv').save('model')", cwd=tmp_path, check=True)
+    here = eval(fit)(TRI)
     there = gt.load(tmp_path / "model")
     assert there.predict([("x", "a")]).to_frame().equals(here.predict([("x", "a")]).to_frame())
+
+
+def test_a_reader_that_leaves_early_causes_no_error_message(tmp_path):
+    gt.Graph(TRI).save(tmp_path / "edges.tsv")
+    reader, writer = os.pipe()
+    os.close(reader)
+    ran = subprocess.run(
+        [*COMMAND, "-q", "info", "edges.tsv"], cwd=tmp_path, stdout=writer, stderr=subprocess.PIPE
+    )
+    os.close(writer)
+    assert (ran.returncode, ran.stderr) == (141, b"")

@@ -31,7 +31,11 @@ def values(result):
 
 def test_every_method_is_scored_and_a_seed_repeats(monkeypatch):
     monkeypatch.setattr("graphtide.evaluation.baselines._MRG_STEPS", 10)
-    options = {"embedder": gt.LINE(n_components=16, n_jobs=1), "mrg": True, "n_repeats": 2}
+    options = {
+        "embedder": gt.LINE(n_components=16, n_samples=100_000, n_jobs=1),
+        "mrg": True,
+        "n_repeats": 2,
+    }
     result = evaluate(EDGES, LABELS, **options)
     found = values(result)
     for method in ("graphtide", "LocalAvg", "LabelProp", "MRG"):
@@ -151,6 +155,8 @@ def test_leaves_alone_leave_nothing_to_score(tmp_path):
     result = evaluate(EDGES + leaves, vectors=VECTORS)
     assert "too few edges to test link prediction" in result.notes[-1]
     assert "Nothing could be scored" in result.verdict
+    with pytest.raises(gt.InputError, match="web page"):
+        result.save(tmp_path / "figures.csv")
     result.save(tmp_path / "report.html")
     assert "needs labels" in (tmp_path / "report.html").read_text()
 
@@ -180,3 +186,11 @@ def test_leaves_alone_leave_nothing_to_score(tmp_path):
 def test_bad_input_names_its_cause(options, cause):
     with pytest.raises(gt.InputError, match=cause):
         evaluate(**options)
+
+
+def test_the_links_objective_is_suggested_only_to_those_who_have_not_tried_it():
+    noise = dict(zip(OLD, np.random.default_rng(0).normal(size=(len(OLD), 8)), strict=True))
+    assert "objective 'links'" in evaluate(vectors=noise).verdict
+    tried = evaluate(vectors=noise, models=gt.DepthLGP(objective="links", n_steps=1))
+    assert values(tried)["graphtide", "auc"] < 0.75
+    assert "objective 'links'" not in tried.verdict

@@ -38,7 +38,7 @@ def test_times_that_are_all_equal_give_a_random_split_unless_asked_for():
 def test_walks_give_ten_splits_of_256_small_nodes_that_lie_together():
     network = nx.random_geometric_graph(6000, 0.027, seed=0)
     graph = gt.Graph(list(network.edges))
-    walks = [held_out(split) for split in make_splits(graph, "walk", None, seed=0)]
+    walks = [held_out(split) for split in make_splits(graph, "walk", 10, seed=0)]
     assert len({frozenset(held) for held in walks}) == 10
     for held in walks:
         assert 256 <= len(held) < 270

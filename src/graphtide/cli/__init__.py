@@ -1,5 +1,22 @@
 """The `graphtide` command. Modules here import numerical libraries only inside commands."""
 
-from graphtide.cli.app import main
+import os
+import sys
+from contextlib import suppress
 
 __all__ = ["main"]
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit: 2 for bad input, 1 for a failure of the system, 130 for Ctrl-C."""
+    try:
+        from graphtide.cli.app import run  # Here, so that an early Ctrl-C shows no traceback.
+
+        run(sys.argv[1:] if arguments is None else arguments)
+    except (KeyboardInterrupt, SystemExit) as stop:
+        status = stop.code if isinstance(stop, SystemExit) else 130
+        if arguments is None and status in (130, 143):
+            with suppress(OSError):
+                sys.stderr.flush()
+            os._exit(int(status))  # All is unwound, and unloading the libraries can take a second.
+        sys.exit(status)

@@ -3,9 +3,10 @@
 import logging
 import os
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from graphtide import __version__
 from graphtide._errors import InputError, logger
@@ -16,9 +17,27 @@ from graphtide.cli.evaluate import evaluate
 from graphtide.cli.fitting import embed, fit, refresh
 from graphtide.cli.inspecting import export, info, similar
 from graphtide.cli.interruption import interruptible
+from graphtide.cli.messages import Notes, for_commands
 from graphtide.cli.placing import add, compact, predict, remove
 from graphtide.cli.serve import serve
 from graphtide.cli.shared import Command
+
+
+class _Command(TyperCommand):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        for option in self.params:
+            if isinstance(option, TyperOption) and option.is_flag:
+                option.metavar = ""  # Or else the help suggests that a flag takes a value.
+
+    def invoke(self, ctx: Any) -> None:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:  # The reader has had enough, as `head` does.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(141)
+
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -34,7 +53,7 @@ _PANELS: dict[str, tuple[Command, ...]] = {
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(cls=_Command, rich_help_panel=panel)(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -47,9 +66,17 @@ def _print_version(asked: bool) -> None:
 def _options(
     version: Annotated[
         bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+        typer.Option(
+            "--version",
+            metavar="",
+            callback=_print_version,
+            is_eager=True,
+            help="Show the version.",
+        ),
     ] = False,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no notes.")] = False,
+    quiet: Annotated[
+        bool, typer.Option("--quiet", "-q", metavar="", help="Show only warnings and errors.")
+    ] = False,
 ) -> None:
     """Vectors and clusters for graphs that keep growing.
 
@@ -59,31 +86,32 @@ def _options(
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
 
 
-class _Notes(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        console.print(prefix + record.getMessage())
-
-
 def _fail(message: object, status: int) -> NoReturn:
-    console.print(f"Error: {message}")
+    console.print(f"Error: {for_commands(str(message))}")
     sys.exit(status)
 
 
-def main(arguments: list[str] | None = None) -> None:
-    """Run a command and exit: 2 for bad input, 1 for a failure of the system, 130 for Ctrl-C."""
-    notes, level = _Notes(), logger.level
+def _quiet_first(arguments: list[str]) -> list[str]:
+    """Take ``--quiet`` after the command's name too, which is where most people put it."""
+    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    if "--quiet" not in options:
+        return arguments
+    at = options.index("--quiet")
+    return ["--quiet", *arguments[:at], *arguments[at + 1 :]]
+
+
+def run(arguments: list[str]) -> None:
+    """Run a command with its notes on stderr, and turn its errors into messages."""
+    notes, level = Notes(), logger.level
     logger.addHandler(notes)
     try:
         with interruptible():
-            app(arguments, prog_name="graphtide")
-    except KeyboardInterrupt:
-        sys.exit(130)
+            app(
+                _quiet_first(arguments),
+                prog_name="graphtide",
+            )
     except InputError as error:
         _fail(error, 2)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
     except OSError as error:
         _fail(error, 1)
     except MemoryError:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from graphtide.cli.options import Jobs, Json, Seed
-from graphtide.cli.shared import print_json
+from graphtide.cli.shared import print_json, refuse_stdout
 
 _NAME = "graphtide-demo"
 _STEPS = (
@@ -37,6 +37,7 @@ def demo(
     from graphtide.evaluation.story import tell_story
     from graphtide.io.atomic import atomic_folder
 
+    refuse_stdout(output)
     names = (Path(_NAME if n == 1 else f"{_NAME}-{n}") for n in count(1))
     folder = output or next(name for name in names if not name.exists())
     with atomic_folder(folder) as scratch:

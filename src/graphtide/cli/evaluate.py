@@ -3,7 +3,7 @@
 import shutil
 import textwrap
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +11,9 @@ from graphtide._errors import InputError, logger
 from graphtide.cli.fitting import Vectors, build_embedder, build_model, embeds, refuse_both
 from graphtide.cli.options import Edges, Jobs, Json, Seed
 from graphtide.cli.shared import Options, print_json, read_vectors, reads_graph, reads_vectors
+
+if TYPE_CHECKING:
+    from graphtide.data.graph import Graph
 
 _MODELS = {
     "default": ("vectors", "default"),
@@ -28,7 +31,7 @@ def evaluate(
     vectors: Vectors = None,
     rerun: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="With --vectors: that tool's for the whole graph."),
+        typer.Option(metavar="FILE", help="The same tool's vectors for the whole graph."),
     ] = None,
     labels: Annotated[
         Path | None,
@@ -36,11 +39,15 @@ def evaluate(
     ] = None,
     split: Annotated[
         str,
-        typer.Option(metavar="S", help="auto, time, random, walk, or a file of ids, one a line."),
+        typer.Option(
+            metavar="HOW",
+            help="Who is held out: time, random, walk, or a file of ids, one a line. "
+            "auto is time if the edges have times, or else random.",
+        ),
     ] = "auto",
     n_repeats: Annotated[
         int | None,
-        typer.Option("--splits", min=1, help="Splits to average.", show_default="1; 10 for walk"),
+        typer.Option("--splits", min=1, help="How many to average.", show_default="1; 10 for walk"),
     ] = None,
     model: Annotated[
         list[str] | None,
@@ -72,17 +79,20 @@ def evaluate(
     from graphtide._checks import check_choice
     from graphtide.data.convert import as_graph
     from graphtide.evaluation import backtest
-    from graphtide.io.atomic import check_destination
+    from graphtide.evaluation.result import check_report
+    from graphtide.evaluation.splits import PAPER_REPEATS, SPLITS
 
     refuse_both(vectors, embedding)
     if rerun and not vectors:
         raise InputError("--rerun needs --vectors, the same tool's vectors for the earlier graph.")
-    if [edges, vectors, rerun].count("-") > 1:
+    if [edges, vectors, rerun, str(labels)].count("-") > 1:
         raise InputError("Only one input can come from stdin; give files for the others.")
     if report:
-        if report.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{report}: the report is a web page; end its name with .html.")
-        check_destination(report)
+        check_report(report)
+    if split not in SPLITS and not Path(split).exists():
+        raise InputError(
+            f"--split is {split!r}, which is neither a file of ids nor one of {', '.join(SPLITS)}."
+        )
     embedder = None if vectors else build_embedder(embedding, seed, jobs)
     models = {
         "graphtide" if name == "default" else f"graphtide {name}": build_model(
@@ -90,15 +100,15 @@ def evaluate(
         )
         for name in model or ["default"]
     }
-    held = _split(split)
+    graph = as_graph(edges, **read)
     result = backtest.evaluate(
-        as_graph(edges, **read),
+        graph,
         labels,
         read_vectors(vectors, vector_options),
         embedder,
         models,
-        held,
-        n_repeats,
+        split if split in SPLITS else _listed(split, graph),
+        n_repeats or (PAPER_REPEATS if split == "walk" else 1),
         rerun=read_vectors(rerun, vector_options) if rerun else None,
         mrg=mrg,
         random_state=seed,
@@ -116,17 +126,9 @@ def evaluate(
         print("\n" + textwrap.fill(paragraph, width, break_on_hyphens=False))
 
 
-def _split(split: str) -> Any:
-    """Return the name of a split, or the ids in the file of that name."""
-    from graphtide.evaluation.splits import SPLITS
+def _listed(path: str, graph: "Graph") -> Any:
+    """Return the ids in a file, without a heading."""
+    from graphtide.io.id_lists import may_be_heading, read_id_list
 
-    if split in SPLITS:
-        return split
-    if not Path(split).exists() or Path(split).is_dir():
-        raise InputError(
-            f"--split is {split!r}, which is neither a file of ids nor one of {', '.join(SPLITS)}."
-        )
-    try:
-        return [line for line in Path(split).read_text("utf-8-sig").split("\n") if line]
-    except UnicodeDecodeError:
-        raise InputError(f"{split} is not UTF-8 text; give one id on each line.") from None
+    ids = read_id_list(path)
+    return ids[1:] if may_be_heading(ids) and graph._ids.row(ids[0].as_py()) < 0 else ids

@@ -17,6 +17,8 @@ from graphtide.cli.shared import (
     read_vectors,
     reads_graph,
     reads_vectors,
+    refuse_overwrite,
+    refuse_stdout,
 )
 
 _PANEL = "Embedding"
@@ -105,12 +107,15 @@ def embed(
     With several threads a seed does not repeat exactly; `--jobs 1` does.
     """
     from graphtide.data.convert import as_graph
-    from graphtide.io.write import check_output
+    from graphtide.io.write import check_ids, check_output
 
     check_streams(output, as_json)
-    check_output(output)
+    format = check_output(output)
+    refuse_overwrite(output, edges)
     embedder = build_embedder(embedding, seed, jobs)
-    graph, start = as_graph(edges, **read), time.perf_counter()
+    graph = as_graph(edges, **read)
+    check_ids(graph._ids.to_arrow(), output, format)  # Before the long work, not after it.
+    start = time.perf_counter()
     vectors = embedder.fit_transform(graph)
     seconds = time.perf_counter() - start
     vectors.save(output)
@@ -162,6 +167,7 @@ def fit(
     refuse_both(vectors, embedding)
     if edges == vectors == "-":
         raise InputError("Edges and vectors cannot both come from stdin; give a file for one.")
+    refuse_stdout(output)
     check_target(output, force=force)
     embedder = None if vectors else build_embedder(embedding, seed, jobs)
     model = build_model(objective, recipe, embedder, seed, jobs)

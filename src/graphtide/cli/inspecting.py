@@ -187,8 +187,12 @@ def _model_lines(summary: dict[str, Any]) -> dict[str, Any]:
     lines = {name: summary[name] for name in ("kind", "nodes", "edges", "dimensions")}
     lines["inferred"] = f"{summary['inferred']:,} ({summary['inferred_share']:.1%})"
     lines["confidence"] = f"{trend} (oldest to newest)" if "->" in trend else trend or None
-    lines |= {name: summary[name] or None for name in ("waiting", "removed", "clusters")}
-    lines |= {name: summary[name] for name in ("version", "space", "weight_unit", "bipartite")}
+    if summary["waiting"]:
+        lines["waiting"] = f"{summary['waiting']:,} (no vector until linked to a known node)"
+    lines |= {name: summary[name] or None for name in ("removed", "clusters")}
+    lines["version"] = f"{summary['version']} (rises with each change)"
+    lines["space"] = f"{summary['space']} (rises with each refresh)"
+    lines |= {name: summary[name] for name in ("weight_unit", "bipartite")}
     lines["options"] = settings(summary["options"])
     lines["vectors_from"] = settings(summary["embedder"] or {}) or "another tool"
     lines["refresh"] = (

@@ -6,7 +6,14 @@ import typer
 
 from graphtide._errors import InputError, counted, logger
 from graphtide.cli.options import Edges, Jobs, Json, Model
-from graphtide.cli.shared import Options, check_streams, deliver, print_json, reads_batch
+from graphtide.cli.shared import (
+    Options,
+    check_streams,
+    deliver,
+    print_json,
+    reads_batch,
+    refuse_overwrite,
+)
 
 if TYPE_CHECKING:
     from graphtide.io.records import EdgeList
@@ -32,6 +39,7 @@ def _batch(
 
     check_streams(output, as_json)
     check_output(output or "-")
+    refuse_overwrite(output, edges)
     return as_edges(edges, bipartite=store._prefixes(), **read)
 
 

@@ -22,7 +22,9 @@ Time = Annotated[str | None, _option("--time", "COLUMN", "Column of times, or `n
 IdColumn = Annotated[
     str | None, _option("--id-column", "COLUMN", "Column of ids beside vectors, or `none`.")
 ]
-IdFile = Annotated[str | None, _option("--ids", "FILE", "Ids, one a line, of an .npy matrix.")]
+IdFile = Annotated[
+    str | None, _option("--ids", "FILE", "Ids, one a line, of a matrix without any.")
+]
 Sheet = Annotated[str | None, _option("--sheet", "SHEET", f"Sheet of a workbook, {_COLUMN}.")]
 Repeats = Annotated[
     str, _option("--repeats", "max|sum", "Weight of a repeated pair: the largest (default) or sum.")
@@ -35,7 +37,8 @@ Header = Annotated[
     bool | None, _option("--header/--no-header", None, "Whether the first row names the columns.")
 ]
 Delimiter = Annotated[
-    str | None, _option("--delimiter", "CHAR", "What separates columns; also `tab` or `space`.")
+    str | None,
+    _option("--delimiter", "CHAR", "What separates columns; also `tab`, `space` or `::`."),
 ]
 Decimal = Annotated[str | None, _option("--decimal", ".|,", "Decimal mark of numbers.")]
 DateOrder = Annotated[

@@ -4,6 +4,7 @@ import functools
 import inspect
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -77,7 +78,7 @@ reads_vectors = option_group(
         str | None, _vector_option("--id-column", "COLUMN", "Column of ids, or `none`.")
     ],
     vectors_ids=Annotated[
-        str | None, _vector_option("--ids", "FILE", "Ids, one a line, of an .npy matrix.")
+        str | None, _vector_option("--ids", "FILE", "Ids, one a line, of a matrix without any.")
     ],
     vectors_sheet=Annotated[
         str | None, _vector_option("--vectors-sheet", "SHEET", "Sheet of a workbook.")
@@ -123,6 +124,19 @@ def check_streams(output: str | None, as_json: bool) -> None:
         raise InputError("--json and -o - both need stdout; write the data to a file.")
 
 
+def refuse_stdout(folder: Path | None) -> None:
+    if str(folder) == "-":
+        raise InputError("The output is a folder, which cannot go to stdout; give -o a name.")
+
+
+def refuse_overwrite(output: str | None, source: str) -> None:
+    """Raise if writing the output would destroy the input."""
+    if output is None or "-" in (output, source):
+        return
+    if Path(source).is_file() and Path(output).exists() and Path(source).samefile(output):
+        raise InputError(f"{output} is the input, which would be lost; give -o another name.")
+
+
 def print_json(summary: dict[str, Any]) -> None:
     print(json.dumps(summary))
 
@@ -139,11 +153,15 @@ def deliver(placed: "Placement", output: str | None, as_json: bool, **more: Any)
         "" if confidence is None else f", with a mean confidence of {confidence:.2f}",
         f" Wrote {output}." if output not in (None, "-") else "",
     )
+    if not len(placed) and not unplaced:
+        logger.info("The edges name no new node. For stored vectors, use `graphtide export`.")
     if unplaced:
         listed = ", ".join(repr(node[:40]) for node in unplaced[:_LISTED])
         more_ids = ", ... (--json lists all)" if len(unplaced) > _LISTED else ""
         count = counted(len(unplaced), "node is", "nodes are")
         logger.warning("%s unplaced, with no path to a known node: %s%s", count, listed, more_ids)
+        if not len(placed):
+            logger.warning("If that is a surprise, check that ids are spelled as in the model.")
     if as_json:
         summary = {"placed": len(placed), "mean_confidence": confidence, "unplaced": unplaced}
         print_json(summary | more)

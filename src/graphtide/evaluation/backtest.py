@@ -13,12 +13,13 @@ from graphtide.data.convert import as_graph, as_ids
 from graphtide.depthlgp.estimator import DepthLGP
 from graphtide.embedders.node2vec import Node2Vec
 from graphtide.evaluation.baselines import label_propagation, local_average, manifold_network
-from graphtide.evaluation.figures import BASELINES
+from graphtide.evaluation.figures import BASELINES, Figures
 from graphtide.evaluation.labels import as_labels
 from graphtide.evaluation.result import Evaluation
 from graphtide.evaluation.sources import GIVEN, RERUN, FromEmbedder, FromVectors, Source
 from graphtide.evaluation.splits import subgraph
 from graphtide.evaluation.trial import Baseline, Contest
+from graphtide.evaluation.verdict import judge
 
 
 def evaluate(
@@ -28,7 +29,7 @@ def evaluate(
     embedder: Any = None,
     models: Any = None,
     split: Any = "auto",
-    n_repeats: int | None = None,
+    n_repeats: int = 1,
     *,
     rerun: Any = None,
     mrg: bool = False,
@@ -60,7 +61,7 @@ def evaluate(
         if the edges have times. "walk" takes 256 nodes of degree under 16 along a random walk, as
         the DepthLGP paper does. A collection of ids holds out those.
     n_repeats
-        Splits to average over. None means one, or ten for "walk". By time, each steps further back.
+        Splits to average over; the paper takes ten walks. By time, each steps further back.
     rerun
         With ``vectors``: the same tool's vectors for the whole graph, which fidelity needs.
     mrg
@@ -78,7 +79,7 @@ def evaluate(
     """
     seed, threads = check_seed(random_state), check_jobs(n_jobs)
     run: dict[str, Any] = {"random_state": seed, "n_jobs": n_jobs, "verbose": verbose}
-    repeats = None if n_repeats is None else check_integer("n_repeats", n_repeats, most=1000)
+    repeats = check_integer("n_repeats", n_repeats, most=1000)
     named = _named(DepthLGP(**run) if models is None else models)
     split = split if isinstance(split, str) else as_ids(split).strings
     graph = as_graph(graph)
@@ -104,17 +105,18 @@ def evaluate(
         for repeat, chosen in enumerate(source.splits(graph, split, repeats, seed)):
             if repeat:
                 logger.info("Split %d.", repeat + 1)
-            contest, description = (
-                Contest(chosen, source, classes, [seed, repeat]),
-                chosen.description,
-            )
+            contest = Contest(chosen, source, classes, [seed, repeat])
+            description = chosen.description
             contest.enter_rerun()
             for name, model in named.items():
                 contest.enter_model(name, model)
             for name, baseline in baselines.items():
                 contest.enter_baseline(name, baseline)
             trials.append(contest.trial)
-    return Evaluation(trials, list(named), description, optimistic=source.optimistic)
+    linkers = any(getattr(model, "objective", None) == "links" for model in named.values())
+    figures = Figures(trials, list(named))
+    verdict = judge(figures, optimistic=source.optimistic, suggest_links=not linkers)
+    return Evaluation(figures, verdict, description, optimistic=source.optimistic)
 
 
 def _named(models: Any) -> dict[str, Any]:

@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.manifold import TSNE
 
 from graphtide.evaluation import charts
-from graphtide.evaluation.figures import TITLES, Figures
+from graphtide.evaluation.figures import BASELINES, TITLES, Figures
 from graphtide.evaluation.scores import directions
+from graphtide.evaluation.sources import RERUN
 from graphtide.evaluation.trial import Nodes
 from graphtide.evaluation.verdict import OPTIMISTIC, main_metric
 
@@ -60,13 +61,18 @@ def render(figures: Figures, verdict: str, notes: list[str]) -> str:
         for metric, text in _MEANINGS.items()
         if metric in figures.metrics
     )
+    rivals = (
+        f"<dt>{name}</dt><dd>{text.capitalize()}.</dd>"
+        for name, text in (BASELINES | {RERUN: "embedding the whole graph again"}).items()
+        if name in figures.methods
+    )
     return "\n".join(
         [
             _HEAD,
             *(f'<p class="note">{escape(note)}</p>' for note in notes),
             f'<h2>Verdict</h2><div id="verdict">{"".join(paragraphs)}</div>',
             f'<h2>Figures</h2><div class="scroll">{_table(figures)}</div>',
-            f"<dl>{''.join(meanings)}</dl>",
+            f"<dl>{''.join(rivals)}</dl><dl>{''.join(meanings)}</dl>",
             f'<div class="charts">{"".join(_sections(figures))}</div></body></html>\n',
         ]
     )

@@ -1,14 +1,20 @@
 """The outcome of a backtest."""
 
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from graphtide._errors import counted
+from graphtide._errors import InputError, counted
 from graphtide.evaluation.figures import TITLES, Figures
-from graphtide.evaluation.trial import Trial
-from graphtide.evaluation.verdict import judge
-from graphtide.io.atomic import PathLike, atomic_file
+from graphtide.io.atomic import PathLike, atomic_file, check_destination
+
+
+def check_report(path: PathLike) -> None:
+    """Raise unless the report can be written at ``path``."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: the report is a web page; end its name with .html.")
+    check_destination(path)
 
 
 class Evaluation:
@@ -25,10 +31,10 @@ class Evaluation:
     """
 
     def __init__(
-        self, trials: list[Trial], models: list[str], split: str, *, optimistic: bool
+        self, figures: Figures, verdict: list[str], split: str, *, optimistic: bool
     ) -> None:
-        self._figures, self.optimistic = Figures(trials, models), optimistic
-        self.verdict = "\n".join(judge(self._figures, optimistic=optimistic))
+        self._figures, self.optimistic = figures, optimistic
+        self.verdict, trials = "\n".join(verdict), figures.trials
         sizes = [(len(trial.ids) + trial.unplaced, trial.old) for trial in trials]
         new, old = (round(sum(counts) / len(trials)) for counts in zip(*sizes, strict=True))
         averaged = f", on average over {len(trials)} splits" if len(trials) > 1 else ""
@@ -60,6 +66,7 @@ class Evaluation:
         """Write the report: one HTML page that needs no other file and runs no script."""
         from graphtide.evaluation.report import render
 
+        check_report(path)
         with atomic_file(path) as file:
             file.write(render(self._figures, self.verdict, self.notes).encode(errors="replace"))
 
@@ -75,10 +82,9 @@ class Evaluation:
             rows.append([method, *(value for value, _ in cells)])
             rows.append(["", *(_short(interval) for _, interval in cells)])
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        return "\n".join(
-            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
-            for name, *cells in rows
-        )
+        lines = ("  ".join([name.ljust(first), *map(str.rjust, c, widths)]) for name, *c in rows)
+        legend = "Under each figure is its 95% interval, and under each time its range."
+        return "\n".join([*map(str.rstrip, lines), legend])
 
 
 def _short(interval: str) -> str:

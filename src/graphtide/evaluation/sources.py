@@ -59,7 +59,7 @@ class Source:
     optimistic = False
     rerun_name = RERUN
 
-    def splits(self, graph: Graph, split: Any, n_repeats: int | None, seed: int) -> Iterator[Split]:
+    def splits(self, graph: Graph, split: Any, n_repeats: int, seed: int) -> Iterator[Split]:
         return make_splits(graph, split, n_repeats, seed)
 
     def old_nodes(self, split: Split) -> Array:
@@ -169,11 +169,11 @@ class FromVectors(Source):
                 " make both with the same settings."
             )
 
-    def splits(self, graph: Graph, split: Any, n_repeats: int | None, seed: int) -> Iterator[Split]:
+    def splits(self, graph: Graph, split: Any, n_repeats: int, seed: int) -> Iterator[Split]:
         lacking = without(graph, ~self.found, "the nodes without a vector")
         if self.optimistic:
             return make_splits(subgraph(graph, lacking.earlier), split, n_repeats, seed)
-        if n_repeats not in (None, 1):
+        if n_repeats > 1:
             logger.info("The vectors fix the split, so the backtest runs once.")
         return iter([lacking])
 

@@ -15,6 +15,7 @@ from graphtide.embedders.walks import fill_walks, make_walker
 
 SPLITS = ("auto", "time", "random", "walk")
 LEAST_NEWCOMERS = 5
+PAPER_REPEATS = 10
 _SHARE = 0.1
 _MOST_AT_RANDOM = 5000
 _WALK_NODES = 256
@@ -58,10 +59,10 @@ def without(graph: Graph, held: Array, description: str) -> Split:
     return Split(graph, ~(held[entry_rows(graph)] | held[graph.adjacency.indices]), description)
 
 
-def make_splits(graph: Graph, split: Any, n_repeats: int | None, seed: int) -> Iterator[Split]:
+def make_splits(graph: Graph, split: Any, n_repeats: int, seed: int) -> Iterator[Split]:
     """Yield the splits of a graph in which every node has an edge."""
     if not isinstance(split, str):
-        if n_repeats not in (None, 1):
+        if n_repeats > 1:
             logger.info("A list of nodes makes one split, so the backtest runs once.")
         yield without(graph, _listed(graph, split), "the nodes listed")
         return
@@ -79,9 +80,11 @@ def make_splits(graph: Graph, split: Any, n_repeats: int | None, seed: int) -> I
         if split == "random" and graph._times is not None:
             logger.info("The times mark off no group of late arrivals, so the split is random.")
     if split == "time":
-        yield from _by_time(graph, n_repeats or 1)
+        yield from _by_time(graph, n_repeats)
         return
-    for repeat in range(n_repeats or (10 if split == "walk" else 1)):
+    if split == "walk" and n_repeats == 1:
+        logger.info("This is one walk; the paper averages over %d.", PAPER_REPEATS)
+    for repeat in range(n_repeats):
         rng, held = np.random.default_rng([seed, repeat]), np.zeros(graph.n_nodes, bool)
         if split == "walk":
             held[_along_walks(graph, min(_wanted(graph), _WALK_NODES), rng)] = True

@@ -1,9 +1,8 @@
 """What the demo does and measures."""
 
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,30 +15,27 @@ from graphtide.clustering.fokker_planck import FokkerPlanckClustering
 from graphtide.clustering.picture import draw_clusters
 from graphtide.data.align import align
 from graphtide.data.embedding import Embedding
+from graphtide.data.graph import Graph
 from graphtide.depthlgp.estimator import DepthLGP
-from graphtide.depthlgp.objectives import unit_rows
 from graphtide.embedders.node2vec import Node2Vec
 from graphtide.evaluation.backtest import evaluate
+from graphtide.evaluation.baselines import local_average
 from graphtide.evaluation.picture import draw_newcomers
+from graphtide.evaluation.scores import cosines
+from graphtide.evaluation.sources import rows_of
 from graphtide.evaluation.synthetic import growing_graph
+from graphtide.evaluation.trial import timed
 from graphtide.io.write import write_table
-
-T = TypeVar("T")
 
 _LAST_OLD_DAY = 90
 
 
-def _timed(work: Callable[[], T]) -> tuple[T, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
-
-
-def _neighbor_mean(edges: pd.DataFrame, vectors: Embedding, ids: Array) -> Array:
-    """Return the mean of each newcomer's known neighbours, or of all nodes if it has none."""
-    own, other = np.r_[edges.source, edges.target], np.r_[edges.target, edges.source]
-    rows = pd.Index(vectors.ids).get_indexer(other)
-    means = pd.DataFrame(vectors.vectors[rows[rows >= 0]]).groupby(own[rows >= 0]).mean()
-    return np.asarray(means.reindex(ids).fillna(pd.Series(vectors.vectors.mean(axis=0))))
+def _neighbor_mean(edges: pd.DataFrame, vectors: Embedding, ids: Array) -> tuple[Array, float]:
+    """Return the backtest's LocalAvg of these newcomers, and its time from a ready matrix."""
+    graph = Graph(edges)
+    rows, known = rows_of(vectors, graph)
+    rows[~known], seconds = timed(partial(local_average, graph.adjacency, known, rows[known]))
+    return rows[np.searchsorted(graph.ids, ids)], seconds
 
 
 def tell_story(folder: Path, *, seed: int, n_jobs: int | None) -> dict[str, Any]:
@@ -57,28 +53,26 @@ def tell_story(folder: Path, *, seed: int, n_jobs: int | None) -> dict[str, Any]
     old.save(folder / "vectors.txt")
     logger.info("Fitting a model, and placing the newcomers of the days since.")
     DepthLGP(n_steps=1).fit(past, old).predict(news)  # Compiles what is timed below.
-    model, fit_seconds = _timed(lambda: DepthLGP(**run).fit(past, old))
+    model, fit_seconds = timed(lambda: DepthLGP(**run).fit(past, old))
     model.save(folder / "model")
-    placed, seconds = _timed(lambda: model.predict(news))
+    placed, seconds = timed(lambda: model.predict(news))
     placed.save(folder / "new_vectors.parquet")
     logger.info("Embedding all 100 days again, for comparison.")
-    rerun, rerun_seconds = _timed(lambda: Node2Vec(**run).fit_transform(edges))
+    rerun, rerun_seconds = timed(lambda: Node2Vec(**run).fit_transform(edges))
     methods = {
         "graphtide": (placed.vectors, seconds),
-        "neighbour mean": _timed(lambda: _neighbor_mean(news, old, placed.ids)),
+        "neighbour mean": _neighbor_mean(news, old, placed.ids),
         "embedding again": (align(rerun, old)[placed.ids], rerun_seconds),
     }
 
     topics = nodes.set_index("node").label
     classifier = LogisticRegression(max_iter=1000).fit(old.vectors, topics[old.ids])
     center = old.vectors.mean(axis=0)
-    wanted = unit_rows(methods["embedding again"][0] - center)[0]
-    cosines = {
-        k: np.sum(unit_rows(v - center)[0] * wanted, axis=1) for k, (v, _) in methods.items()
-    }
+    wanted = methods["embedding again"][0] - center
+    fidelity = {name: cosines(vectors - center, wanted) for name, (vectors, _) in methods.items()}
     scores = {
         name: {
-            "fidelity": float(cosines[name].mean()),
+            "fidelity": float(fidelity[name].mean()),
             "accuracy": float(classifier.score(vectors, topics[placed.ids])),
             "seconds": seconds,
         }
@@ -92,9 +86,9 @@ def tell_story(folder: Path, *, seed: int, n_jobs: int | None) -> dict[str, Any]
     clusters = FokkerPlanckClustering(**run).fit(old)
     write_table(folder / "clusters.tsv", dict(clusters.to_frame().items()))
     draw_clusters(clusters, folder / "clusters.png")
-    del cosines["embedding again"]
+    del fidelity["embedding again"]
     labelled = ((part.vectors, topics[part.ids].to_numpy()) for part in (old, placed))
-    draw_newcomers(folder / "newcomers.png", next(labelled), next(labelled), cosines)
+    draw_newcomers(folder / "newcomers.png", next(labelled), next(labelled), fidelity)
     return {
         "old_nodes": len(old),
         "newcomers": len(placed),

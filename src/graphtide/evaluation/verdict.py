@@ -19,7 +19,7 @@ def main_metric(figures: Figures) -> str | None:
     return next((metric for metric in ranked if figures.has(metric, *figures.models)), None)
 
 
-def judge(figures: Figures, *, optimistic: bool) -> list[str]:
+def judge(figures: Figures, *, optimistic: bool, suggest_links: bool) -> list[str]:
     """Return the verdict's paragraphs. A lead counts if its interval excludes zero."""
     paragraphs = [OPTIMISTIC] if optimistic else []
     if (metric := main_metric(figures)) is None:
@@ -30,7 +30,7 @@ def judge(figures: Figures, *, optimistic: bool) -> list[str]:
     paragraphs.append(_against_rerun(figures, best))
     rivals = [baseline for baseline in BASELINES if baseline in figures.methods]
     paragraphs += [_against_baseline(figures, best, baseline) for baseline in rivals]
-    if len(figures.models) == 1 and figures.has("auc", best):
+    if suggest_links and figures.has("auc", best):
         weak = figures.estimates[best, "auc"].value < 0.75
         if weak or any(_standing(figures, best, rival, "auc") < 0 for rival in rivals):
             paragraphs.append("If you rank links, also try a model with the objective 'links'.")
@@ -78,9 +78,8 @@ def _against_rerun(figures: Figures, model: str) -> str:
         sentences.append(f"Against {rival}, {model} is {_standings(groups)}.")
     if figures.has("fidelity", model):
         fidelity = figures.written(model, "fidelity")
-        sentences.append(
-            f"The inferred vectors have a mean cosine of {fidelity} with the real ones."
-        )
+        theirs = "the given ones" if rerun == GIVEN else "the rerun's"
+        sentences.append(f"The inferred vectors have a mean cosine of {fidelity} with {theirs}.")
     elif not groups:
         sentences.append("Without a rerun's vectors, the loss against embedding again is unknown.")
     sentences.append(f"Placing the newcomers took {figures.written(model, 'seconds')}")

@@ -1,0 +1,40 @@
+"""Notes and errors on stderr, in the terms of the command line."""
+
+import logging
+import re
+
+from graphtide._progress import console
+
+_IN_PYTHON = re.compile(r" \(in Python, (?:[^()]|\([^()]*\))*\)")
+# Where the library refuses a keyword, the user typed a flag.
+_KEYWORD = re.compile(r"^[a-z_]+(?= is )|(?<=has no option )[a-z_]+")
+_RENAMED = {
+    "n_components": "--dimensions",
+    "n_walks": "--walks",
+    "n_samples": "--samples",
+    "n_landmarks": "--landmarks",
+    "n_jobs": "--jobs",
+    "n_repeats": "--splits",
+    "p": "-p",
+    "q": "-q",
+}
+_ALIKE = (
+    "bipartite date_order decimal delimiter encoding format method objective order recipe repeats "
+    "walk_length window"
+)
+_FLAGS = _RENAMED | {name: "--" + name.replace("_", "-") for name in _ALIKE.split()}
+
+
+def for_commands(message: str) -> str:
+    """Return a message of the library with flags in place of Python's keywords.
+
+    >>> for_commands("n_walks is 0; pass --sheet (in Python, sheet=).")
+    '--walks is 0; pass --sheet.'
+    """
+    return _KEYWORD.sub(lambda found: _FLAGS.get(found[0], found[0]), _IN_PYTHON.sub("", message))
+
+
+class Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        console.print(prefix + for_commands(record.getMessage()))
