@@ -1,18 +1,15 @@
 """Time prediction and the backtest beside gensim, and measure GraRep's approximation.
 
-python benchmarks/backtest.py DATA [predict] [backtest] [grarep] [--jobs 1]
+python benchmarks/backtest.py DATA [grarep] [speed] [--jobs 2]
 """
 
 import resource
-import time
 
 import numpy as np
-from common import arguments, race, report, seconds
-from gensim.models import Word2Vec
+from common import arguments, gensim_skipgram, race, seconds
+from figures import duration, publish, size, table
 
 import graphtide as gt
-from graphtide._random import stream
-from graphtide.embedders.walks import fill_walks, make_walker
 from graphtide.evaluation.labels import Classifier, as_labels
 from graphtide.evaluation.scores import f1_scores
 from graphtide.evaluation.splits import make_splits, subgraph
@@ -24,22 +21,9 @@ def files(data, name):
     return (data / "graphs" / name / f"{part}.tsv.gz" for part in ("edges", "labels"))
 
 
-def clocks(work):
-    """Return the elapsed seconds and the processor's, which a busy machine disturbs less."""
-    start = time.process_time()
-    return np.array([seconds(work), time.process_time() - start])
-
-
 def gensim_seconds(graph, jobs):
     """Time gensim's training alone on one of the ten rounds of walks, and scale up to all."""
-    starts = np.random.default_rng(0).permutation(graph.n_nodes)
-    walks = np.empty((len(starts), 80), np.int32)
-    fill_walks(make_walker(graph.adjacency), starts, stream(0), walks)
-    sentences = graph.ids[walks].tolist()
-    model = Word2Vec(sg=1, vector_size=128, window=10, sample=0, min_count=0, workers=jobs)
-    model.build_vocab(sentences)
-    spent = clocks(lambda: model.train(sentences, total_examples=len(sentences), epochs=1))
-    return spent * WALKS
+    return WALKS * gensim_skipgram(graph, jobs, rounds=1)[1]
 
 
 def predict(data, jobs):
@@ -50,17 +34,27 @@ def predict(data, jobs):
     model = gt.DepthLGP(embedder=embedder, n_jobs=jobs).fit(subgraph(graph, earlier))
     edges = subgraph(graph, ~earlier).to_frame()
     ours = race({"ours": lambda: model.predict(edges)})["ours"]
-    theirs = gensim_seconds(graph, jobs)[0]
-    report(f"predict, {len(model.predict(edges)):,} newcomers to dblp", ours, theirs, "gensim")
-    print(f"  {theirs / ours:,.0f} times faster")
+    theirs = gensim_seconds(graph, jobs)
+    task = f"`predict` for dblp's last {len(model.predict(edges)):,} newcomers, from a data frame"
+    return task, duration(ours), duration(theirs), f"{round(theirs / ours, -2):,.0f} times faster"
 
 
 def backtest(data, jobs):
     edges, labels = files(data, "lastfm_asia")
-    ours = clocks(lambda: print(gt.evaluate(edges, labels, n_jobs=jobs)))
+    ours = seconds(lambda: gt.evaluate(edges, labels, n_jobs=jobs))
     theirs = gensim_seconds(gt.read_graph(edges), jobs)
-    for k, clock in enumerate(("elapsed", "processor")):
-        report(f"backtest, lastfm_asia, {clock}", ours[k], theirs[k], "gensim")
+    task = "The default backtest of lastfm_asia, with labels and its three embeddings"
+    return task, duration(ours), duration(theirs), f"{ours / theirs:.2f} of the time"
+
+
+def speed(data, jobs):
+    header = [
+        f"Task, on {jobs} thread{'s' * (jobs > 1)}",
+        "graphtide:",
+        "One gensim run:",
+        "Ratio:",
+    ]
+    publish("backtest-speed", table(header, [predict(data, jobs), backtest(data, jobs)]))
 
 
 def micro_f1(vectors, truth):
@@ -77,26 +71,23 @@ def gram_error(ours, exact):
 
 
 def grarep(data, jobs):
+    """Each run needs more memory than the last, so the process's peak is that run's."""
     edges, labels = files(data, "dblp")
     graph = gt.read_graph(edges)
-    truth, runs = as_labels(labels, graph).matrix(graph), []
-    for landmarks in (1024, None, graph.n_nodes):
-        start = time.perf_counter()
-        runs.append(gt.GraRep(n_landmarks=landmarks, n_jobs=jobs).fit_transform(graph).vectors)
-        spent, peak = (
-            time.perf_counter() - start,
-            resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
-        )
-        print(
-            f"GraRep, dblp, {landmarks or 'default'} landmarks: {spent:.0f} s, peak "
-            f"{peak * 1024 / 1e9:.1f} GB, Micro-F1 {micro_f1(runs[-1], truth):.1f}",
-            flush=True,
-        )
-    print("  errors against all landmarks:", *(f"{gram_error(v, runs[-1]):.1%}" for v in runs[:-1]))
+    truth, runs = as_labels(labels, graph).matrix(graph), {}
+    for name, landmarks in (("1,024", 1024), ("The default", None), ("All", graph.n_nodes)):
+        vectors = gt.GraRep(n_landmarks=landmarks, n_jobs=jobs).fit_transform(graph).vectors
+        runs[name] = vectors, 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    rows = [
+        (name, size(peak), f"{gram_error(v, runs['All'][0]):.0%}", f"{micro_f1(v, truth):.1f}")
+        for name, (v, peak) in runs.items()
+    ]
+    publish("grarep-landmarks", table(["Landmarks", "Memory:", "Error:", "Micro-F1:"], rows))
 
 
 if __name__ == "__main__":
-    parts = {"grarep": grarep, "predict": predict, "backtest": backtest}
+    parts = {"grarep": grarep, "speed": speed}
     options = arguments(__doc__, parts)
-    for part in options.parts:
-        parts[part](options.data, options.jobs)
+    for name, part in parts.items():  # GraRep goes first, for its peak of memory.
+        if name in options.parts:
+            part(options.data, options.jobs)

@@ -4,7 +4,8 @@
 
 DATA holds graphs/NAME/edges.tsv.gz and labels.tsv.gz for ppi, blogcatalog and dblp.
 Everything runs on one thread. With --cache, an interrupted run resumes where it stopped; empty
-that folder after changing the library.
+that folder after changing the library. Only a run on all graphs, with at least three splits,
+replaces the manual's figures.
 """
 
 import argparse
@@ -17,11 +18,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from figures import DOCS, WRITING, duration, publish, table
 from matplotlib.figure import Figure
 
 import graphtide as gt
 from graphtide.evaluation.splits import make_splits, subgraph
 
+PARTS = ("tables", "plus", "figure")
 GRAPHS = ("dblp", "ppi", "blogcatalog")
 EMBEDDERS = {"LINE": gt.LINE, "GraRep": gt.GraRep, "node2vec": gt.Node2Vec}
 MODELS = {
@@ -30,7 +33,15 @@ MODELS = {
     "default": {},
     "links": {"objective": "links"},
 }
-COLUMNS = ["LocalAvg", "MRG", "LabelProp", *MODELS, "rerun"]
+BASELINES = ["LocalAvg", "MRG", "LabelProp"]
+METRICS = {"macro_f1": "Macro-F1", "micro_f1": "Micro-F1", "auc": "AUC"}
+TITLES = {"paper": "DepthLGP", "rerun": "Rerun", "default": "Default", "links": "Links"}
+# The paper's Table 4, which is on dblp, in the order of the columns of `plus_table`.
+PUBLISHED_PLUS = {
+    "macro_f1": (64.87, 65.17, 62.63, None, 63.88),
+    "micro_f1": (65.63, 65.61, 64.56, None, 64.60),
+    "auc": (90.02, 89.20, 82.54, None, 85.88),
+}
 # Shorter runs of the iterative embedders, for Figure 2.
 BUDGETS = {
     "node2vec": [{"n_walks": 1, "walk_length": 20}, {"n_walks": 1}, {"n_walks": 3}, {}],
@@ -69,7 +80,7 @@ class Bench:
         if name == "dblp":
             graph, rule = list(make_splits(graph, "time", split + 1, 0))[split].graph, "time"
         inputs = {"graph": graph, "labels": self.data / name / "labels.tsv.gz", "split": rule}
-        return inputs | {"n_repeats": 1, "random_state": split, "n_jobs": 1}
+        return inputs | {"random_state": split, "n_jobs": 1}
 
     def tables(self, name, embedder, split):
         models = {k: gt.DepthLGP(**v, random_state=split, n_jobs=1) for k, v in MODELS.items()}
@@ -137,79 +148,120 @@ def percentages(rows, metric):
     return 100 * chosen.pivot_table("value", ["embedder", "graph"], "method", sort=False)
 
 
-def print_tables(rows):
-    titles = {"macro_f1": "Table 2, Macro-F1", "micro_f1": "Table 2, Micro-F1"}
-    titles |= {"auc": "Table 3, link AUC", "recall_at_10": "Recall at 10", "fidelity": "Fidelity"}
-    for metric, title in titles.items():
-        table = percentages(rows, metric)
-        table = table[[column for column in COLUMNS if column in table]]
-        table.loc[("mean", ""), :] = table.mean()
-        print(f"\n{title} (%)\n{table.round(1).to_string()}")
-    print("\nLeads in points, as the mean over pairs, with the standard error over splits")
-    for model, metric in (("default", "micro_f1"), ("links", "auc")):
+def beside(ours, published):
+    return f"{ours:.1f}" if pd.isna(published) else f"{ours:.1f} ({published:.1f})"
+
+
+def averaged(rows):
+    count = rows.split.nunique()
+    return "\n\nOne split." if count == 1 else f"\n\nMeans of {count} splits."
+
+
+def main_table(rows, metric):
+    """Return Table 2 or 3, with the published figures in brackets."""
+    path = Path(__file__).with_name("paper_published.csv")
+    published = pd.read_csv(path, comment="#", index_col=[0, 1, 2]).sort_index().loc[metric]
+    methods = [*published, "default", *(["links"] if metric == "auc" else [])]
+    ours = percentages(rows, metric)[methods]
+    ours = ours.loc[[(e, g) for e in EMBEDDERS for g in GRAPHS if (e, g) in ours.index]]
+    theirs = published.reindex(index=ours.index, columns=methods)
+    lines = [(*key, *map(beside, ours.loc[key], theirs.loc[key])) for key in ours.index]
+    lines.append(("**Mean**", "", *map(beside, ours.mean(), theirs.mean())))
+    header = ["Embedder", "Graph", *(f"{TITLES.get(method, method)}:" for method in methods)]
+    return table(header, lines) + averaged(rows)
+
+
+def leads_table(rows):
+    """Return each model's mean lead over its rivals, and how often it beats every baseline."""
+    rivals, lines = [*BASELINES, "rerun"], []
+    for metric, title in METRICS.items():
+        cells = percentages(rows, metric)
         means = 100 * rows[rows.metric == metric].pivot_table("value", "split", "method")
-        for rival in ("LocalAvg", "MRG", "LabelProp", "rerun"):
-            lead = means[model] - means[rival]
-            error = f" ± {lead.sem():.1f}" if len(lead) > 1 else ""
-            print(f"{model} over {rival}, {metric}: {lead.mean():+.1f}{error}")
+        for model in ("paper", "default", "links"):
+            leads = (means[model] - means[rival] for rival in rivals)
+            spelled = (f"{d.mean():+.1f}" + f" ± {d.sem():.1f}" * (len(d) > 1) for d in leads)
+            wins = (cells[model] > cells[BASELINES].max(axis=1)).sum()
+            lines.append((title, TITLES[model], *spelled, f"{wins} of {len(cells)}"))
+    header = ["Metric", "Model", *(f"{TITLES.get(rival, rival)}:" for rival in rivals)]
+    return table([*header, "Rows above all three baselines:"], lines)
 
 
-def print_plus(plain, plus):
+def plus_table(plain, plus):
     columns = {
-        "node2vec": (plain, "rerun"),
-        "node2vec++": (plus, "rerun"),
-        "new: node2vec + paper": (plain, "paper"),
-        "new: node2vec + default": (plain, "default"),
-        "new: node2vec++": (plus, "plus"),
+        "In sample: node2vec:": (plain, "rerun"),
+        "In sample: node2vec++:": (plus, "rerun"),
+        "Newcomers: node2vec + DepthLGP:": (plain, "paper"),
+        "node2vec + default:": (plain, "default"),
+        "node2vec++:": (plus, "plus"),
     }
-    for metric in ("macro_f1", "micro_f1", "auc"):
-        table = pd.DataFrame({k: percentages(v, metric)[row] for k, (v, row) in columns.items()})
-        table.loc[("mean", ""), :] = table.mean()
-        print(f"\nTable 4, {metric} (%)\n{table.droplevel(0).round(1).to_string()}")
+    lines = []
+    for graph in plus.graph.unique():
+        for metric, title in METRICS.items():
+            ours = (percentages(v, metric).loc["node2vec", graph][k] for v, k in columns.values())
+            theirs = PUBLISHED_PLUS[metric] if graph == "dblp" else [None] * len(columns)
+            lines.append((graph, title, *map(beside, ours, theirs)))
+    return table(["Graph", "Metric", *columns], lines) + averaged(plus)
+
+
+def curves(rows):
+    """Yield each embedder with the mean point of DepthLGP's prediction, and those of its reruns."""
+    points = rows.groupby(["embedder", "run"])[["seconds", "f1"]].mean()
+    for name in EMBEDDERS:
+        yield name, points.loc[name].loc[-1], points.loc[name].drop(-1)
+
+
+def time_table(rows):
+    lines = []
+    for name, ours, reruns in curves(rows):
+        full = reruns.iloc[-1]
+        cells = [cell for p in (ours, full) for cell in (duration(p.seconds), f"{100 * p.f1:.1f}")]
+        lines.append((name, *cells, f"{full.seconds / ours.seconds:,.0f}"))
+    header = ["Embedder", "`predict`:", "Micro-F1:", "Full rerun:", "Micro-F1:", "Times as long:"]
+    return table(header, lines) + averaged(rows)
 
 
 def draw_figure(rows, path):
-    points = rows.groupby(["embedder", "run"], sort=False)[["seconds", "f1"]].mean()
-    print(f"\nFigure 2, on ppi; run -1 is DepthLGP's prediction\n{points.round(4).to_string()}")
     figure = Figure((9, 3), layout="constrained")
-    for axes, name in zip(figure.subplots(1, 3, sharex=True, sharey=True), EMBEDDERS, strict=True):
-        ours, reruns = points.loc[name].loc[-1], points.loc[name].drop(-1)
-        print(f"{name}: the full rerun takes {reruns.seconds.max() / ours.seconds:,.0f}x as long")
+    panels = figure.subplots(1, 3, sharex=True, sharey=True)
+    for axes, (name, ours, reruns) in zip(panels, curves(rows), strict=True):
         axes.semilogx(reruns.seconds, 100 * reruns.f1, "o-", color="#666d76", label="rerun")
         axes.semilogx(ours.seconds, 100 * ours.f1, "*", markersize=13, label="DepthLGP")
         axes.set(title=name, xlabel="Seconds")
         axes.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set_ylabel("Micro-F1 of newcomers (%)")
     figure.axes[1].legend(frameon=False, loc="lower center")
-    if path:
-        figure.savefig(path, dpi=110)
+    figure.savefig(path, dpi=110)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", help="tables, plus or figure; all by default")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--splits", type=int, default=3)
-    parser.add_argument("--graphs", nargs="+", default=GRAPHS)
+    parser.add_argument("--graphs", nargs="+", default=GRAPHS, choices=GRAPHS)
     parser.add_argument("--figure", type=Path)
     options = parser.parse_intermixed_args()
-    parts, graphs, splits = (
-        options.parts or ["tables", "plus", "figure"],
-        options.graphs,
-        options.splits,
-    )
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    parts, graphs, splits = options.parts or PARTS, options.graphs, options.splits
+    whole = splits >= 3 and set(graphs) == set(GRAPHS)
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.data, options.cache or Path(scratch))
         bench.cache.mkdir(exist_ok=True)
         if "tables" in parts:
-            print_tables(bench.collect("tables", graphs, EMBEDDERS, splits))
+            rows = bench.collect("tables", graphs, EMBEDDERS, splits)
+            for metric in METRICS:
+                publish(f"paper-{metric.replace('_', '-')}", main_table(rows, metric), whole)
+            publish("paper-leads", leads_table(rows), whole)
         if "plus" in parts:
-            print_plus(
-                *(bench.collect(part, graphs, ["node2vec"], splits) for part in ("tables", "plus"))
-            )
+            both = (bench.collect(k, graphs, ["node2vec"], splits) for k in ("tables", "plus"))
+            publish("paper-plus", plus_table(*both), whole)
         if "figure" in parts:
-            draw_figure(bench.collect("figure", ["ppi"], EMBEDDERS, splits), options.figure)
+            rows = bench.collect("figure", ["ppi"], EMBEDDERS, splits)
+            publish("paper-time", time_table(rows), whole)
+            if options.figure or (WRITING and whole):
+                draw_figure(rows, options.figure or DOCS / "images" / "paper-time.png")
 
 
 if __name__ == "__main__":

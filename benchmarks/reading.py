@@ -1,9 +1,9 @@
 """Time reading beside the usual way to do it, on generated files.
 
-    python benchmarks/reading.py [--edges 10000000] [--vectors 50000] [CASE ...]
+    python benchmarks/reading.py [DATA] [--edges 10000000] [--vectors 50000] [--cases CASE ...]
 
 Each reading runs in a process of its own, so that its peak memory is its own.
-Imports are not timed.
+Imports are not timed. DATA is not used; it is there so that all benchmarks are called alike.
 """
 
 import argparse
@@ -13,7 +13,6 @@ import resource
 import sys
 import tempfile
 import time
-import timeit
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -21,12 +20,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from figures import duration, publish, size, table
 from pyarrow import csv
 from scipy import sparse
 
 import graphtide as gt
 
-CASES = ("numbers", "text", "weighted", "word2vec", "search")
+EDGES = {"numbers": "integer ids", "text": "text ids", "weighted": "integer ids and weights"}
+CASES = [*EDGES, "word2vec"]
+ROUNDS = 3
 
 
 def pandas_graph(path):
@@ -55,30 +57,34 @@ def our_vectors(path):
 def measure(read, path, small):
     read(small)
     start = time.perf_counter()
-    size, midway = read(path)
+    nodes, midway = read(path)
     seconds = time.perf_counter() - start
-    return size, seconds, midway and midway - start, peak_gigabytes()
+    return nodes, seconds, midway - start if midway else np.nan, peak_bytes()
 
 
-def peak_gigabytes():
+def peak_bytes():
     # On Linux, ru_maxrss starts from the parent's size.
     if sys.platform == "linux":
-        return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**30
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def compare(label, ours, peer, peer_name, path, small):
-    results = []
-    for read in (ours, peer):
+def compare(task, ours, peer, path, small):
+    """Return a row of medians. The two take turns, so that noise hits both alike."""
+    results = {ours: [], peer: []}
+    for read in [ours, peer] * ROUNDS:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            results.append(pool.submit(measure, read, path, small).result())
-    (size, seconds, _, memory), (peer_size, peer_seconds, one_way, peer_memory) = results
-    if size != peer_size:
-        sys.exit(f"{label}: graphtide found {size} nodes and {peer_name} {peer_size}")
-    print(
-        f"{label}: {seconds:.2f} s, {memory:.2f} GB; {peer_name} {peer_seconds:.2f} s, "
-        f"{peer_memory:.2f} GB; ratio of times {seconds / peer_seconds:.2f}"
-        + (f" ({seconds / one_way:.2f} if its matrix is not made symmetric)" if one_way else "")
+            results[read].append(pool.submit(measure, read, path, small).result())
+    nodes, seconds, _, memory = np.median(results[ours], axis=0)
+    peer_nodes, peer_seconds, one_sided, peer_memory = np.median(results[peer], axis=0)
+    if nodes != peer_nodes:
+        sys.exit(f"{task}: graphtide found {nodes:.0f} nodes and its peer {peer_nodes:.0f}")
+    return (
+        task,
+        f"{duration(seconds)}, {size(memory)}",
+        f"{duration(peer_seconds)}, {size(peer_memory)}",
+        f"{seconds / peer_seconds:.2f}",
+        "" if np.isnan(one_sided) else f"{seconds / one_sided:.2f}",
     )
 
 
@@ -101,43 +107,31 @@ def embedding(count):
     return gt.Embedding([f"node{i}" for i in range(count)], vectors)
 
 
-def time_search(count):
-    vectors = embedding(count)
-    matrix, query = vectors.vectors, vectors["node7"]
-    ours, peer = (
-        min(timeit.repeat(call, number=5, repeat=9)) / 5
-        for call in (lambda: vectors.most_similar("node7"), lambda: matrix @ query)
-    )
-    print(
-        f"most_similar among {count:,}: {ours * 1e3:.2f} ms; NumPy product {peer * 1e3:.2f} ms; "
-        f"ratio of times {ours / peer:.2f}"
-    )
+def run_case(case, options, folder):
+    if case == "word2vec":
+        path, small = Path(folder, "large.txt"), Path(folder, "small.txt")
+        embedding(options.vectors).save(path)
+        embedding(100).save(small)
+        task = f"{options.vectors:,} vectors of 128 dimensions, word2vec text"
+        return compare(task, our_vectors, gensim_vectors, path, small)
+    path, small = Path(folder, "large.csv"), Path(folder, "small.csv")
+    write_edges(path, options.edges, case)
+    write_edges(small, min(options.edges, 500_000), case)
+    return compare(f"{options.edges:,} edges, {EDGES[case]}", our_graph, pandas_graph, path, small)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}; all by default")
+    parser.add_argument("data", nargs="?", help="not used")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--edges", type=int, default=10_000_000)
     parser.add_argument("--vectors", type=int, default=50_000)
-    options = parser.parse_args()
-    if unknown := set(options.cases) - set(CASES):
-        parser.error(f"unknown cases: {', '.join(sorted(unknown))}")
-    for case in options.cases or CASES:
+    options, rows = parser.parse_args(), []
+    for case in options.cases:
         with tempfile.TemporaryDirectory() as folder:
-            if case == "search":
-                time_search(options.vectors)
-            elif case == "word2vec":
-                path, small = Path(folder, "large.txt"), Path(folder, "small.txt")
-                embedding(options.vectors).save(path)
-                embedding(100).save(small)
-                label = f"{options.vectors:,} word2vec vectors"
-                compare(label, our_vectors, gensim_vectors, "gensim", path, small)
-            else:
-                path, small = Path(folder, "large.csv"), Path(folder, "small.csv")
-                write_edges(path, options.edges, case)
-                write_edges(small, min(options.edges, 500_000), case)
-                label = f"{options.edges:,} edges, {case}"
-                compare(label, our_graph, pandas_graph, "pandas", path, small)
+            rows.append(run_case(case, options, folder))
+    header = ["File", "graphtide:", "Peer:", "Ratio of times:", "If one-sided:"]
+    publish("reading", table(header, rows), options.cases == CASES)
 
 
 if __name__ == "__main__":
