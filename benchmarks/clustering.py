@@ -1,6 +1,6 @@
 """Adjusted Rand index and time of the clustering beside its peers.
 
-    python benchmarks/clustering.py DATA [points] [digits] [graphs]
+    python benchmarks/clustering.py DATA [points|graphs] [--each]
 
 DATA holds points/BATTERY/NAME.tsv.gz (coordinates, then a label that is 0 for noise) and
 graphs/NAME/edges.tsv.gz with labels.tsv.gz. Needs the bench extra. Times are processor times on
@@ -16,6 +16,7 @@ from pathlib import Path
 import igraph
 import numpy as np
 import pandas as pd
+from figures import duration, publish, table
 from genieclust import Genie
 from scipy import sparse
 from sklearn.cluster import HDBSCAN, SpectralClustering
@@ -29,6 +30,7 @@ import graphtide as gt
 
 GRAPHS = ["football", "email_eu_core", "polblogs", "cora"]
 MORE_GRAPHS = ["wiki", "lastfm_asia", "pubmed", "dblp", "facebook_pages"]
+SEEDS = range(3)
 
 
 def ours(x, k, seed):
@@ -49,8 +51,10 @@ def spectral(x, k, seed):
 METHODS = {
     "graphtide, given k": ours,
     "Genie, given k": lambda x, k, seed: Genie(k).fit_predict(x),
-    "spectral, given k": spectral,
-    "mixture, given k": lambda x, k, seed: GaussianMixture(k, random_state=seed).fit_predict(x),
+    "Spectral, given k": spectral,
+    "Gaussian mixture, given k": lambda x, k, seed: GaussianMixture(
+        k, random_state=seed
+    ).fit_predict(x),
     "graphtide": lambda x, k, seed: ours(x, None, seed),
     "HDBSCAN": lambda x, k, seed: HDBSCAN(15, copy=True).fit_predict(x),
     "Leiden": lambda x, k, seed: leiden(kneighbors_graph(x, 15), seed),
@@ -66,11 +70,11 @@ def point_sets(data):
     """Yield each set's name, points and labels, and whether it was kept out of the tuning."""
     paths = [path for path in sorted(data.glob("points/*/*.tsv.gz")) if "birch" not in path.name]
     for number, path in enumerate(paths):
-        table = pd.read_csv(path, sep="\t").to_numpy()
-        yield path.name.split(".")[0], table[:, :-1], table[:, -1].astype(int), number % 3 == 2
+        cells = pd.read_csv(path, sep="\t").to_numpy()
+        yield path.name.split(".")[0], cells[:, :-1], cells[:, -1].astype(int), number % 3 == 2
 
 
-def compare(x, truth, seeds):
+def compare(x, truth, seeds=SEEDS):
     k = len(np.unique(truth[truth > 0]))
     for method, run in METHODS.items():
         for seed in seeds:
@@ -88,66 +92,89 @@ def held_out_fifth(x, truth):
     return score(truth[old], fitted.labels_), score(truth[new], fitted.predict(x[new]))
 
 
-def points(data, seeds, each):
+def points(data, each):
     sets = list(point_sets(data))
-    rows = [
+    results = pd.DataFrame(
         row | {"set": name, "aside": aside}
         for name, x, truth, aside in sets
-        for row in compare(x, truth, seeds)
-    ]
-    results = pd.DataFrame(rows)
-    if each:
-        print(results.pivot_table("ARI", "set", "method", sort=False).round(2).to_string(), "\n")
-    by_method = results.groupby("method", sort=False)
-    table = results.pivot_table("ARI", "method", "aside", sort=False).sort_index(axis=1)
-    table.columns = ["ARI, tuned on", "ARI, set aside"]
-    table.insert(0, f"ARI, all {len(sets)}", by_method["ARI"].mean())
-    table["seconds"] = by_method["seconds"].sum() / len(seeds)
-    table["time / spectral's"] = table["seconds"] / table.loc["spectral, given k", "seconds"]
-    print(table.round(3).to_string())
-    fitted, predicted = np.mean([held_out_fifth(x, truth) for _, x, truth, _ in sets], axis=0)
-    print(f"Fitted on four fifths: ARI {fitted:.3f}. Predicted fifth: {predicted:.3f}.\n")
-
-
-def digits(data, seeds, each):
+        for row in compare(x, truth)
+    )
     x, truth = load_digits(return_X_y=True)
-    results = pd.DataFrame(compare(x, truth + 1, seeds)).groupby("method", sort=False).mean()
-    print("digits", results.round(3).to_string(), "", sep="\n")
+    digits = pd.DataFrame(compare(x, truth + 1)).groupby("method")["ARI"].mean()
+    seconds = results.groupby("method")["seconds"].sum() / len(SEEDS)
+    rows = []
+    for method, runs in results.groupby("method", sort=False):
+        parts = runs["ARI"], runs["ARI"][~runs["aside"]], runs["ARI"][runs["aside"]]
+        scores = [f"{value:.3f}" for value in (*map(np.mean, parts), digits[method])]
+        ratio = seconds[method] / seconds["Spectral, given k"]
+        rows.append([method, *scores, duration(seconds[method]), f"{ratio:.2f}"])
+    aside = sum(aside for *_, aside in sets)
+    header = [
+        "Method",
+        f"All {len(sets)}:",
+        f"{len(sets) - aside} tuned on:",
+        f"{aside} set aside:",
+    ]
+    header += ["digits:", f"Time for the {len(sets)}:", "Over spectral's:"]
+    fitted, predicted = np.mean([held_out_fifth(x, truth) for _, x, truth, _ in sets], axis=0)
+    publish(
+        "clustering-points",
+        f"{table(header, rows)}\n\nFitted given k on a random four fifths of each set, the fitted "
+        f"points score {fitted:.3f}\nand the predicted fifth {predicted:.3f}.",
+    )
+    by_set = results.pivot_table("ARI", "set", "method", sort=False)
+    publish("clustering-losses", losses(by_set))
+    if each:
+        print(by_set.round(2).to_string())
 
 
-def graphs(data, seeds, each):
-    rows = {}
-    for name in GRAPHS + MORE_GRAPHS:
-        graph = gt.read_graph(data / "graphs" / name / "edges.tsv.gz")
-        known = pd.read_csv(data / "graphs" / name / "labels.tsv.gz", sep="\t", dtype=str)
-        truth = known.groupby("node")["label"].first().reindex(graph.ids).factorize()[0] + 1
-        runs = [
-            (ours(graph, truth.max(), seed), ours(graph, None, seed), leiden(graph.adjacency, seed))
-            for seed in seeds
-        ]
-        rows[name] = np.mean([[score(truth, labels) for labels in run] for run in runs], axis=0)
-    table = pd.DataFrame(rows, ["graphtide, given k", "graphtide", "Leiden"]).T
-    table.loc["mean of the first four"] = table.loc[GRAPHS].mean()
-    table.loc["mean of the others"] = table.loc[MORE_GRAPHS].mean()
-    table["given k / Leiden"] = table["graphtide, given k"] / table["Leiden"]
-    table["no k / Leiden"] = table["graphtide"] / table["Leiden"]
-    print(table.round(3).to_string())
+def losses(by_set, count=5):
+    """Return a table of the sets on which a peer is furthest ahead, given k and without."""
+    rows = []
+    for given, suffix in (("given", ", given k"), ("chosen", "")):
+        methods = [name for name in METHODS if name.endswith("given k") == bool(suffix)]
+        own, peers = by_set[methods[0]], by_set[methods[1:]]
+        for name in (peers.max(axis=1) - own).nlargest(count).index:
+            best = peers.loc[name]
+            peer = best.idxmax().removesuffix(suffix)
+            rows.append([name, given, f"{own[name]:.2f}", f"{best.max():.2f}", peer])
+    return table(["Set", "k", "graphtide:", "Best peer:", "That peer"], rows)
+
+
+def graph_scores(folder):
+    graph = gt.read_graph(folder / "edges.tsv.gz")
+    known = pd.read_csv(folder / "labels.tsv.gz", sep="\t", dtype=str)
+    truth = known.groupby("node")["label"].first().reindex(graph.ids).factorize()[0] + 1
+    runs = [
+        (ours(graph, truth.max(), seed), ours(graph, None, seed), leiden(graph.adjacency, seed))
+        for seed in SEEDS
+    ]
+    return np.mean([[score(truth, labels) for labels in run] for run in runs], axis=0)
+
+
+def graphs(data):
+    rows = []
+    for names in (GRAPHS, MORE_GRAPHS):
+        scores = {name: graph_scores(data / "graphs" / name) for name in names}
+        scores[f"*mean of these {len(names)}*"] = np.mean(list(scores.values()), axis=0)
+        rows += [[name, *(f"{value:.3f}" for value in row)] for name, row in scores.items()]
+    publish("clustering-graphs", table(["Graph", "Given k:", "Without k:", "Leiden:"], rows))
 
 
 def main():
-    parts = {"points": points, "digits": digits, "graphs": graphs}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("part", nargs="?", choices=["points", "graphs"], help="both by default")
     parser.add_argument("--each", action="store_true", help="also print every point set's scores")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", module="sklearn")
     with threadpool_limits(1):
         x, truth = load_digits(return_X_y=True)
         list(compare(x[:400], truth[:400], [0]))  # Compile and import before timing.
-        for part in arguments.parts or parts:
-            parts[part](arguments.data, range(arguments.seeds), arguments.each)
+        if arguments.part != "graphs":
+            points(arguments.data, arguments.each)
+        if arguments.part != "points":
+            graphs(arguments.data)
 
 
 if __name__ == "__main__":

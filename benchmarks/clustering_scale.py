@@ -1,15 +1,17 @@
-"""Time and memory of the clustering on large inputs, beside one start of k-means.
+"""Time and memory of the clustering on large inputs, beside its peers.
 
     python benchmarks/clustering_scale.py DATA [birch1] [vectors] [com_dblp]
 
 DATA holds points/sipu/birch1.tsv.gz and graphs/com_dblp/edges.tsv.gz. Each part runs in a
-process of its own, whose peak memory is reported. Times are processor times on one thread.
-Needs the bench extra, and Linux.
+process of its own, whose peak memory is read before any peer runs. Times are processor times on
+one thread. Needs the bench extra, and Linux.
 """
 
 import argparse
+import random
 import resource
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -17,12 +19,17 @@ from pathlib import Path
 import igraph
 import numpy as np
 import pandas as pd
+from clustering import METHODS, ours
+from figures import duration, publish, size, table
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 import graphtide as gt
+
+PEERS = ["Genie, given k", "Spectral, given k", "HDBSCAN", "Leiden"]
 
 
 def timed(function, *arguments):
@@ -30,29 +37,48 @@ def timed(function, *arguments):
     return function(*arguments), time.process_time() - start
 
 
-def beside_k_means(x, truth, wrap=np.asarray):
+def peak_memory():
+    return size(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
+
+
+def k_means(x, k, seed):
+    return KMeans(k, n_init=1, random_state=seed).fit_predict(x)
+
+
+def beside_peers(x, truth, wrap, *, peers_on_all):
+    """Return a table of scores and times, on all points and on a random tenth."""
     k = len(np.unique(truth))
-    given = gt.FokkerPlanckClustering(k, n_jobs=1)
-    tenth = wrap(x[np.random.default_rng(0).permutation(len(x))[: len(x) // 10]])
-    given.fit(tenth)  # Compile and import before timing.
-    _, small = timed(given.fit, tenth)
-    labels, seconds = timed(given.fit_predict, wrap(x))
-    starts = [timed(KMeans(k, n_init=1, random_state=seed).fit_predict, x) for seed in range(3)]
-    peer = np.mean([seconds for _, seconds in starts])
-    peer_score = np.mean([adjusted_rand_score(truth, found) for found, _ in starts])
-    print(f"  given k: ARI {adjusted_rand_score(truth, labels):.3f} in {seconds:.2f} s")
-    print(
-        f"  k-means: ARI {peer_score:.3f} in {peer:.2f} s; we take {seconds / peer:.1f} times that"
+    some = np.random.default_rng(0).permutation(len(x))[: len(x) // 10]
+
+    def measure(method, points, truth, n_seeds):
+        runs = [timed(method, points, k, seed) for seed in range(n_seeds)]
+        score = np.mean([adjusted_rand_score(truth, labels) for labels, _ in runs])
+        return score, np.median([seconds for _, seconds in runs])
+
+    def row(name, method, wrap=np.asarray, *, n_seeds=3, on_all=True):
+        few, short = measure(method, wrap(x[some]), truth[some], n_seeds)
+        if not on_all:
+            return [name, f"{few:.3f}", duration(short), "", "", ""], None
+        score, long = measure(method, wrap(x), truth, n_seeds)
+        cells = f"{few:.3f}", duration(short), f"{score:.3f}", duration(long), f"{long / short:.1f}"
+        return [name, *cells], long
+
+    ours(wrap(x[some]), None, 0)  # Compile and import before timing.
+    given, seconds = row("graphtide, given k", ours, wrap)
+    free, _ = row("graphtide", METHODS["graphtide"], wrap)
+    peak = peak_memory()
+    start, start_seconds = row("k-means, one start", k_means)
+    peers = [row(name, METHODS[name], n_seeds=1, on_all=name in peers_on_all)[0] for name in PEERS]
+    header = ["Method", "ARI on a tenth:", "Time:", "ARI on all:", "Time:", "Growth of time:"]
+    return (
+        f"{table(header, [given, free, start, *peers])}\n\nGiven k we take "
+        f"{seconds / start_seconds:.1f} times one k-means start. Our process peaks at {peak}."
     )
-    print(f"  a tenth of the points: {small:.2f} s; all take {seconds / small:.1f} times that")
-    labels, seconds = timed(gt.FokkerPlanckClustering(n_jobs=1).fit_predict, wrap(x))
-    score = adjusted_rand_score(truth, labels)
-    print(f"  without k: {labels.max() + 1} of {k} clusters, ARI {score:.3f} in {seconds:.2f} s")
 
 
 def birch1(data):
-    table = pd.read_csv(data / "points/sipu/birch1.tsv.gz", sep="\t").to_numpy(float)
-    beside_k_means(table[:, :-1], table[:, -1])
+    cells = pd.read_csv(data / "points/sipu/birch1.tsv.gz", sep="\t").to_numpy(float)
+    return beside_peers(cells[:, :-1], cells[:, -1], np.asarray, peers_on_all=PEERS)
 
 
 def vectors(data):
@@ -63,32 +89,36 @@ def vectors(data):
     for group in range(50):
         spread = random.normal(size=((truth == group).sum(), 16)) @ random.normal(size=(16, 128))
         x[truth == group] += 0.15 * spread + 0.4 * random.normal(size=128)
-    beside_k_means(x, truth, lambda rows: gt.Embedding(range(len(rows)), rows))
+    # Unit length makes the peers' distances rank as our cosines do. Their exact searches are
+    # quadratic in so many dimensions, so they get only the tenth.
+    return beside_peers(
+        normalize(x), truth, lambda rows: gt.Embedding(range(len(rows)), rows), peers_on_all=[]
+    )
 
 
 def com_dblp(data):
     graph = gt.read_graph(data / "graphs/com_dblp/edges.tsv.gz")
+    gt.FokkerPlanckClustering().fit(igraph.Graph.Ring(400))  # Compile before timing.
+    runs = {"graphtide, k = 100": timed(ours, graph, 100, 0)}
+    runs["graphtide"] = timed(ours, graph, None, 0)
+    peak = peak_memory()
     peer = igraph.Graph(graph.n_nodes, np.transpose(sparse.triu(graph.adjacency).nonzero()))
-    found, peer_seconds = timed(peer.community_leiden, "modularity")
-    print(
-        f"  Leiden: {len(found)} clusters, modularity {found.modularity:.3f}, {peer_seconds:.1f} s"
-    )
-    gt.FokkerPlanckClustering().fit(igraph.Graph.Ring(400))
-    for k in (None, 100):
-        labels, seconds = timed(gt.FokkerPlanckClustering(k, n_jobs=1).fit_predict, graph)
-        modularity = peer.modularity(labels)
-        print(
-            f"  n_clusters={k}: {labels.max() + 1} clusters, modularity {modularity:.3f}, "
-            f"{seconds:.1f} s, {seconds / peer_seconds:.1f}x Leiden"
-        )
+    random.seed(0)
+    runs["Leiden, two passes"] = timed(lambda: peer.community_leiden("modularity").membership)
+    rows = [
+        [name, max(labels) + 1, f"{peer.modularity(labels):.3f}", duration(seconds)]
+        for name, (labels, seconds) in runs.items()
+    ]
+    header = ["Method", "Clusters:", "Modularity:", "Time:"]
+    return f"{table(header, rows)}\n\nOur process peaks at {peak}."
 
 
 def run(part, data):
-    print(part.__name__)
+    import faiss  # noqa: F401  Its BLAS must be loaded for the limit to reach it.
+
+    warnings.filterwarnings("ignore", module="sklearn")
     with threadpool_limits(1):
-        part(data)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"  peak memory of the process: {peak:.2f} GB", flush=True)
+        return part(data)
 
 
 def main():
@@ -97,9 +127,11 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(parts):
+        parser.error(f"no such part: {', '.join(unknown)}")
     for name in arguments.parts or parts:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            pool.submit(run, parts[name], arguments.data).result()
+            publish(f"clustering-{name}", pool.submit(run, parts[name], arguments.data).result())
 
 
 if __name__ == "__main__":

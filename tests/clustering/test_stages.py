@@ -36,13 +36,15 @@ def test_approximate_neighbours_are_mostly_right_and_ignore_threads(monkeypatch,
     points = random.normal(size=(4000, 4)) @ random.normal(size=(4, 24))
     if clumped:  # Short codes cannot tell the members of a clump apart.
         points = 0.01 * points + random.normal(size=(20, 24))[np.arange(4000) % 20]
-    exact = cdist(points[:200], points).argsort(axis=1)[:, 1:11]
+    table = cdist(points[:200], points)
+    exact = table.argsort(axis=1)[:, 1:11]
     monkeypatch.setattr(neighbors, "EXACT_POINTS", 0)
     one, two = (neighbors.nearest(points, None, 10, n_jobs=jobs) for jobs in (1, 2))
     assert_array_equal(one.rows, two.rows)
     assert_array_equal(np.sort(one.tour), np.arange(4000))
     assert (one.rows[:200, :, None] == exact[:, None]).any(axis=2).mean() > 0.97
-    assert_array_equal(neighbors.nearest(points, points[:50], 11).rows[:, 1:], exact[:50])
+    scanned = neighbors.nearest(points, points[:50], 11).distances  # In single precision.
+    assert_allclose(scanned, np.sort(table[:50])[:, :11], atol=1e-3)
 
 
 def test_near_ties_vote_on_a_border_and_an_unlike_cut_has_no_say():

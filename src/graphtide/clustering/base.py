@@ -50,12 +50,11 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
         """Leave an earlier fit as it was, if this one fails or is interrupted."""
-        before = vars(self).copy()
+        before = dict(vars(self))
         try:
             yield
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
 
     def _read(self, x: Any, delta: float | None = None) -> Items:

@@ -39,7 +39,7 @@ class InvertedFile:
             coded.pq.cp.niter, coded.pq.cp.min_points_per_centroid = 5, 1
             coded.train(x[shuffled[-1024:]])
             self.tour = _fill(coded, x)
-            self._index = faiss.IndexRefineFlat(coded, faiss.swig_ptr(x))
+            self._index: Any = faiss.IndexRefineFlat(coded, faiss.swig_ptr(x))
             self._index.k_factor = _CANDIDATES
             if self._recall(x[shuffled[:_TRIALS]]) < _LEAST_RECALL:
                 self._index = faiss.IndexIVFFlat(cells, width, count)
