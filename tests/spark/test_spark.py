@@ -1,29 +1,44 @@
 """One file, so that Spark starts once."""
 
+import json
 import os
+import re
+import runpy
 import shutil
 import subprocess
 import sys
+from functools import partial
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pyspark.ml.functions import array_to_vector
 from pyspark.sql import SparkSession
 
 import graphtide as gt
+from graphtide.io.options import ReadOptions
 from graphtide.spark import SparkModel
-from graphtide.spark.inputs import read_vectors
+from graphtide.spark.inputs import choose_columns, read_vectors
 from graphtide.spark.joins import Hubs
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 EDGES = "source string, target string, weight double"
+ROOT = Path(__file__).parents[2]
+FORMAT_1 = ROOT / "tests/spark/format-1"
 
 
 @pytest.fixture(scope="module")
-def spark(tmp_path_factory):
+def home(tmp_path_factory):
+    """The folder in which Spark starts, and so looks for relative paths."""
+    return tmp_path_factory.mktemp("spark")
+
+
+@pytest.fixture(scope="module")
+def spark(home):
     if not shutil.which("java") and os.environ.get("CI") != "true":
         pytest.skip("Spark needs Java.")
     options = {
@@ -31,7 +46,6 @@ def spark(tmp_path_factory):
         "spark.ui.showConsoleProgress": "false",
         "spark.driver.host": "127.0.0.1",
         "spark.sql.shuffle.partitions": "1",
-        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
         # The tables are tiny, so planning and compiling would take most of the time.
         "spark.sql.adaptive.enabled": "false",
         "spark.sql.autoBroadcastJoinThreshold": "-1",
@@ -46,14 +60,20 @@ def spark(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.setenv("PYSPARK_PYTHON", sys.executable)
-        with SparkSession.builder.master("local[1]").config(map=options).getOrCreate() as session:
-            yield session
+        patch.chdir(home)
+        session = SparkSession.builder.master("local[1]").config(map=options).getOrCreate()
+    with session:
+        yield session
+
+
+def table(rows, schema=EDGES):
+    names = [part.split()[0] for part in schema.split(", ")]
+    columns = [[(*row, None)[k] for row in rows] for k in range(len(names))]
+    return pa.table(columns, names)
 
 
 def frame(spark, rows, schema=EDGES):
-    names = [part.split()[0] for part in schema.split(", ")]
-    columns = [[(*row, None)[k] for row in rows] for k in range(len(names))]
-    return spark.createDataFrame(pa.table(columns, names), schema)
+    return spark.createDataFrame(table(rows, schema), schema)
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +118,8 @@ def awkward_batch(edges):
     ]
 
 
-def test_a_saved_store_predicts_as_it_does_locally(spark, graph, local, tmp_path):
+def test_a_converted_store_predicts_as_it_does_locally(spark, graph, local, tmp_path, monkeypatch):
+    monkeypatch.setattr("graphtide.spark.tables._PART_BYTES", 20_000)
     local.save(tmp_path / "store")
     with gt.Store(tmp_path / "store") as store:
         store.add([("added", "n1"), ("w1", "w2"), ("w2", "w3"), ("w4", "w5"), ("w6", "w7")])
@@ -106,51 +127,78 @@ def test_a_saved_store_predicts_as_it_does_locally(spark, graph, local, tmp_path
         batch = awkward_batch(graph[0])
         batch += [("w1", "added"), ("w2", "w1", 9.0), ("w4", "w4"), ("n100", "n101")]
         expected = store.predict(batch)
-    SparkModel.from_local(spark, tmp_path / "store").save(tmp_path / "tables")
-    loaded = SparkModel.load(spark, tmp_path / "tables")
-    assert_same(loaded.predict(frame(spark, batch)).collect(), expected)
+    converted = SparkModel.from_local(spark, tmp_path / "store")
+    assert_same(converted.predict(frame(spark, batch)).collect(), expected)
     assert "w3" in expected
 
     with pytest.raises(gt.InputError, match="never replaced"):
-        loaded.save(tmp_path / "store")
+        converted.save(tmp_path / "store")
     with pytest.raises(gt.InputError, match="from_local"):
         SparkModel.load(spark, tmp_path / "store")
 
 
-def test_fit_on_the_whole_graph_equals_a_local_fit(spark, graph):
+def test_tables_of_format_1_still_predict(spark):
+    """They are the store of format 1, converted. Neither is ever regenerated."""
+    stored = json.loads((ROOT / "tests/store/format-1/expected.json").read_text("utf-8"))
+    result = SparkModel.load(spark, FORMAT_1).predict(frame(spark, stored["batch"]))
+    rows = sorted(result.collect())
+    np.testing.assert_allclose([row.vector for row in rows], stored["placed"], atol=1e-5)
+    np.testing.assert_allclose([row.confidence for row in rows], stored["confidence"], atol=1e-5)
+
+
+def test_the_manual_s_code_equals_a_local_fit_of_the_whole_graph(spark, graph, home, monkeypatch):
     edges = [*graph[0], ("bare", "n1"), ("bare", "bare2"), ("w1", "w2", 3.0), ("n0", "n0", 1.0)]
-    expected = gt.DepthLGP(n_steps=10).fit(edges, graph[1])
-    vectors = spark.createDataFrame(pa.Table.from_pandas(graph[1].to_frame()))
-    fitted = SparkModel.fit(frame(spark, edges), vectors, n_steps=10, max_group_edges=40)
-    batch = [*awkward_batch(edges), ("late", "bare2"), ("late", "w1")]
-    assert_same(fitted.predict(frame(spark, batch)).collect(), expected.predict(batch))
-    for row in fitted.vectors.collect():
+    vectors = gt.Embedding([*graph[1].ids, "apart"], np.vstack([graph[1].vectors, np.ones(20)]))
+    batch = [*awkward_batch(edges), ("late", "bare2"), ("late", "w1"), ("late", "apart")]
+    expected = gt.DepthLGP(n_steps=10).fit(edges, vectors)
+    pq.write_table(table(edges), home / "edges")
+    pq.write_table(table(batch), home / "new-edges")
+    vectors.to_frame().to_parquet(home / "vectors")
+    monkeypatch.setattr(SparkModel, "fit", partial(SparkModel.fit, n_steps=10, max_group_edges=40))
+    manual, names = (ROOT / "docs/spark.md").read_text("utf-8"), {"spark": spark}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
+
+    assert_same(names["placed"].collect(), expected.predict(batch))
+    for row in names["model"].vectors.collect():
         assert row.inferred == row.id.startswith("bare")
         np.testing.assert_allclose(
             row.vector, expected.embedding_[row.id], atol=1e-5 * row.inferred
         )
+    assert columns_of(home / "spark-model") == columns_of(FORMAT_1)
 
 
-def test_fit_on_a_sample_places_newcomers_of_a_two_sided_graph(spark, caplog):
+def columns_of(model):
+    files = model.glob("*/*.parquet")
+    return {file.parent.name: [(c.name, c.type) for c in pq.read_schema(file)] for file in files}
+
+
+def test_the_example_job_fits_a_two_sided_graph_on_a_sample(spark, tmp_path, monkeypatch, caplog):
+    def job(command, *names):
+        monkeypatch.setattr(sys, "argv", ["job", command, *(str(tmp_path / n) for n in names)])
+        runpy.run_path(str(ROOT / "examples/spark_job.py"), run_name="__main__")
+
     rng = np.random.default_rng(1)
     bought = [(u, 2 * int(i) + u % 2) for u in range(200) for i in rng.choice(50, 4, replace=False)]
+    batch = [(500.0 + k, float(item)) for k in range(2) for item in range(k, 8, 2)]
+    for name, rows in (("edges", bought), ("batch", batch)):
+        pq.write_table(table(rows, "user_id, item_id"), tmp_path / name)
     ids = [f"user:{k}" for k in range(200)] + [f"item:{k}" for k in range(100)]
     values = np.eye(2, 4)[np.arange(300) % 2] + rng.normal(0, 0.05, (300, 4))
-    edges = frame(spark, bought, "user_id long, item_id long")
-    vectors = frame(
-        spark, list(zip(ids, values.tolist(), strict=True)), "id string, v array<double>"
-    )
-    vectors = vectors.withColumn("v", array_to_vector("v"))
+    vectors = spark.createDataFrame(pa.table({"id": ids, "v": values.tolist()}))
+    vectors.withColumn("v", array_to_vector("v")).write.parquet(str(tmp_path / "vectors"))
+    monkeypatch.setattr(SparkSession, "stop", lambda _: None)
     with pytest.raises(gt.InputError, match="two kinds of node"):
-        SparkModel.fit(edges, vectors)
+        job("fit", "edges", "vectors", "model")
 
+    options = {"bipartite": ("user:", "item:"), "sample_nodes": 100, "n_steps": 30}
+    monkeypatch.setattr(SparkModel, "fit", partial(SparkModel.fit, **options))
     with caplog.at_level("INFO", "graphtide"):
-        fitted = SparkModel.fit(edges, vectors, bipartite=("user:", "item:"), sample_nodes=100)
+        job("fit", "edges", "vectors", "model")
     trained = next(r.args[0] for r in caplog.records if r.msg.startswith("Training on"))
     assert 30 < int(trained.split()[0]) <= 100
-    batch = [(500.0 + k, float(item)) for k in range(2) for item in range(k, 8, 2)]
-    rows = fitted.predict(frame(spark, batch, "user_id double, item_id double")).collect()
-    assert {row.id: np.argmax(row.vector) for row in rows} == {"user:500": 0, "user:501": 1}
+    job("predict", "model", "batch", "placed")
+    placed = gt.read_embedding(tmp_path / "placed")
+    assert (list(placed.ids), list(placed.vectors.argmax(1))) == (["user:500", "user:501"], [0, 1])
 
 
 def test_many_groups_and_a_hub_are_exact_when_no_task_can_hold_them_all(spark, local, model):
@@ -181,6 +229,7 @@ def test_a_group_over_the_limit_is_split_marked_and_still_placed(spark, local, m
     norms = np.linalg.norm(ours, axis=1) * np.linalg.norm(expected.vectors, axis=1)
     cosines = pd.Series((ours * expected.vectors).sum(axis=1) / norms, expected.ids)
     assert cosines[[f"x{k}" for k in range(5, 31)]].min() > 0.98
+    assert cosines[["star", *(f"leaf{k}" for k in range(60))]].min() > 0.9
 
 
 def test_no_edges_give_no_rows(spark, model):
@@ -197,11 +246,38 @@ def test_no_edges_give_no_rows(spark, model):
         ([("x", "a", 1e30)], EDGES, "cap the weights"),
         ([(1e17, 1.0)], "source double, target double", "float too large"),
         ([("x", "a", "b")], "one string, two string, three string", "source= and target="),
+        ([("x", "a", 2.0)], "_c0 string, _c1 string, _c2 double", "edges.toDF"),
+        ([("x", "a", "b")], "source string, target string, Target string", "two columns called"),
     ],
 )
 def test_bad_edges_are_explained(spark, model, rows, schema, message):
     with pytest.raises(gt.InputError, match=message):
         model.predict(frame(spark, rows, schema))
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "expected"),
+    [
+        ("dst|src|Weight (kg)|ts", {}, ("src", "dst", "Weight (kg)", "ts")),
+        ("user_name|user_id|item_id|rating", {}, ("user_id", "item_id", None, None)),
+        ("a|b|weight|n", {"source": "B", "target": 1, "weight": "n"}, ("b", "a", "n", None)),
+        ("a|b|weight", {"weight": False}, ("a", "b", None, None)),
+    ],
+)
+def test_columns_are_chosen_as_locally(spark, names, options, expected):
+    edges = spark.range(1).select(*["id"] * len(names.split("|"))).toDF(*names.split("|"))
+    assert choose_columns(edges, ReadOptions(**options)) == expected
+
+
+def test_misuse_is_explained(spark, local, model):
+    with pytest.raises(TypeError, match="from_local"):
+        SparkModel()
+    with pytest.raises(gt.InputError, match="classic SparkSession"):
+        SparkModel.from_local(local, spark)
+    with pytest.raises(gt.InputError, match="foreachBatch"):
+        model.predict(spark.readStream.format("rate").load())
+    with pytest.raises(gt.InputError, match="two roles"):
+        model.predict(frame(spark, [("x", "a")]), source="source", target="source")
 
 
 @pytest.mark.parametrize(

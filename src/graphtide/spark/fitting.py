@@ -31,6 +31,7 @@ def fit_tables(
     estimator: "DepthLGP",
     edges: Edges,
     vectors: DataFrame,
+    n_vectors: int,
     prefixes: Prefixes | None,
     *,
     sample_nodes: int,
@@ -52,7 +53,7 @@ def fit_tables(
                 "No edge joins two nodes that have vectors, so there is nothing to learn."
             )
 
-    nodes = degrees if n_linked <= sample_nodes else _sample(inner, degrees, sample_nodes, seed)
+    nodes = vectors if n_vectors <= sample_nodes else _sample(inner, degrees, sample_nodes, seed)
     state = _train(estimator, inner, vectors, nodes, _EDGES_PER_NODE * sample_nodes)
     shared = replace(Shared.of(state), bipartite=list(prefixes) if prefixes else None)
     weighed = edges._replace(pairs=inner).weighed(shared.unit).filter("weight > 0")

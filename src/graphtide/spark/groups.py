@@ -18,20 +18,17 @@ def assign_tasks(
     ``links`` are the pairs of newcomers. A group's size is the sum of its members' degrees. Small
     groups share tasks, a large one has its own, and one over ``limit`` is split among several.
     """
-    members = newcomers.withColumn("leader", f.col("id"))
-    leaders = members.select("leader", f.col("degree").alias("size"))
+    members = newcomers.withColumns({"leader": f.col("id"), "size": f.col("degree")})
+    leaders = members.select("leader", "size")
     if n_links > _LINKS_PER_EDGE * limit:
-        members, links = _contract(members, links, limit)
+        members, links = _contract(members.drop("size"), links, limit)
         leaders = hold(members.groupBy("leader").agg(f.sum("degree").alias("size")))
+        members = members.join(leaders, "leader")
 
     arcs = both_ways(links).join(leaders.withColumnRenamed("leader", "own"), "own")
     pieces = arcs.groupBy(f.lit("all")).applyInArrow(
         lambda table: tasks.find_pieces(limit, table), tasks.PIECES
     )
-    if n_links > _LINKS_PER_EDGE * limit:
-        members = members.join(leaders, "leader")
-    else:
-        members = members.withColumn("size", f.col("degree"))
     members = members.join(pieces, "leader", "left")
     group, size = f.coalesce("group", "leader"), f.coalesce("group_size", "size")
     # Those who follow a leader that is too large by itself are dealt out at random.

@@ -1,9 +1,12 @@
 """Users' DataFrames of edges and vectors, under the input rules."""
 
+import re
+from collections import Counter
+from functools import cache
 from math import inf
 from typing import Any, NamedTuple
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Row, SparkSession
 from pyspark.sql import functions as f
 from pyspark.sql import types as t
 
@@ -11,11 +14,11 @@ from graphtide._errors import InputError, counted, logger
 from graphtide.data.convert import as_edges
 from graphtide.data.edge_inputs import Prefixes
 from graphtide.depthlgp.arrivals import check_weight_range
-from graphtide.io.edge_columns import _TIMES, _WEIGHTS, named_ends, paired_ends
-from graphtide.io.table import listed, plain, shown
+from graphtide.io.edge_columns import _TIMES, _WEIGHTS, _by_name, _choose_ends
+from graphtide.io.options import ReadOptions
+from graphtide.io.table import Table, listed, shown
 from graphtide.spark.joins import hold
 
-Name = str | bool | None
 _HEAD_ROWS = 10_000
 _EXTRAS = ("confidence", "inferred", "cluster", "split")
 
@@ -54,6 +57,18 @@ def _check_frame(name: str, frame: Any) -> None:
             f"{name} is a {type(frame).__name__}; give a Spark DataFrame, such as "
             "spark.read.parquet(path) or spark.createDataFrame(table)."
         )
+    check_session(frame.sparkSession)
+    if frame.isStreaming:
+        raise InputError(f"{name} is a stream; call this on each of its batches, in foreachBatch.")
+    counts = Counter(column.lower() for column in frame.columns)  # Spark ignores case.
+    if twice := [column for column, count in counts.items() if count > 1]:
+        raise InputError(f"{name} has two columns called {shown(twice[0])}; drop or rename one.")
+
+
+def check_session(spark: Any) -> None:
+    if not isinstance(spark, SparkSession):
+        kind = f"{type(spark).__module__}.{type(spark).__name__}"
+        raise InputError(f"The session is a {kind}; give a classic SparkSession, not Connect.")
 
 
 def _column(name: str) -> Column:
@@ -61,39 +76,32 @@ def _column(name: str) -> Column:
     return f.col("`" + name.replace("`", "``") + "`")
 
 
-def choose_columns(
-    edges: DataFrame, source: Name, target: Name, weight: Name, time: Name
-) -> Columns:
-    """Return the columns that were named, and for the other roles those with the usual names."""
+def choose_columns(edges: DataFrame, options: ReadOptions) -> Columns:
+    """Choose as the local reader does. Cells are fetched only where names do not settle it."""
     _check_frame("edges", edges)
     names = edges.columns
-    given = {"source": source, "target": target, "weight": weight, "time": time}
-    for role, name in given.items():
-        if name is not None and name is not False and name not in names:
-            raise InputError(f"{role} is {shown(name)}, but edges has only {listed(names)}.")
-
-    def measure(choice: Name, usual: tuple[str, ...]) -> str | None:
-        if choice is not None:
-            return str(choice) if choice else None
-        free = [name for name in names if name not in given.values()]
-        return next((name for word in usual for name in free if plain(name) == word), None)
-
-    weight, time = measure(weight, _WEIGHTS), measure(time, _TIMES)
-    free = [name for name in names if name not in (weight, time)]
-    if (named := named_ends(free)) and len(named[0]) == len(named[1]) == 1:
-        free = [free[named[0][0]], free[named[1][0]]]
-    elif pair := paired_ends(free):
-        free = [free[pair[0]], free[pair[1]]]
-    free = [name for name in free if name not in (source, target)]
-    if not (source and target) and len(free) != (not source) + (not target):
+    made_up = all(re.fullmatch(r"_c?\d+", name) for name in names)
+    if made_up and len(names) > 2 and options.weight is None:
         raise InputError(
-            f"Cannot tell which of the columns {listed(names)} hold the two ends of an edge; "
-            "name them with source= and target=."
+            f"edges has only the names that Spark makes up, {listed(names)}, so it is not clear "
+            'which holds weights; name them, as in edges.toDF("source", "target", "weight").'
         )
-    columns = Columns(str(source or free[0]), str(target or free[-1]), weight, time)
-    if ignored := [name for name in names if name not in columns]:
-        logger.info("Ignored these columns of the edges: %s.", listed(ignored))
-    return columns
+    head = cache(lambda i: edges.select(_column(names[i])).limit(_HEAD_ROWS).toArrow().column(0))
+    table = Table("edges", names, len(names), _HEAD_ROWS, head)
+    weight, time = table.choose("weight", options.weight), table.choose("time", options.time)
+    source, target = _choose_ends(table, options, {weight, time})
+    used = [i for i in (source, target, weight, time) if i is not None]
+    if twice := [i for i in used if used.count(i) > 1]:
+        raise InputError(f"edges: {table.title(twice[0])} was chosen for two roles.")
+    rest = [i for i in range(len(names)) if i not in used]
+    if options.weight is None:
+        weight = _by_name(table, rest, _WEIGHTS, "weight")
+    if options.time is None:
+        time = _by_name(table, [i for i in rest if i != weight], _TIMES, "time")
+    if ignored := [i for i in rest if i not in (weight, time)]:
+        logger.info("Ignored these columns of the edges: %s.", table.titles(ignored))
+    weight_name, time_name = (None if i is None else names[i] for i in (weight, time))
+    return Columns(names[source], names[target], weight_name, time_name)
 
 
 def _as_id(frame: DataFrame, name: str) -> Column:
@@ -132,6 +140,10 @@ def _as_time(edges: DataFrame, name: str | None) -> Column:
     return f.coalesce(text.try_cast("double"), text.try_cast("timestamp").cast("double"))
 
 
+def _example(table: DataFrame, fault: Column) -> Row:
+    return table.filter(fault).orderBy(*table.columns[:2]).take(1)[0]
+
+
 def read_edges(edges: DataFrame, columns: Columns, prefixes: Prefixes | None) -> Edges:
     """Merge repeats, in either direction, and check everything. The input is read once."""
     ends = [
@@ -159,7 +171,7 @@ def read_edges(edges: DataFrame, columns: Columns, prefixes: Prefixes | None) ->
         f.count("*").alias("pairs"),
         f.sum("repeats").alias("rows"),
         f.sum(f.when(f.col("source").isNull(), f.col("repeats"))).alias("nameless"),
-        f.min(f.when(bad, f.struct("source", "target", "lightest", "weight"))).alias("bad"),
+        f.count_if(bad).alias("bad"),
         f.count_if(f.col("source") == f.col("target")).alias("loops"),
         f.count_if((weight == 0) & ~f.col("blank")).alias("zeros"),
         f.count_if("blank").alias("blanks"),
@@ -172,7 +184,7 @@ def read_edges(edges: DataFrame, columns: Columns, prefixes: Prefixes | None) ->
             "fill the ids in or filter those rows out."
         )
     if found.bad:
-        source, target, lightest, heaviest = found.bad
+        source, target, heaviest, lightest, *_ = _example(pairs, bad)
         raise InputError(
             f"edges: the weight between {shown(source)} and {shown(target)} is "
             f"{lightest if lightest < 0 else heaviest}; weights must be finite numbers, 0 or more."
@@ -219,41 +231,40 @@ def _vector_columns(vectors: DataFrame) -> tuple[str, Column]:
     )
 
 
-def read_vectors(vectors: DataFrame) -> DataFrame:
-    """Return id and vector, checked, without the vectors that are null or all zero."""
+def read_vectors(vectors: DataFrame) -> tuple[DataFrame, int]:
+    """Return id and vector, checked, without those that are null or all zero, and their number."""
     _check_frame("vectors", vectors)
     name, column = _vector_columns(vectors)
-    table = hold(
-        vectors.select(
-            _as_id(vectors, name).alias("id"), column.cast("array<float>").alias("vector")
-        )
-    )
-    largest = f.greatest(f.array_max("vector"), -f.array_min("vector"))
-    holes = f.array_contains("vector", f.lit(inf).cast("float")).isNull()
-    bad = f.col("vector").isNotNull() & (holes | (largest > 1e36))
+    table = vectors.select(_as_id(vectors, name), column.cast("array<float>")).toDF("id", "vector")
+    # Looking for a value gives null if the array lacks it and has a null.
+    whole = f.array_contains("vector", f.lit(inf).cast("float")).isNotNull()
+    largest = f.when(whole, f.greatest(f.array_max("vector"), -f.array_min("vector")))
+    largest = largest.when(f.col("vector").isNotNull(), inf)
+    table = hold(table.withColumn("largest", largest))
     each = table.groupBy("id").agg(
         f.count("*").alias("rows"),
-        f.bool_or(bad).alias("bad"),
-        f.bool_or(largest == 0).alias("zero"),
+        f.max("largest").alias("largest"),
         f.max(f.array_size("vector")).alias("size"),
     )
+    twice, bad = f.col("rows") > 1, f.col("largest") > 1e36
     found = each.agg(
-        f.bool_or(f.col("id").isNull()).alias("nameless"),
-        f.min(f.when(f.col("rows") > 1, f.col("id"))).alias("twice"),
-        f.min(f.when(f.col("bad"), f.col("id"))).alias("bad"),
-        f.count_if("zero").alias("zeros"),
+        f.count_if(f.col("id").isNull()).alias("nameless"),
+        f.count_if(twice).alias("twice"),
+        f.count_if(bad).alias("bad"),
+        f.count_if(f.col("largest") == 0).alias("zeros"),
+        f.count_if(f.col("largest") > 0).alias("usable"),
         f.min("size").alias("shortest"),
         f.max("size").alias("longest"),
     ).collect()[0]
     if found.nameless:
         raise InputError(f"vectors: an id in {shown(name)} is missing; fill it in or drop the row.")
     if found.twice:
-        raise InputError(
-            f"vectors: the id {shown(found.twice)} occurs twice; keep one of its rows."
-        )
+        node = shown(_example(each, twice).id)
+        raise InputError(f"vectors: the id {node} occurs twice; keep one of its rows.")
     if found.bad:
+        node = shown(_example(each, bad).id)
         raise InputError(
-            f"vectors: that of {shown(found.bad)} has a value that is missing, not finite or "
+            f"vectors: that of {node} has a value that is missing, not finite or "
             "beyond 1e36; correct it or drop the row."
         )
     if found.shortest != found.longest:
@@ -263,4 +274,4 @@ def read_vectors(vectors: DataFrame) -> DataFrame:
     if found.zeros:
         zeros = counted(found.zeros, "vector is", "vectors are")
         logger.warning("%s all zero, which counts as none.", zeros)
-    return table.filter(largest > 0)
+    return table.filter("largest > 0").drop("largest"), found.usable

@@ -62,10 +62,14 @@ def narrowed(table: DataFrame, wanted: DataFrame, count: int, *keys: str) -> Dat
 
 @dataclass(frozen=True)
 class Hubs:
-    """The ids with too many edges for one task, and the number of shares to cut those into."""
+    """The ids with too many edges for one task, and the number of shares to cut those into.
+
+    ``most`` is their highest degree.
+    """
 
     ids: list[str]
     shares: int
+    most: int
 
     @classmethod
     def of(cls, degrees: DataFrame, limit: int) -> "Hubs":
@@ -73,7 +77,7 @@ class Hubs:
         share = ceil(limit / 4)
         found = degrees.filter(f.col("degree") > share).select("id", "degree").collect()
         most = max((degree for _, degree in found), default=1)
-        return cls([node for node, _ in found], min(ceil(most / share), _MOST_SHARES))
+        return cls([node for node, _ in found], min(ceil(most / share), _MOST_SHARES), most)
 
     def share(self, key: str, other: str) -> Column:
         """Number the shares of a hub's edges. Any other node's edges are all in share 0."""

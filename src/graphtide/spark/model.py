@@ -9,8 +9,15 @@ from graphtide._checks import check_integer, check_seed
 from graphtide._errors import InputError, counted, logger
 from graphtide.data.edge_inputs import Prefixes, check_prefixes
 from graphtide.io.atomic import PathLike
+from graphtide.io.options import Choice, ReadOptions
 from graphtide.spark.fitting import fit_tables
-from graphtide.spark.inputs import Name, check_sides, choose_columns, read_edges, read_vectors
+from graphtide.spark.inputs import (
+    check_session,
+    check_sides,
+    choose_columns,
+    read_edges,
+    read_vectors,
+)
 from graphtide.spark.placing import place
 from graphtide.spark.tables import Tables
 
@@ -23,8 +30,16 @@ class SparkModel:
     A model never changes. Neither the driver nor any executor holds all of its vectors.
     """
 
-    def __init__(self, tables: Tables) -> None:
-        self._tables = tables
+    _tables: Tables
+
+    def __init__(self) -> None:
+        raise TypeError("Get a SparkModel from SparkModel.fit, .from_local or .load.")
+
+    @classmethod
+    def _of(cls, tables: Tables) -> Self:
+        model = cls.__new__(cls)
+        model._tables = tables
+        return model
 
     @classmethod
     def fit(
@@ -32,10 +47,10 @@ class SparkModel:
         edges: DataFrame,
         vectors: DataFrame,
         *,
-        source: str | None = None,
-        target: str | None = None,
-        weight: Name = None,
-        time: Name = None,
+        source: Choice = None,
+        target: Choice = None,
+        weight: Choice = None,
+        time: Choice = None,
         bipartite: Prefixes | None = None,
         objective: str = "vectors",
         n_steps: int | None = None,
@@ -69,11 +84,12 @@ class SparkModel:
             "sample_nodes": check_integer("sample_nodes", sample_nodes, least=32),
             "limit": _check_limit(max_group_edges),
         }
-        columns = choose_columns(edges, source, target, weight, time)
+        options = ReadOptions(source=source, target=target, weight=weight, time=time)
+        columns = choose_columns(edges, options)
         checked = read_edges(edges, columns, prefixes)
         check_sides(edges, columns, prefixes)
-        return cls(
-            fit_tables(estimator, checked, read_vectors(vectors), prefixes, seed=seed, **sizes)
+        return cls._of(
+            fit_tables(estimator, checked, *read_vectors(vectors), prefixes, seed=seed, **sizes)
         )
 
     @classmethod
@@ -82,18 +98,20 @@ class SparkModel:
         from graphtide.depthlgp.estimator import FittedModel
         from graphtide.store.loading import load
 
+        check_session(spark)
         if isinstance(model, str | os.PathLike):
             model = load(model)
         if not isinstance(model, FittedModel):
             raise InputError(
                 f"model is a {type(model).__name__}; give a fitted gt.DepthLGP or a model's folder."
             )
-        return cls(Tables.of(spark, model._fitted()))
+        return cls._of(Tables.of(spark, model._fitted()))
 
     @classmethod
     def load(cls, spark: SparkSession, path: PathLike) -> Self:
         """Open what `save` wrote. Only the shared parameters are read now."""
-        return cls(Tables.load(spark, os.fspath(path)))
+        check_session(spark)
+        return cls._of(Tables.load(spark, os.fspath(path)))
 
     def save(self, path: PathLike) -> None:
         """Write the model as Parquet tables in a new folder, on any file system that Spark has."""
@@ -108,9 +126,9 @@ class SparkModel:
         self,
         edges: DataFrame,
         *,
-        source: str | None = None,
-        target: str | None = None,
-        weight: Name = None,
+        source: Choice = None,
+        target: Choice = None,
+        weight: Choice = None,
         max_group_edges: int = _MAX_GROUP_EDGES,
     ) -> DataFrame:
         """Return id, vector, confidence and split for the nodes of ``edges`` that are not known.
@@ -123,7 +141,8 @@ class SparkModel:
         The call checks the edges and finds the groups. Solving waits until the result is used.
         """
         limit, shared = _check_limit(max_group_edges), self._tables.shared
-        columns = choose_columns(edges, source, target, weight, None)._replace(time=None)
+        options = ReadOptions(source=source, target=target, weight=weight, time=False)
+        columns = choose_columns(edges, options)
         checked = read_edges(edges, columns, check_prefixes(shared.bipartite))
         if shared.weighted and checked.blanks:
             count = counted(checked.blanks, "edge has", "edges have")

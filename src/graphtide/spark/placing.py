@@ -63,7 +63,7 @@ def place(tables: Tables, pairs: DataFrame, limit: int) -> DataFrame:
     loops = members.withColumns({"own": f.col("id"), "other": f.col("id"), "weight": f.lit(0.0)})
     arcs = hold(arcs.unionByName(loops.drop("id")))
     solve = partial(tasks.place, shared.predictor, shared.keeps_latent)
-    if n_split := members.filter("split").count():
+    if n_split := n_arcs > limit and members.filter("split").count():
         logger.warning(
             "%s in groups of more than %s, which were split. Their vectors are approximate, and "
             "marked in the column `split`; raise max_group_edges to solve them whole.",
@@ -89,23 +89,25 @@ def _raised(tables: Tables, pairs: DataFrame, count: int) -> DataFrame:
 def _place_pieces(
     arcs: DataFrame,
     rows: DataFrame,
-    solve: Callable[[pa.Table, pa.Table], pa.Table],
+    solve: Callable[..., pa.Table],
     hubs: Hubs,
     limit: int,
 ) -> DataFrame:
     """Solve the pieces of split groups: first apart, then with each other's results as known.
 
     Further rounds carry vectors to the pieces that still lack some, for as long as any is gained.
+    Neighbours that lack one take part as guests, since they draw a vector towards the centre.
     """
 
-    def solve_round(arcs: DataFrame, rows: DataFrame) -> DataFrame:
-        return with_rows(_thinned(arcs, rows, hubs, limit), rows, solve, tasks.PLACED)
+    def solve_round(arcs: DataFrame, rows: DataFrame, guests: bool) -> DataFrame:
+        thinned = _thinned(arcs, rows, hubs, limit)
+        return with_rows(thinned, rows, partial(solve, guests=guests), tasks.PLACED)
 
     owners = arcs.filter("own = other").select(f.col("own").alias("id"), "task")
-    placed, pending, before = hold(solve_round(arcs, rows)), arcs, -1
+    placed, pending, before = hold(solve_round(arcs, rows, guests=False)), arcs, -1
     while True:
         known = rows.unionByName(placed.filter("row is not null").select("id", "row"))
-        again = solve_round(pending, known)
+        again = solve_round(pending, known, guests=True)
         if pending is not arcs:
             again = again.unionByName(
                 placed.join(pending.selectExpr("own as id"), "id", "left_anti")
@@ -120,12 +122,12 @@ def _place_pieces(
 
 
 def _thinned(arcs: DataFrame, rows: DataFrame, hubs: Hubs, limit: int) -> DataFrame:
-    """Give a newcomer with over ``limit`` neighbours about that many, among those with a row."""
-    if not hubs.ids:
+    """Leave a newcomer at most about ``limit`` neighbours with a row, and as many without."""
+    if hubs.most <= limit:
         return arcs
     heavy = (f.col("degree") > limit) & (f.col("own") != f.col("other"))
-    usable = arcs.filter(heavy).join(rows.selectExpr("id as other"), "other", "left_semi")
-    counts = usable.groupBy("own").agg(f.count("*").alias("usable"))
-    drawn = usable.join(f.broadcast(counts), "own")
-    drawn = drawn.filter(bucket(f.col("usable"), "own", "other") < limit).drop("usable")
+    marks = rows.selectExpr("id as other", "true as usable")
+    marked = arcs.filter(heavy).join(marks, "other", "left").fillna({"usable": False})
+    drawn = marked.join(f.broadcast(marked.groupBy("own", "usable").count()), ["own", "usable"])
+    drawn = drawn.filter(bucket(f.col("count"), "own", "other") < limit).drop("usable", "count")
     return hold(arcs.filter(~heavy).unionByName(drawn))

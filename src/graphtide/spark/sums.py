@@ -21,6 +21,10 @@ def add_edges(
     count = task_count(2 * size, limit)
     arcs = both_ways(pairs, "weight", "gain")
     arcs = arcs.withColumn("task", bucket(count, "own", hubs.share("own", "other")))
-    parts = with_rows(arcs, rows, partial(tasks.sum_neighbors, layout), tasks.ROWS)
+    # A neighbour's own sum S, which is nearly half of its row, is of no use here.
+    span = 4 * layout.width
+    slim = f.concat(f.substring("row", 1, span), f.substring("row", 2 * span + 1, 2**30))
+    neighbors = rows.withColumn("row", slim)
+    parts = with_rows(arcs, neighbors, partial(tasks.sum_neighbors, layout), tasks.ROWS)
     together = rows.unionByName(parts).withColumn("task", bucket(count, f.col("id")))
     return together.groupBy("task").applyInArrow(lambda t: tasks.add_rows(layout, t), tasks.ROWS)

@@ -3,7 +3,8 @@
 import io
 import json
 from dataclasses import dataclass, fields
-from typing import Self
+from functools import reduce
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +27,7 @@ _SCHEMAS = {
     "waiting": _PAIRS,
 }
 _PARAMETERS = "format int, settings string, predictor binary"
-_CHUNK = 16_384
+_CHUNK, _PART_BYTES = 16_384, 64 << 20
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,14 @@ class Tables:
         known, ids = len(base.table), base.ids.to_arrow()
         records = base.records[:known]
 
-        def frame(name: str, *columns: object) -> DataFrame:
-            table = pa.table(
-                list(columns), [part.split()[0] for part in _SCHEMAS[name].split(", ")]
-            )
-            return hold(spark.createDataFrame(table, _SCHEMAS[name]))
+        def frame(name: str, *columns: Any) -> DataFrame:
+            """Hand a table over in parts, since each passes through the driver's JVM."""
+            names = [part.split()[0] for part in _SCHEMAS[name].split(", ")]
+            table = pa.table(list(columns), names)
+            step = max(_PART_BYTES * len(table) // max(table.nbytes, 1), 1)
+            parts = [table.slice(start, step) for start in range(0, max(len(table), 1), step)]
+            frames = (spark.createDataFrame(part, _SCHEMAS[name]) for part in parts)
+            return reduce(lambda one, other: one.union(other), map(hold, frames))
 
         # One Arrow array holds at most 2 GB.
         blocks = [slice(start, start + _CHUNK) for start in range(0, known, _CHUNK)]

@@ -45,13 +45,18 @@ def pack_vectors(vectors: Array) -> pa.Array:
     return pa.ListArray.from_arrays(offsets, vectors.reshape(-1))
 
 
-def _unpack_rows(rows: pa.ChunkedArray, layout: Layout, spare: int = 0) -> Array:
-    """Return a node table that ends in ``spare`` rows of zeros. Rows of another length raise."""
+def _unpack_rows(rows: pa.ChunkedArray, layout: Layout, spare: int = 0, gap: int = 0) -> Array:
+    """Return a node table that ends in ``spare`` rows of zeros. Rows of another length raise.
+
+    The rows lack the ``gap`` columns after the latent state, which become zeros too.
+    """
     table, start = aligned_zeros(len(rows) + spare, layout.columns), 0
-    for chunk in rows.cast(pa.binary(4 * layout.columns)).chunks:
+    width, columns = layout.width, layout.columns - gap
+    for chunk in rows.cast(pa.binary(4 * columns)).chunks:
         if count := len(chunk):
-            values = np.frombuffer(chunk.buffers()[1], "<f4").reshape(-1, layout.columns)
-            table[start : start + count] = values[chunk.offset : chunk.offset + count]
+            values = np.frombuffer(chunk.buffers()[1], "<f4").reshape(-1, columns)
+            values, part = values[chunk.offset : chunk.offset + count], table[start : start + count]
+            part[:, :width], part[:, width + gap :] = values[:, :width], values[:, width:]
             start += count
     return table
 
@@ -84,9 +89,12 @@ def make_rows(predictor: Predictor, batches: Iterator[pa.RecordBatch]) -> Iterat
 
 
 def sum_neighbors(layout: Layout, arcs: pa.Table, rows: pa.Table) -> pa.Table:
-    """Return as `ROWS` what some arcs add to the sums of their ``own`` ends."""
+    """Return as `ROWS` what some arcs add to the sums of their ``own`` ends.
+
+    ``rows`` come without their sums S.
+    """
     ids, own = _numbered(arcs["own"])
-    table = _unpack_rows(rows["row"], layout, spare=len(ids))
+    table = _unpack_rows(rows["row"], layout, spare=len(ids), gap=layout.width)
     others = _positions(rows["id"], arcs["other"])
     if (others < 0).any():
         raise ValueError("An edge names a node that has no row; did the input change meanwhile?")
@@ -104,18 +112,23 @@ def add_rows(layout: Layout, rows: pa.Table) -> pa.Table:
     return pa.table({"id": ids, "row": pack_rows(adder @ _unpack_rows(rows["row"], layout))})
 
 
-def place(predictor: Predictor, keeps_latent: bool, arcs: pa.Table, rows: pa.Table) -> pa.Table:
+def place(
+    predictor: Predictor, keeps_latent: bool, arcs: pa.Table, rows: pa.Table, guests: bool = False
+) -> pa.Table:
     """Solve for the ``own`` ends of the arcs, however many groups they form, and return `PLACED`.
 
-    An arc is ignored if its other end is neither one of them nor in ``rows``.
+    In a piece of a split group, an arc's other end may be neither one of them nor in ``rows``. It
+    is ignored, or with ``guests`` takes part as a newcomer that has no edges but these.
     """
     predictor, layout = predictor.frozen(), predictor.layout
     ids, own = _numbered(arcs["own"])
     fellow, anchor = _positions(ids, arcs["other"]), _positions(rows["id"], arcs["other"])
+    if guests and (outside := (fellow < 0) & (anchor < 0)).any():
+        fellow[outside] = len(ids) + _numbered(arcs["other"].filter(outside))[1]
     weights = arcs["weight"].to_numpy()
     old, new = (fellow < 0) & (anchor >= 0), (fellow >= 0) & (fellow != own)
     batch = make_batch(
-        len(ids),
+        max(len(ids), fellow.max(initial=0) + 1),
         merge_repeats(own[old], anchor[old], weights[old]),
         (own[new], fellow[new], weights[new]),
     )
@@ -129,10 +142,10 @@ def place(predictor: Predictor, keeps_latent: bool, arcs: pa.Table, rows: pa.Tab
 
     split = np.zeros(len(ids), bool)
     split[own] = arcs["split"].to_numpy()
-    positions = pa.array(np.cumsum(found) - 1, mask=~found)
+    positions = pa.array(np.cumsum(found) - 1, mask=~found)[: len(ids)]
     stand_ins = pa.nulls(len(ids), pa.binary())
     if split.any():
-        degrees = np.bincount(own, own != fellow)[found]
+        degrees = np.bincount(own, own != fellow, len(found))[found]
         latent = states if keeps_latent else None
         stand_ins = pack_rows(_stand_ins(predictor, vectors, latent, degrees)).take(positions)
     placed = {"vector": pack_vectors(vectors), "confidence": pa.array(confidence)}
