@@ -58,6 +58,13 @@ def write_small_batch(folder, edges):
     batch.to_csv(folder / "small.tsv", sep="\t", index=False)
 
 
+def shuffle(path):
+    """Put vectors in no order, as another tool's are, which costs `fit` a copy."""
+    vectors = gt.read_embedding(path)
+    order = np.random.default_rng(0).permutation(len(vectors))
+    gt.Embedding(vectors.ids[order], vectors.vectors[order]).save(path)
+
+
 def apart(function, *values):
     """Call it in another process. A command's peak of memory is never less than its parent's."""
     with ProcessPoolExecutor(1) as pool:
@@ -80,8 +87,10 @@ def through_the_commands(folder, nodes):
     hub = apart(write_graph, folder, nodes)
     costs = {}
     for step, line in STEPS.items():
+        if step == "fit":
+            apart(shuffle, folder / "vectors.parquet")
         costs[step] = command(folder, line)
-        print(f"{nodes:,} nodes, {step}: {duration(costs[step][0])}, {size(costs[step][1])}")
+        print(f"{nodes:,} nodes: {step} took {duration(costs[step][0])}", flush=True)
     for path in folder.glob("*.parquet"):
         path.unlink()
     return costs, hub

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pyarrow as pa
+
 from graphtide._checks import check_choice
 from graphtide.data.edge_inputs import Prefixes, check_prefixes, load_edges
 from graphtide.data.embedding import Embedding
@@ -52,14 +54,23 @@ def as_graph(
     """Return edges as a `Graph`. One that is a `Graph` already is returned as it is."""
     if isinstance(edges, Graph):
         return edges
-    return Graph.__new__(Graph)._read(edges, _options(options), repeats, bipartite)
+    graph = Graph.__new__(Graph)._read(edges, _options(options), repeats, bipartite)
+    _release_memory()
+    return graph
 
 
 def as_embedding(vectors: Any, **options: Any) -> Embedding:
     """Return vectors as an `Embedding`. One that is an `Embedding` already is returned as it is."""
     if isinstance(vectors, Embedding):
         return vectors
-    return Embedding._from_record(load_vectors(vectors, _options(options)))
+    embedding = Embedding._from_record(load_vectors(vectors, _options(options)))
+    _release_memory()
+    return embedding
+
+
+def _release_memory() -> None:
+    """Arrow keeps what reading has freed, several times a file's size, and NumPy cannot use it."""
+    pa.default_memory_pool().release_unused()
 
 
 def read_either(path: PathLike, **options: Any) -> Graph | Embedding:

@@ -73,6 +73,16 @@ class Embedding:
         extras = self._confidence, self._inferred, self._clusters
         return VectorList(self._ids.to_arrow(), self.vectors, *extras)
 
+    def _sorted(self) -> "Embedding":
+        """Return the rows in the order of their ids, as a model keeps them. Sorted ones stay."""
+        order = self._ids.order()
+        if (np.diff(order) > 0).all():
+            return self
+        marks = (
+            None if part is None else part[order] for part in (self._confidence, self.inferred)
+        )
+        return Embedding._from_parts(self._ids.take(order), self._vectors[order], *marks)
+
     def __getstate__(self) -> dict[str, Any]:
         kept = ["_given_ids", "_vectors", "_confidence", "_inferred", "_clusters", "_unplaced"]
         return {name: value for name, value in vars(self).items() if name in kept}

@@ -152,10 +152,11 @@ class DepthLGP(FittedModel):
         if vectors is None:
             embedder = self._embedder(seed)
             vectors, origin = embedder.fit_transform(graph), describe_embedder(embedder)
+        vectors = as_embedding(vectors)._sorted()  # Lets go of a copy in another order.
         options = {k: v for k, v in stored_options(self).items() if k != "embedder"}
         snapshot = fit_snapshot(
             graph,
-            as_embedding(vectors),
+            vectors,
             recipe,
             Settings(options, origin),
             seed=seed,
