@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 import graphtide as gt
 from graphtide.evaluation import story
@@ -198,7 +199,8 @@ def test_the_demo_leaves_files_for_repeating_its_steps(run, monkeypatch):
     monkeypatch.setattr(story, "growing_graph", partial(story.growing_graph, 300, 100))
     monkeypatch.setitem(gt.DepthLGP.__init__.__kwdefaults__, "n_steps", 30)
     monkeypatch.setitem(gt.Node2Vec.__init__.__kwdefaults__, "n_components", 32)
-    outcome = run("demo")
+    with threadpool_limits(1):  # Threads that spin are slow beside other tests.
+        outcome = run("demo")
     rows = [
         line.rsplit(None, 3)
         for line in outcome.out.splitlines()
@@ -212,4 +214,5 @@ def test_the_demo_leaves_files_for_repeating_its_steps(run, monkeypatch):
     assert len(steps) >= 4
     train_briefly(monkeypatch)
     for step in steps:
-        assert run(*step).status == 0
+        with threadpool_limits(1):
+            assert run(*step).status == 0

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import graphtide as gt
+from graphtide.evaluation import backtest
 from tests.cli.shortcuts import train_briefly
 from tests.depthlgp.helpers import planted
 
@@ -39,10 +40,14 @@ def test_it_prints_the_table_ends_with_the_verdict_and_writes_the_report(run):
     assert "Against embedding again" in Path("report.html").read_text()
 
 
-def test_walks_are_repeated_ten_times_unless_told_otherwise(run):
+def test_walks_are_repeated_ten_times_unless_told_otherwise(run, monkeypatch):
     command = ["evaluate", "edges.tsv", "--vectors", "all.txt", "--split", "walk"]
-    assert "over 10 splits" in " ".join(run(*command).out.split())
-    assert "splits" not in run(*command, "--splits", 1).out
+    evaluate, asked = backtest.evaluate, []
+    monkeypatch.setattr(
+        backtest, "evaluate", lambda *a, **k: asked.append(a[6]) or evaluate(*a[:6], **k)
+    )
+    assert run(*command).status == run(*command, "--splits", 2).status == 0
+    assert asked == [10, 2]
 
 
 def test_json_holds_every_model_asked_for(run):

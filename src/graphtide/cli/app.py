@@ -18,9 +18,9 @@ from graphtide.cli.fitting import embed, fit, refresh
 from graphtide.cli.inspecting import export, info, similar
 from graphtide.cli.interruption import interruptible
 from graphtide.cli.messages import Notes, for_commands
+from graphtide.cli.options import Command
 from graphtide.cli.placing import add, compact, predict, remove
 from graphtide.cli.serve import serve
-from graphtide.cli.shared import Command
 
 
 class _Command(TyperCommand):

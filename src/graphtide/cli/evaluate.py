@@ -9,8 +9,9 @@ import typer
 
 from graphtide._errors import InputError, logger
 from graphtide.cli.fitting import Vectors, build_embedder, build_model, embeds, refuse_both
-from graphtide.cli.options import Edges, Jobs, Json, Seed
-from graphtide.cli.shared import Options, print_json, read_vectors, reads_graph, reads_vectors
+from graphtide.cli.options import Edges, Jobs, Json, Options, Seed
+from graphtide.cli.reading import read_vectors, reads_graph, reads_vectors
+from graphtide.cli.shared import print_json
 
 if TYPE_CHECKING:
     from graphtide.data.graph import Graph

@@ -8,18 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from graphtide._errors import InputError, counted, logger
-from graphtide.cli.options import Edges, Jobs, Json, Model, Seed
-from graphtide.cli.shared import (
-    Options,
-    check_streams,
-    option_group,
-    print_json,
-    read_vectors,
-    reads_graph,
-    reads_vectors,
-    refuse_overwrite,
-    refuse_stdout,
-)
+from graphtide.cli.options import Edges, Jobs, Json, Model, Options, Seed, option_group
+from graphtide.cli.reading import read_vectors, reads_graph, reads_vectors
+from graphtide.cli.shared import check_streams, print_json, refuse_overwrite, refuse_stdout
 
 _PANEL = "Embedding"
 
@@ -172,6 +163,7 @@ def fit(
     embedder = None if vectors else build_embedder(embedding, seed, jobs)
     model = build_model(objective, recipe, embedder, seed, jobs)
     graph, given = as_graph(edges, **read), read_vectors(vectors, vector_options)
+    given = None if given is None else given._sorted()  # So that the vectors are held once.
     start = time.perf_counter()
     model.fit(graph, given).save(output, force=force)
     summary = summarize(model._state)

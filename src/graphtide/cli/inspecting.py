@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from graphtide._errors import InputError, counted, logger
-from graphtide.cli.options import Json, Model
-from graphtide.cli.shared import Options, check_streams, print_json, reads_graph
+from graphtide.cli.options import Json, Model, Options
+from graphtide.cli.reading import reads_graph
+from graphtide.cli.shared import check_streams, print_json
 
 
 def export(

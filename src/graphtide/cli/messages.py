@@ -7,7 +7,7 @@ from graphtide._progress import console
 
 _IN_PYTHON = re.compile(r" \(in Python, (?:[^()]|\([^()]*\))*\)")
 # Where the library refuses a keyword, the user typed a flag.
-_KEYWORD = re.compile(r"^[a-z_]+(?= is )|(?<=has no option )[a-z_]+")
+_KEYWORD = re.compile(r"^[a-z_]+(?= is (?:['(\d-]|nan|inf))|(?<=has no option )[a-z_]+")
 _RENAMED = {
     "n_components": "--dimensions",
     "n_walks": "--walks",
@@ -30,6 +30,8 @@ def for_commands(message: str) -> str:
 
     >>> for_commands("n_walks is 0; pass --sheet (in Python, sheet=).")
     '--walks is 0; pass --sheet.'
+    >>> for_commands("order is a folder.")
+    'order is a folder.'
     """
     return _KEYWORD.sub(lambda found: _FLAGS.get(found[0], found[0]), _IN_PYTHON.sub("", message))
 

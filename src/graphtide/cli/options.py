@@ -1,9 +1,15 @@
 """Arguments and options that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+Command = Callable[..., None]
+Options = dict[str, Any]
 
 Edges = Annotated[
     str, typer.Argument(metavar="EDGES", help="File of edges, or - for stdin.", show_default=False)
@@ -16,3 +22,24 @@ Jobs = Annotated[
     int | None, typer.Option("--jobs", min=1, help="Number of threads.", show_default="all cores")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print a summary as JSON on stdout.")]
+
+
+def option_group(name: str, **options: Any) -> Callable[[Command], Command]:
+    """Give a command more options, which it receives in one dict, without those left unset."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            given = {key: arguments.pop(key) for key in options}
+            command(**arguments, **{name: {k: v for k, v in given.items() if v is not None}})
+
+        kept = [p for p in inspect.signature(command).parameters.values() if p.name != name]
+        added = [
+            inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for key, kind in options.items()
+        ]
+        run.__signature__ = inspect.Signature(kept + added)  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in kept + added}
+        return run
+
+    return decorate

@@ -5,15 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from graphtide._errors import InputError, counted, logger
-from graphtide.cli.options import Edges, Jobs, Json, Model
-from graphtide.cli.shared import (
-    Options,
-    check_streams,
-    deliver,
-    print_json,
-    reads_batch,
-    refuse_overwrite,
-)
+from graphtide.cli.options import Edges, Jobs, Json, Model, Options
+from graphtide.cli.reading import reads_batch
+from graphtide.cli.shared import check_streams, deliver, print_json, refuse_overwrite
 
 if TYPE_CHECKING:
     from graphtide.io.records import EdgeList

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
-from sklearn.manifold import TSNE
 
 from graphtide._checks import Array
+from graphtide.evaluation.layout import lay_out
 from graphtide.io.atomic import atomic_file
 
 _MOST_OLD = 1200
@@ -23,7 +23,7 @@ def draw_newcomers(
     """Draw vectors coloured by label, and each method's cosines with the rerun."""
     some = np.random.default_rng(0).permutation(len(old[0]))[:_MOST_OLD]
     vectors, labels = (np.concatenate([a[some], b]) for a, b in zip(old, new, strict=True))
-    x, y = TSNE(metric="cosine", max_iter=300, random_state=0).fit_transform(vectors).T
+    x, y = lay_out(vectors).T
     colors = colormaps["tab10"](np.unique(labels, return_inverse=True)[1] % 10)
     was, now = slice(len(some)), slice(len(some), None)
 

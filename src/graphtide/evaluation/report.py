@@ -4,11 +4,10 @@ from collections import Counter
 from html import escape
 
 import numpy as np
-from sklearn.manifold import TSNE
 
 from graphtide.evaluation import charts
 from graphtide.evaluation.figures import BASELINES, TITLES, Figures
-from graphtide.evaluation.scores import directions
+from graphtide.evaluation.layout import lay_out
 from graphtide.evaluation.sources import RERUN
 from graphtide.evaluation.trial import Nodes
 from graphtide.evaluation.verdict import OPTIMISTIC, main_metric
@@ -128,12 +127,7 @@ def _sections(figures: Figures) -> list[str]:
 
 
 def _map(nodes: Nodes) -> str:
-    unit = directions(nodes.vectors - nodes.vectors[~nodes.new].mean(axis=0))
-    # A little noise parts equal vectors, and gives vectors of one dimension a second.
-    points = np.pad(unit, ((0, 0), (0, 1)))
-    points += np.random.default_rng(0).normal(scale=1e-3, size=points.shape)
-    layout = TSNE(perplexity=min(30, (len(points) - 1) / 3), max_iter=350, random_state=0)
-    points = layout.fit_transform(points)
+    points = lay_out(nodes.vectors - nodes.vectors[~nodes.new].mean(axis=0))
     points = 8 + (points - points.min(axis=0)) / (np.ptp(points, axis=0) + 1e-9) * (_MAP_SIZE - 16)
     common = Counter(filter(None, nodes.labels)).most_common(len(charts.COLORS))
     colors = {label: color for (label, _), color in zip(common, charts.COLORS, strict=False)}

@@ -26,7 +26,7 @@ def read_node_link(document: dict[str, Any], source: Source, options: ReadOption
     """Nodes are known by their ids. Without those, links count them from 0, as in D3."""
     graph = AttributedGraph(source.name, [*source.how, "node-link JSON"])
     graph.directed = document.get("directed") is True
-    for number, link in enumerate(document.get("links", document.get("edges")), 1):
+    for number, link in enumerate(document["links" if "links" in document else "edges"], 1):
         keys = link.keys() if isinstance(link, dict) else set()
         ends = ("from", "to") if {"from", "to"} <= keys else ("source", "target")
         if not set(ends) <= keys:
