@@ -182,6 +182,11 @@ def test_a_bad_body_is_refused_with_its_field(server, body, status, field):
     assert server.http.get("/v1/info").json()["version"] == version
 
 
+def test_a_refused_value_is_spelled_as_it_was_sent(server):
+    response = server.http.post("/v1/add", json={"edges": [["x", "a", None]]})
+    assert response.json()["error"].startswith("edges[0][2] is null;")
+
+
 def test_a_body_of_undeclared_length_is_limited_too(server):
     response = server.http.post("/v1/add", content=iter([b" " * 9000] * 3), headers=JSON)
     assert response.status_code == 413

@@ -22,7 +22,7 @@ from pyspark.sql import SparkSession
 import graphtide as gt
 from graphtide.io.options import ReadOptions
 from graphtide.spark import SparkModel
-from graphtide.spark.inputs import choose_columns, read_vectors
+from graphtide.spark.inputs import choose_columns, read_edges, read_vectors
 from graphtide.spark.joins import Hubs
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
@@ -267,6 +267,14 @@ def test_bad_edges_are_explained(spark, model, rows, schema, message):
 def test_columns_are_chosen_as_locally(spark, names, options, expected):
     edges = spark.range(1).select(*["id"] * len(names.split("|"))).toDF(*names.split("|"))
     assert choose_columns(edges, ReadOptions(**options)) == expected
+
+
+def test_times_that_cannot_be_read_are_not_dropped_in_silence(spark, caplog):
+    rows = [("a", "b", "2024-01-02"), ("b", "c", "soon")]
+    edges = frame(spark, rows, "source string, target string, date string")
+    pairs = read_edges(edges, choose_columns(edges, ReadOptions()), None).pairs
+    assert "'date' has no readable time for 1 edge," in caplog.text
+    assert [row.time for row in pairs.collect()] == [None, None]
 
 
 def test_misuse_is_explained(spark, local, model):

@@ -1,5 +1,6 @@
 """What requests may hold and what replies do hold. The OpenAPI description is made from these."""
 
+import json
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Strict, Tag, ValidationError
@@ -52,6 +53,10 @@ _RULES = {
 }
 
 
+def _spelled(value: object) -> str:
+    return json.dumps(value) if value is None or isinstance(value, bool) else shown(value)
+
+
 def explain(error: ValidationError) -> Refusal:
     """Return the first fault of a request's body, with the field that has it."""
     fault = error.errors(include_url=False)[0]
@@ -66,7 +71,7 @@ def explain(error: ValidationError) -> Refusal:
         rule = "a weight must be a finite number, 0 or more" if places[1] == 2 else _ID_RULE
     else:
         rule = _RULES.get(str(name), ["it must be true or false"])[len(places)]
-    found = "missing" if fault["type"] == "missing" else shown(fault["input"])
+    found = "missing" if fault["type"] == "missing" else _spelled(fault["input"])
     return Refusal(422, f"{field} is {found}; {rule}.", field)
 
 

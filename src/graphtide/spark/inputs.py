@@ -175,6 +175,7 @@ def read_edges(edges: DataFrame, columns: Columns, prefixes: Prefixes | None) ->
         f.count_if(f.col("source") == f.col("target")).alias("loops"),
         f.count_if((weight == 0) & ~f.col("blank")).alias("zeros"),
         f.count_if("blank").alias("blanks"),
+        f.count_if(f.col("time").isNull()).alias("untimed"),
         f.max(weight).alias("heaviest"),
     ).collect()[0]
     if found.nameless:
@@ -189,6 +190,12 @@ def read_edges(edges: DataFrame, columns: Columns, prefixes: Prefixes | None) ->
             f"edges: the weight between {shown(source)} and {shown(target)} is "
             f"{lightest if lightest < 0 else heaviest}; weights must be finite numbers, 0 or more."
         )
+    if columns.time and found.untimed:
+        logger.warning(
+            "%s has no readable time for %s, so no times are used; give numbers or timestamps.",
+            *(shown(columns.time), counted(found.untimed, "edge")),
+        )
+        pairs = pairs.withColumn("time", _as_time(edges, None))
     if found.loops:
         logger.info("Dropped %s.", counted(found.loops, "self loop"))
     if found.zeros:

@@ -62,7 +62,7 @@ def place(tables: Tables, pairs: DataFrame, limit: int) -> DataFrame:
     # An arc to itself brings every newcomer to its task, even one that has no edge.
     loops = members.withColumns({"own": f.col("id"), "other": f.col("id"), "weight": f.lit(0.0)})
     arcs = hold(arcs.unionByName(loops.drop("id")))
-    solve = partial(tasks.place, shared.predictor, shared.keeps_latent)
+    solve = partial(tasks.place, shared.predictor)
     if n_split := n_arcs > limit and members.filter("split").count():
         logger.warning(
             "%s in groups of more than %s, which were split. Their vectors are approximate, and "

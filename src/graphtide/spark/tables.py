@@ -38,7 +38,6 @@ class Shared:
     unit: float
     weighted: bool
     bipartite: list[str] | None
-    keeps_latent: bool
 
     @classmethod
     def of(cls, state: State) -> Self:

@@ -16,6 +16,7 @@ from graphtide._checks import Array
 from graphtide._lanes import aligned_zeros
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.batch import (
+    Batch,
     components,
     make_batch,
     make_groups,
@@ -112,56 +113,62 @@ def add_rows(layout: Layout, rows: pa.Table) -> pa.Table:
     return pa.table({"id": ids, "row": pack_rows(adder @ _unpack_rows(rows["row"], layout))})
 
 
-def place(
-    predictor: Predictor, keeps_latent: bool, arcs: pa.Table, rows: pa.Table, guests: bool = False
-) -> pa.Table:
+def place(predictor: Predictor, arcs: pa.Table, rows: pa.Table, guests: bool = False) -> pa.Table:
     """Solve for the ``own`` ends of the arcs, however many groups they form, and return `PLACED`.
 
     In a piece of a split group, an arc's other end may be neither one of them nor in ``rows``. It
     is ignored, or with ``guests`` takes part as a newcomer that has no edges but these.
     """
     predictor, layout = predictor.frozen(), predictor.layout
-    ids, own = _numbered(arcs["own"])
+    (ids, own), table = _numbered(arcs["own"]), _unpack_rows(rows["row"], layout)
     fellow, anchor = _positions(ids, arcs["other"]), _positions(rows["id"], arcs["other"])
-    if guests and (outside := (fellow < 0) & (anchor < 0)).any():
-        fellow[outside] = len(ids) + _numbered(arcs["other"].filter(outside))[1]
-    weights = arcs["weight"].to_numpy()
-    old, new = (fellow < 0) & (anchor >= 0), (fellow >= 0) & (fellow != own)
-    batch = make_batch(
-        max(len(ids), fellow.max(initial=0) + 1),
-        merge_repeats(own[old], anchor[old], weights[old]),
-        (own[new], fellow[new], weights[new]),
-    )
+    weights, tables = arcs["weight"].to_numpy(), alone(table)
+
+    def arranged(has_row: Array) -> Batch:
+        others = fellow.copy()
+        if guests and (outside := (fellow < 0) & ~has_row).any():
+            others[outside] = len(ids) + _numbered(arcs["other"].filter(outside))[1]
+        old, new = (others < 0) & has_row, (others >= 0) & (others != own)
+        return make_batch(
+            max(len(ids), others.max(initial=0) + 1),
+            merge_repeats(own[old], anchor[old], weights[old]),
+            (own[new], others[new], weights[new]),
+        )
+
+    batch = arranged(anchor >= 0)
     labels = components(batch)
-    found = reachable(batch, labels)
-    batch = select(batch, found)
-    groups, tables = make_groups(batch, labels[found]), alone(_unpack_rows(rows["row"], layout))
-    features = describe(batch, groups, tables, layout.width)
-    states = solve(System(batch, groups, tables, predictor.strengths))
+    reached = reachable(batch, labels)
+    batch, found = select(batch, reached), reached[: len(ids)]
+    groups = make_groups(batch, labels[reached])
+    states = solve(System(batch, groups, tables, predictor.strengths))[: found.sum()]
+    if guests:  # A stand-in serves the solver, but a newcomer is described as next to a newcomer.
+        batch = arranged(np.isin(anchor, np.flatnonzero(table[:, layout.placed])))
+        groups = make_groups(batch, np.zeros(len(batch.old_starts) - 1, np.int64))
+        features = describe(batch, groups, tables, layout.width)[np.flatnonzero(found)]
+    else:
+        features = describe(batch, groups, tables, layout.width)
     vectors, confidence = predictor.finish(states, features)
 
     split = np.zeros(len(ids), bool)
     split[own] = arcs["split"].to_numpy()
-    positions = pa.array(np.cumsum(found) - 1, mask=~found)[: len(ids)]
+    positions = pa.array(np.cumsum(found) - 1, mask=~found)
     stand_ins = pa.nulls(len(ids), pa.binary())
     if split.any():
-        degrees = np.bincount(own, own != fellow, len(found))[found]
-        latent = states if keeps_latent else None
-        stand_ins = pack_rows(_stand_ins(predictor, vectors, latent, degrees)).take(positions)
+        stand_ins = _stand_ins(layout, states, np.bincount(own, weights)[found]).take(positions)
     placed = {"vector": pack_vectors(vectors), "confidence": pa.array(confidence)}
     columns = {name: column.take(positions) for name, column in placed.items()}
     return pa.table({"id": ids, **columns, "split": split, "row": stand_ins})
 
 
-def _stand_ins(predictor: Predictor, vectors: Array, latent: Array | None, degrees: Array) -> Array:
-    """Return rows by which newcomers act as known nodes whose neighbours are like themselves."""
-    table, layout = _fresh_rows(predictor, vectors, degrees), predictor.layout
-    if latent is not None:
-        table[:, layout.latent] = latent
-    rows = np.arange(len(table))
-    add_neighbors(table, rows, np.arange(len(table) + 1), rows, degrees, layout.width)
-    table[:, layout.degree] = degrees
-    return table
+def _stand_ins(layout: Layout, states: Array, masses: Array) -> pa.Array:
+    """Return rows by which newcomers act as known nodes whose neighbours are like themselves.
+
+    They have a newcomer's node weight, 1, and are not marked as placed.
+    """
+    table, rows = aligned_zeros(len(states), layout.columns), np.arange(len(states))
+    table[:, layout.latent], table[:, layout.weight] = states, 1
+    add_neighbors(table, rows, np.arange(len(table) + 1), rows, masses, layout.width)
+    return pack_rows(table)
 
 
 def find_pieces(limit: int, links: pa.Table) -> pa.Table:
