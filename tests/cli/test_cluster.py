@@ -56,6 +56,12 @@ def test_columns_picks_the_coordinates(run, files):
     assert ari(table["cluster"], TRUTH == 1) == 1
 
 
+def test_a_column_that_is_not_picked_may_have_blanks(run, files):
+    pd.read_csv("points.csv").assign(age=[None] + [30] * 119).to_csv("gaps.csv", index=False)
+    assert run("cluster", "gaps.csv").status == 2
+    assert ari(labels_in(run("cluster", "gaps.csv", "--columns", "a,b"))["cluster"], TRUTH) == 1
+
+
 def test_vectors_are_compared_by_cosine(run, files):
     outcome = run("cluster", "vectors.txt", "-k", 3)
     assert ari(labels_in(outcome)["cluster"], TRUTH) == 1

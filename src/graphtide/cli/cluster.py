@@ -131,8 +131,9 @@ def cluster(
         given: Any = as_graph(data, repeats=repeats, **table, **edges)
     else:
         _refuse(edges | {"repeats": repeats != "max"}, "applies to edges; add --graph")
-        given = file_items(data, id_column=id_column, ids=ids, **table)
-        given = _prepared(given, columns, standardize, metric)
+        wanted = () if columns is None else tuple(dict.fromkeys(map(str.strip, columns.split(","))))
+        given = file_items(data, only=wanted, id_column=id_column, ids=ids, **table)
+        given = _prepared(given, wanted, standardize, metric)
         names = given.columns
     if stored:
         with Store(data, n_jobs=jobs) as store:
@@ -159,22 +160,21 @@ def _refuse(options: dict[str, Any], reason: str) -> None:
             raise InputError(f"--{flag} {reason}.")
 
 
-def _prepared(items: "Items", columns: str | None, standardize: bool, metric: str) -> "Items":
+def _prepared(items: "Items", wanted: tuple[str, ...], standardize: bool, metric: str) -> "Items":
     """Pick and scale the coordinates, and say what is compared."""
     import numpy as np
 
     points, names = items.points, items.columns
     assert points is not None
     assert names is not None
-    if columns is not None:
-        wanted = tuple(dict.fromkeys(name.strip() for name in columns.split(",")))
+    if wanted:
         if missing := [name for name in wanted if name not in names]:
             raise InputError(
                 f"--columns: {missing[0]!r} is not among the coordinates ({_listed(names)}); "
                 "give their names, with commas between them."
             )
         points, names = points[:, [names.index(name) for name in wanted]], wanted
-    as_vectors = items.are_vectors and columns is None and not standardize
+    as_vectors = items.are_vectors and not wanted and not standardize
     # Dividing by the peak keeps squares finite, and leaves a constant no spread from rounding.
     peaks = np.abs(points).max(axis=0, initial=1e-300)
     spreads = (points / peaks).std(axis=0) * peaks if len(points) else 0 * peaks

@@ -1,6 +1,7 @@
 """Reading a file as edges, vectors, points or labels, whatever its format."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -184,7 +185,7 @@ def _refuse_edges(table: Table, advice: str) -> None:
         raise InputError(f"{table.origin} holds edges, from {source} to {target}, but {advice}.")
 
 
-def read_points(path: PathLike, **options: Any) -> Points:
+def read_points(path: PathLike, only: Sequence[str] = (), **options: Any) -> Points:
     """Return the points in a table, or in any file of vectors. Options are `ReadOptions`."""
     given = ReadOptions(**options)
     source, name = _open(path, given)
@@ -200,8 +201,9 @@ def read_points(path: PathLike, **options: Any) -> Points:
     if given.id_column is None:
         _refuse_edges(table, "points are needed here; to cluster a graph, pass --graph")
     if given.ids is None:
-        return points_from_table(table, given)
-    return points_from_table(table, given, ids_for_rows(given.ids, table.height, given.encoding))
+        return points_from_table(table, given, only=only)
+    listed = ids_for_rows(given.ids, table.height, given.encoding)
+    return points_from_table(table, given, listed, only)
 
 
 def read_labels(path: PathLike) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """Vectors and points from a table: which column is which."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -119,18 +120,25 @@ def check_confidence(values: Array, at: Locate) -> Array:
     return values.astype(np.float32)
 
 
-def points_from_table(table: Table, options: ReadOptions, listed: pa.Array | None = None) -> Points:
-    """Return the numeric columns of a table as float64 coordinates."""
+def points_from_table(
+    table: Table, options: ReadOptions, listed: pa.Array | None = None, only: Sequence[str] = ()
+) -> Points:
+    """Return the numeric columns of a table as float64 coordinates.
+
+    If ``only`` names some of them, the others are left out, and may have blanks.
+    """
     if not table.height:
         raise InputError(f"{table.origin} has no rows; give one row of numbers per point.")
     key = _id_column(table, options, needed=False)
     taken = _dimensions(table, key, every_number=True)
+    names = [name or f"column {i + 1}" for i, name in enumerate(table.names or [""] * table.width)]
+    if only and set(only) <= {names[i] for i in taken}:
+        taken = [i for i in taken if names[i] in only]
     ids = listed if key is None or listed is not None else as_text(table_ids(table, key))
     coordinates = _matrix(table, taken, np.float64)
     check_finite(coordinates, table.at)
     _refuse_total(table, ids, coordinates)
     ignored = _report(table, key, taken, coordinates, [], options)
-    names = [name or f"column {i + 1}" for i, name in enumerate(table.names or [""] * table.width)]
     return Points(ids, coordinates, [names[i] for i in taken], [names[i] for i in ignored])
 
 
