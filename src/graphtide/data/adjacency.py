@@ -1,19 +1,21 @@
 """From a list of edges to sorted ids and a symmetric matrix, under the input rules."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from graphtide._checks import Array, check_jobs
 from graphtide._errors import InputError, counted, logger
-from graphtide._jit import kernel, readonly, run_blocks
+from graphtide._jit import kernel, readonly, run_blocks, run_tasks
 from graphtide.data.ids import Ids
 from graphtide.data.numbering import number_nodes
 from graphtide.io.records import EdgeList
 
 # Groups up to this size are sorted by insertion, and longer ones by NumPy.
 _SHORT = 128
+_MANY = 500_000  # Pairs that are worth a thread.
 _LARGEST, _SMALLEST, _SUM = range(3)
 
 
@@ -81,11 +83,15 @@ def _symmetric(
     indptr = np.zeros(size + 1, np.int32)
     _count_neighbours(starts, keys, indptr)
     indices = np.empty(indptr[-1], np.int32)
+    # Each thread reads all the pairs and fills its own rows, so more than a few would not pay.
+    threads = min(check_jobs(None), 4, 1 + len(keys) // _MANY)
+    cuts = [*np.searchsorted(indptr, np.arange(threads) * (len(indices) // threads)).tolist(), size]
 
     def spread(values: Array | None, rule: int) -> Array:
         given = readonly(np.zeros(0) if values is None else values[keys.astype(np.int32)])
-        merged = np.ones(len(indices)) if values is None else np.empty(len(indices))
-        _spread(starts, keys, given, rule, indptr[:-1].copy(), indices, merged)
+        merged = np.empty(len(indices))
+        arguments = starts, keys, given, rule, indptr[:-1].copy(), indices, merged
+        run_tasks(lambda rows: _spread(*rows, *arguments), pairwise(cuts), n_jobs=threads)
         return merged
 
     data = spread(weight, _SUM if adding else _LARGEST)
@@ -135,23 +141,33 @@ def _count_neighbours(starts: Array, keys: Array, indptr: Array) -> None:
 
 @kernel
 def _spread(
-    starts: Array, keys: Array, given: Array, rule: int, free: Array, indices: Array, merged: Array
+    low: int,
+    high: int,
+    starts: Array,
+    keys: Array,
+    given: Array,
+    rule: int,
+    free: Array,
+    indices: Array,
+    merged: Array,
 ) -> None:
-    """Write each pair into both its rows, which so fill in order, with its merged value if any."""
-    for node in range(len(starts) - 1):
+    """Write each pair and its merged value into those of its rows from ``low`` to ``high``.
+
+    The rows so fill in order.
+    """
+    for node in range(high):
         i, stop = starts[node], starts[node + 1]
         while i < stop:
             other, first = keys[i] >> 32, i
             while i < stop and keys[i] >> 32 == other:
                 i += 1
-            here, there = free[node], free[other]
-            free[node], free[other] = here + 1, there + 1
-            indices[here], indices[there] = other, node
-            if len(given):
-                value = given[first]
-                for repeat in range(first + 1, i):
-                    value = _merged(value, given[repeat], rule)
-                merged[here] = merged[there] = value
+            value = given[first] if len(given) else 1.0
+            for repeat in range(first + 1, min(i, len(given))):
+                value = _merged(value, given[repeat], rule)
+            for row, neighbor in ((node, other), (other, node)):
+                if low <= row < high:
+                    indices[free[row]], merged[free[row]] = neighbor, value
+                    free[row] += 1
 
 
 @kernel
