@@ -20,7 +20,7 @@ from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
 from graphtide.dynamics.entries import Sparse
 from graphtide.dynamics.inputs import check_finite
-from graphtide.io.edge_columns import named_ends
+from graphtide.io.edge_names import named_ends
 from graphtide.io.options import DEFAULTS
 from graphtide.io.vector_columns import Points, points_from_table
 

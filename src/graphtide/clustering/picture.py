@@ -8,6 +8,7 @@ import numpy as np
 from graphtide._checks import Array
 from graphtide._errors import InputError, counted
 from graphtide.clustering.fokker_planck import FokkerPlanckClustering
+from graphtide.clustering.layout import lay_out
 from graphtide.clustering.point_graphs import PointAffinity
 from graphtide.io.atomic import PathLike, atomic_file, check_destination
 
@@ -62,7 +63,7 @@ def _draw_items(plot: Any, clusters: FokkerPlanckClustering, axes: tuple[str, ..
         plot.set_xlabel(names[0], parse_math=False)
         plot.set_ylabel(names[1], parse_math=False)
     else:
-        xy = _layout(rows)
+        xy = lay_out(rows)
         sample = f" of {len(shown):,} drawn at random" if len(shown) < n else ""
         plot.set(xticks=[], yticks=[], xlabel=f"t-SNE layout{sample}")
     colors[:, 3] = 0.15 + 0.85 * clusters.strength_[shown]
@@ -77,19 +78,6 @@ def _draw_items(plot: Any, clusters: FokkerPlanckClustering, axes: tuple[str, ..
     noun = "node" if points is None else "point"
     found = counted(clusters.n_clusters_, "cluster")
     plot.set_title(f"{found} of {counted(n, noun)}; weak members are pale")
-
-
-def _layout(rows: Array) -> Array:
-    from sklearn.manifold import TSNE
-
-    # t-SNE cannot spread rows that coincide, so they are shaken apart a little.
-    shaken = rows + np.random.default_rng(0).normal(
-        0, 0.02 * rows.std(axis=0).max() or 1, rows.shape
-    )
-    if len(rows) < 5:
-        return np.asarray(shaken[:, :2])
-    layout = TSNE(perplexity=min(30, (len(rows) - 1) / 3), max_iter=400, random_state=0)
-    return np.asarray(layout.fit_transform(shaken))
 
 
 def _draw_tree(plot: Any, clusters: FokkerPlanckClustering) -> None:

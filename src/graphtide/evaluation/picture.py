@@ -8,7 +8,8 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from graphtide._checks import Array
-from graphtide.evaluation.layout import lay_out
+from graphtide.clustering.layout import lay_out
+from graphtide.evaluation.scores import directions
 from graphtide.io.atomic import atomic_file
 
 _MOST_OLD = 1200
@@ -23,7 +24,7 @@ def draw_newcomers(
     """Draw vectors coloured by label, and each method's cosines with the rerun."""
     some = np.random.default_rng(0).permutation(len(old[0]))[:_MOST_OLD]
     vectors, labels = (np.concatenate([a[some], b]) for a, b in zip(old, new, strict=True))
-    x, y = lay_out(vectors).T
+    x, y = lay_out(directions(vectors)).T
     colors = colormaps["tab10"](np.unique(labels, return_inverse=True)[1] % 10)
     was, now = slice(len(some)), slice(len(some), None)
 

@@ -5,9 +5,10 @@ from html import escape
 
 import numpy as np
 
+from graphtide.clustering.layout import lay_out
 from graphtide.evaluation import charts
 from graphtide.evaluation.figures import BASELINES, TITLES, Figures
-from graphtide.evaluation.layout import lay_out
+from graphtide.evaluation.scores import directions
 from graphtide.evaluation.sources import RERUN
 from graphtide.evaluation.trial import Nodes
 from graphtide.evaluation.verdict import OPTIMISTIC, main_metric
@@ -127,7 +128,7 @@ def _sections(figures: Figures) -> list[str]:
 
 
 def _map(nodes: Nodes) -> str:
-    points = lay_out(nodes.vectors - nodes.vectors[~nodes.new].mean(axis=0))
+    points = lay_out(directions(nodes.vectors - nodes.vectors[~nodes.new].mean(axis=0)))
     points = 8 + (points - points.min(axis=0)) / (np.ptp(points, axis=0) + 1e-9) * (_MAP_SIZE - 16)
     common = Counter(filter(None, nodes.labels)).most_common(len(charts.COLORS))
     colors = {label: color for (label, _), color in zip(common, charts.COLORS, strict=False)}
