@@ -105,7 +105,7 @@ class _CompilationNote(event.Listener):  # type: ignore[misc]
         module = started.data["dispatcher"].py_func.__module__ or ""
         if not self.given and module.startswith("graphtide."):
             self.given = True
-            logger.info("Compiling kernels for this machine. This happens once per install.")
+            logger.info("Compiling the kernels that this step needs. Later runs will reuse them.")
 
     def on_end(self, ended: Any) -> None:
         pass

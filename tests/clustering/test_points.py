@@ -17,7 +17,8 @@ from graphtide.clustering import neighbors
 
 
 @parametrize_with_checks([FokkerPlanckClustering(), gt.DiffusionMap()])
-def test_scikit_learn_checks(estimator, check):
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Without it, one check skips itself.
     check(estimator)
 
 
