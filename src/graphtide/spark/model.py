@@ -88,9 +88,8 @@ class SparkModel:
         columns = choose_columns(edges, options)
         checked = read_edges(edges, columns, prefixes)
         check_sides(edges, columns, prefixes)
-        return cls._of(
-            fit_tables(estimator, checked, *read_vectors(vectors), prefixes, seed=seed, **sizes)
-        )
+        given, count = read_vectors(vectors)
+        return cls._of(fit_tables(estimator, checked, given, count, prefixes, seed=seed, **sizes))
 
     @classmethod
     def from_local(cls, spark: SparkSession, model: Any) -> Self:

@@ -96,18 +96,22 @@ def _place_pieces(
     """Solve the pieces of split groups: first apart, then with each other's results as known.
 
     Further rounds carry vectors to the pieces that still lack some, for as long as any is gained.
-    Neighbours that lack one take part as guests, since they draw a vector towards the centre.
+    Neighbours that lack one take part as guests, since they draw a vector towards the centre. A
+    last round lets everyone see the vectors that came late, as a hub's often does.
     """
 
     def solve_round(arcs: DataFrame, rows: DataFrame, guests: bool) -> DataFrame:
         thinned = _thinned(arcs, rows, hubs, limit)
         return with_rows(thinned, rows, partial(solve, guests=guests), tasks.PLACED)
 
+    def known(placed: DataFrame) -> DataFrame:
+        return rows.unionByName(placed.filter("row is not null").select("id", "row"))
+
     owners = arcs.filter("own = other").select(f.col("own").alias("id"), "task")
     placed, pending, before = hold(solve_round(arcs, rows, guests=False)), arcs, -1
+    any_late = not placed.filter("row is null").isEmpty()
     while True:
-        known = rows.unionByName(placed.filter("row is not null").select("id", "row"))
-        again = solve_round(pending, known, guests=True)
+        again = solve_round(pending, known(placed), guests=True)
         if pending is not arcs:
             again = again.unionByName(
                 placed.join(pending.selectExpr("own as id"), "id", "left_anti")
@@ -116,7 +120,7 @@ def _place_pieces(
         lacking = placed.filter("row is null").select("id")
         if (count := lacking.count()) in (0, before):
             placed.unpersist()
-            return placed
+            return solve_round(arcs, known(placed), guests=True) if any_late else placed
         unfinished = owners.join(lacking, "id").select("task").distinct()
         pending, before = hold(arcs.join(f.broadcast(unfinished), "task")), count
 
