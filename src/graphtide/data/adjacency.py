@@ -1,7 +1,6 @@
 """From a list of edges to sorted ids and a symmetric matrix, under the input rules."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -90,8 +89,8 @@ def _symmetric(
     def spread(values: Array | None, rule: int) -> Array:
         given = readonly(np.zeros(0) if values is None else values[keys.astype(np.int32)])
         merged = np.empty(len(indices))
-        arguments = starts, keys, given, rule, indptr[:-1].copy(), indices, merged
-        run_tasks(lambda rows: _spread(*rows, *arguments), pairwise(cuts), n_jobs=threads)
+        arrays = starts, keys, given, rule, indptr[:-1].copy(), indices, merged
+        run_tasks(lambda k: _spread(cuts[k], cuts[k + 1], *arrays), range(threads), n_jobs=threads)
         return merged
 
     data = spread(weight, _SUM if adding else _LARGEST)

@@ -17,10 +17,6 @@ from graphtide.io.records import Column, EdgeList
 from graphtide.io.table import Table, plain, shown, words
 from graphtide.io.time_cells import holds_dates, resemble_times, table_times
 
-__all__ = ["choose_columns", "edges_from_table", "named_ends"]
-
-_WEIGHTS, _TIMES = WEIGHTS, TIMES
-
 
 def choose_columns(table: Table, options: ReadOptions) -> tuple[int, int, int | None, int | None]:
     """Return the columns of the source, the target, the weight and the time."""

@@ -14,7 +14,7 @@ from graphtide._errors import InputError, counted, logger
 from graphtide.data.convert import as_edges
 from graphtide.data.edge_inputs import Prefixes
 from graphtide.depthlgp.arrivals import check_weight_range
-from graphtide.io.edge_columns import _TIMES, _WEIGHTS, _by_name, _choose_ends
+from graphtide.io import edge_columns
 from graphtide.io.options import ReadOptions
 from graphtide.io.table import Table, listed, shown
 from graphtide.spark.joins import hold
@@ -88,17 +88,8 @@ def choose_columns(edges: DataFrame, options: ReadOptions) -> Columns:
         )
     head = cache(lambda i: edges.select(_column(names[i])).limit(_HEAD_ROWS).toArrow().column(0))
     table = Table("edges", names, len(names), _HEAD_ROWS, head)
-    weight, time = table.choose("weight", options.weight), table.choose("time", options.time)
-    source, target = _choose_ends(table, options, {weight, time})
-    used = [i for i in (source, target, weight, time) if i is not None]
-    if twice := [i for i in used if used.count(i) > 1]:
-        raise InputError(f"edges: {table.title(twice[0])} was chosen for two roles.")
-    rest = [i for i in range(len(names)) if i not in used]
-    if options.weight is None:
-        weight = _by_name(table, rest, _WEIGHTS, "weight")
-    if options.time is None:
-        time = _by_name(table, [i for i in rest if i != weight], _TIMES, "time")
-    if ignored := [i for i in rest if i not in (weight, time)]:
+    chosen = source, target, weight, time = edge_columns.choose_columns(table, options)
+    if ignored := [i for i in range(len(names)) if i not in chosen]:
         logger.info("Ignored these columns of the edges: %s.", table.titles(ignored))
     weight_name, time_name = (None if i is None else names[i] for i in (weight, time))
     return Columns(names[source], names[target], weight_name, time_name)
