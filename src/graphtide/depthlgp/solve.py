@@ -76,10 +76,9 @@ def solve(
         first, last, _, _ = task
         size = int(np.diff(groups.starts[first : last + 1]).max())
         anchors = int(np.diff(groups.anchor_starts[first : last + 1]).max())
-        arrays = (aligned_zeros(size + extra, LANES, float) for extra in (0,) * 6 + (anchors,) * 2)
-        return _solve_groups(
-            *task, terms, groups, tables, strengths, given, tolerance, states, _Work(*arrays)
-        )
+        rows = (aligned_zeros(size, LANES, float) for _ in range(6))
+        work = _Work._make([*rows, aligned_zeros(anchors, LANES, states.dtype)])
+        return _solve_groups(*task, terms, *system[1:], given, tolerance, states, work)
 
     threads = n_jobs if len(groups.members) > _TASK_MEMBERS else 1
     residual = max(run_tasks(solve_groups, _tasks(groups, width), n_jobs=threads), default=0.0)
@@ -108,7 +107,7 @@ def _tasks(groups: Groups, width: int) -> list[tuple[int, int, int, int]]:
 
 
 class _Work(NamedTuple):
-    """One row of lanes for each member of a group, and in the last two for each slot."""
+    """One row of lanes for each member of a group, and in the last for each anchor."""
 
     solution: Array
     residual: Array
@@ -116,8 +115,15 @@ class _Work(NamedTuple):
     product: Array
     diagonal: Array
     inverse: Array
-    slots: Array
-    squares: Array
+    anchor_weights: Array
+
+
+class _Links(NamedTuple):
+    """For each slot of one group, in CSR form, the members that link to it. Members come first."""
+
+    starts: Array
+    members: Array
+    weights: Array
 
 
 @kernel
@@ -203,108 +209,103 @@ def _solve_groups(
     work: _Work,
 ) -> float:
     """Solve some groups in some dimensions, and return the worst relative residual."""
-    worst = 0.0
+    worst, width = 0.0, strengths.shape[1]
     for group in range(first_group, last_group):
         start, stop = groups.starts[group], groups.starts[group + 1]
-        slots = _local_slots(groups, group)
+        links = _links_by_slot(groups, group)
+        anchors = groups.anchors[groups.anchor_starts[group] : groups.anchor_starts[group + 1]]
         for column in range(first_column, last_column, LANES):
-            _assemble(terms, groups, group, slots, tables, strengths, column, work)
+            eta, zeta = load(strengths, ETA, column), load(strengths, ZETA, column)
+            _read_weights(anchors, tables, width, column, work.anchor_weights)
+            _assemble(terms, start, stop - start, width, column, links, eta, zeta, work)
             if given:
                 for p in range(start, stop):
                     store(work.residual, p - start, 0, load(states, groups.members[p], column))
-            residual = _iterate(groups, group, slots, strengths, column, tolerance, work)
-            worst = max(worst, residual)
+            worst = max(worst, _iterate(stop - start, links, eta, zeta, tolerance, work))
             for p in range(start, stop):
                 store(states, groups.members[p], column, load(work.solution, p - start, 0))
     return worst
 
 
 @kernel
-def _local_slots(groups: Groups, group: int) -> Array:
-    """Return the slot of each of a group's links, counted within the group."""
+def _links_by_slot(groups: Groups, group: int) -> _Links:
     start, stop = groups.starts[group], groups.starts[group + 1]
     first, last = groups.link_starts[start], groups.link_starts[stop]
+    n_slots = stop - start + groups.anchor_starts[group + 1] - groups.anchor_starts[group]
     shift = len(groups.members) + groups.anchor_starts[group] - (stop - start)
-    slots = np.empty(last - first, np.int32)
-    for link in range(first, last):
-        slot = groups.link_slots[link]
-        slots[link - first] = slot - (start if slot < stop else shift)
-    return slots
+    ends = np.zeros(n_slots + 2, np.int64)
+    members, weights = np.empty(last - first, np.int32), np.empty(last - first)
+    for slot in groups.link_slots[first:last]:
+        ends[slot - (start if slot < stop else shift) + 2] += 1
+    for k in range(1, len(ends)):
+        ends[k] += ends[k - 1]
+    for p in range(start, stop):
+        for link in range(groups.link_starts[p], groups.link_starts[p + 1]):
+            slot = groups.link_slots[link]
+            k = slot - (start if slot < stop else shift) + 1
+            members[ends[k]], weights[ends[k]] = p - start, groups.link_weights[link]
+            ends[k] += 1
+    return _Links(ends[:-1], members, weights)
 
 
-@kernel
+@inner_kernel
+def _read_weights(nodes: Array, tables: Tables, width: int, column: int, out: Array) -> None:
+    for k, node in enumerate(nodes):
+        prefetch(tables[0], max(nodes[min(k + _AHEAD, len(nodes) - 1)], 0), 2 * width)
+        store(out, k, 0, read(tables[0 if node >= 0 else 1], max(node, ~node), width, column)[2])
+
+
+@inner_kernel
 def _assemble(
     terms: Array,
-    groups: Groups,
-    group: int,
-    slots: Array,
-    tables: Tables,
-    strengths: Array,
+    start: int,
+    size: int,
+    width: int,
     column: int,
+    links: _Links,
+    eta: Any,
+    zeta: Any,
     work: _Work,
 ) -> None:
-    """Put b in ``residual``, 1 + eta d + zeta d2 in ``diagonal``, 1 / diag(M) in ``inverse``.
-
-    ``squares`` gets the diagonal of L, which is 1 for newcomers.
-    """
-    width, start = strengths.shape[1], groups.starts[group]
-    size, offset = groups.starts[group + 1] - start, groups.link_starts[start]
-    eta, zeta = load(strengths, ETA, column), load(strengths, ZETA, column)
-    degrees, firsts = work.slots, work.product
-    for k in range(groups.anchor_starts[group], groups.anchor_starts[group + 1]):
-        node, slot = groups.anchors[k], size + k - groups.anchor_starts[group]
-        ahead = groups.anchors[min(k + _AHEAD, len(groups.anchors) - 1)]
-        prefetch(tables[0], max(ahead, 0), 2 * width)
-        weight = read(tables[0 if node >= 0 else 1], max(node, ~node), width, column)[2]
-        store(work.squares, slot, 0, weight * weight)
-        store(degrees, slot, 0, 0)
+    """Put b in ``residual``, 1 + eta d + zeta d2 in ``diagonal``, 1 / diag(M) in ``inverse``."""
+    _, residual, degrees, firsts, diagonal, inverse, anchor_weights = work
+    starts, members, weights = links
     for i in range(size):
         ahead = min(start + i + _AHEAD, len(terms) - 1)
         for at in (column, width + column, 2 * width):
             prefetch(terms, ahead, at)
         first, second, degree, mass = read(terms, start + i, width, column)
-        for link in range(groups.link_starts[start + i], groups.link_starts[start + i + 1]):
-            slot = slots[link - offset]
-            if slot < size:
-                degree += groups.link_weights[link]
-            else:
-                store(degrees, slot, 0, load(degrees, slot, 0) + groups.link_weights[link])
-        store(work.squares, i, 0, 1)
+        for link in range(starts[i], starts[i + 1]):
+            degree += weights[link]
         store(degrees, i, 0, degree)
         store(firsts, i, 0, first)
-        store(work.residual, i, 0, eta * first + zeta * second)
-        store(work.diagonal, i, 0, 1 + eta * degree + zeta * mass)
+        store(residual, i, 0, eta * first + zeta * second)
+        store(diagonal, i, 0, 1 + eta * degree + zeta * mass)
+        store(inverse, i, 0, load(diagonal, i, 0))
+    for slot in range(len(starts) - 1):
+        if slot < size:
+            scale, degree, first = zeta, load(degrees, slot, 0), load(firsts, slot, 0)
+        else:
+            weight = load(anchor_weights, slot - size, 0)
+            scale, degree, first = zeta * weight * weight, doubles(0), doubles(0)
+            for link in range(starts[slot], starts[slot + 1]):
+                degree += weights[link]
+        for link in range(starts[slot], starts[slot + 1]):
+            i, through = members[link], scale * weights[link]
+            others = maximum(degree - weights[link], 0)
+            store(residual, i, 0, fma(through, first, load(residual, i, 0)))
+            store(diagonal, i, 0, fma(through, degree, load(diagonal, i, 0)))
+            store(inverse, i, 0, fma(through, others, load(inverse, i, 0)))
     for i in range(size):
-        reach = back = right = doubles(0)
-        for link in range(groups.link_starts[start + i], groups.link_starts[start + i + 1]):
-            slot, weight = slots[link - offset], groups.link_weights[link]
-            through = load(work.squares, slot, 0) * weight
-            reach, back = fma(through, load(degrees, slot, 0), reach), fma(through, weight, back)
-            if slot < size:
-                right = fma(load(firsts, slot, 0), weight, right)
-        diagonal = load(work.diagonal, i, 0)
-        store(work.residual, i, 0, fma(zeta, right, load(work.residual, i, 0)))
-        store(work.diagonal, i, 0, fma(zeta, reach, diagonal))
-        store(work.inverse, i, 0, 1 / fma(zeta, maximum(reach - back, 0), diagonal))
+        store(inverse, i, 0, 1 / load(inverse, i, 0))
 
 
 @inner_kernel
-def _iterate(
-    groups: Groups,
-    group: int,
-    slots: Array,
-    strengths: Array,
-    column: int,
-    tolerance: float,
-    work: _Work,
-) -> float:
+def _iterate(size: int, links: _Links, eta: Any, zeta: Any, tolerance: float, work: _Work) -> float:
     """Run conjugate gradients from zero, and return the relative residual."""
-    solution, residual, direction, product, diagonal, inverse, sums, squares = work
-    start, size = groups.starts[group], groups.starts[group + 1] - groups.starts[group]
-    n_slots = size + groups.anchor_starts[group + 1] - groups.anchor_starts[group]
-    starts, weights, offset = groups.link_starts, groups.link_weights, groups.link_starts[start]
-    eta, zeta = load(strengths, ETA, column), load(strengths, ZETA, column)
-    energy, turn = doubles(0), doubles(0)
+    solution, residual, direction, product, diagonal, inverse, anchor_weights = work
+    starts, members, weights = links
+    energy, turn, step = doubles(0), doubles(0), doubles(0)
     for i in range(size):
         r = load(residual, i, 0)
         energy = fma(r * r, load(inverse, i, 0), energy)
@@ -312,28 +313,30 @@ def _iterate(
         store(direction, i, 0, 0)
     initial, error = maximum(energy, _TINY), 0.0
     for _ in range(MAX_ITERATIONS):
-        for slot in range(n_slots):
-            store(sums, slot, 0, 0)
-        for i in range(size):
-            p = fma(turn, load(direction, i, 0), load(residual, i, 0) * load(inverse, i, 0))
-            store(direction, i, 0, p)
-            for link in range(starts[start + i], starts[start + i + 1]):
-                slot = slots[link - offset]
-                store(sums, slot, 0, fma(p, weights[link], load(sums, slot, 0)))
-        for slot in range(size, n_slots):
-            store(sums, slot, 0, load(sums, slot, 0) * load(squares, slot, 0))
-        curvature = doubles(0)
-        for i in range(size):
-            second = doubles(0)
-            for link in range(starts[start + i], starts[start + i + 1]):
-                second = fma(load(sums, slots[link - offset], 0), weights[link], second)
-            p = load(direction, i, 0)
-            image = load(diagonal, i, 0) * p - fma(eta, load(sums, i, 0), zeta * second)
-            store(product, i, 0, image)
-            curvature = fma(p, image, curvature)
-        step, previous, energy = energy / maximum(curvature, _TINY), energy, doubles(0)
         for i in range(size):
             store(solution, i, 0, fma(step, load(direction, i, 0), load(solution, i, 0)))
+            p = fma(turn, load(direction, i, 0), load(residual, i, 0) * load(inverse, i, 0))
+            store(direction, i, 0, p)
+            store(product, i, 0, load(diagonal, i, 0) * p)
+        # A slot hands its sum straight back to its members, so only their rows need the cache.
+        for slot in range(len(starts) - 1):
+            inflow = doubles(0)
+            for link in range(starts[slot], starts[slot + 1]):
+                inflow = fma(load(direction, members[link], 0), -weights[link], inflow)
+            if slot < size:
+                store(product, slot, 0, fma(eta, inflow, load(product, slot, 0)))
+                inflow *= zeta
+            else:
+                weight = load(anchor_weights, slot - size, 0)
+                inflow *= zeta * weight * weight
+            for link in range(starts[slot], starts[slot + 1]):
+                i = members[link]
+                store(product, i, 0, fma(inflow, weights[link], load(product, i, 0)))
+        curvature = doubles(0)
+        for i in range(size):
+            curvature = fma(load(direction, i, 0), load(product, i, 0), curvature)
+        step, previous, energy = energy / maximum(curvature, _TINY), energy, doubles(0)
+        for i in range(size):
             r = load(residual, i, 0) - step * load(product, i, 0)
             store(residual, i, 0, r)
             energy = fma(r * r, load(inverse, i, 0), energy)
@@ -341,4 +344,6 @@ def _iterate(
         if error <= tolerance:
             break
         turn = energy / maximum(previous, _TINY)
+    for i in range(size):
+        store(solution, i, 0, fma(step, load(direction, i, 0), load(solution, i, 0)))
     return error
