@@ -10,9 +10,10 @@ from graphtide.depthlgp.batch import distinct
 from graphtide.depthlgp.change import EDGE, SHIFT, Change, rows_of
 from graphtide.depthlgp.lone import Lone
 from graphtide.depthlgp.placing import NO_ROWS, Placed, place, withdrawal
+from graphtide.depthlgp.predictor import write_standardized
 from graphtide.depthlgp.snapshot import INFERRED, RECORD, REMOVED, WAITING
 from graphtide.depthlgp.state import State, with_vector
-from graphtide.depthlgp.table import weight_inputs
+from graphtide.depthlgp.table import weight_inputs_of
 
 
 def plan_addition(
@@ -65,9 +66,8 @@ def plan_lone_addition(state: State, lone: Lone) -> Change | None:
 
 def _entering(state: State, rows: Array, placed: Placed | Lone, degrees: Array | int) -> Change:
     """Give rows their vectors, their records, and node weights by the learned prior."""
-    table = state.predictor.table_rows(placed.vectors)
-    table[:, state.layout.degree] = degrees
-    logits = weight_inputs(table, state.layout) @ state.predictor.prior.T
+    sizes = write_standardized(placed.vectors, state.predictor.space, np.empty_like(placed.vectors))
+    logits = weight_inputs_of(degrees, sizes) @ state.predictor.prior.T
     versions = np.full(len(rows), state.version + 1)
     return Change(
         placed=rows,

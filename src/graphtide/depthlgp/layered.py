@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from graphtide._checks import Array
-from graphtide._jit import kernel, readonly
+from graphtide._jit import kernel, readonly, run_blocks
 from graphtide.data.ids import Ids, fill_slots
 from graphtide.depthlgp.batch import spans
 from graphtide.depthlgp.table import Tables, fetch
@@ -60,21 +60,31 @@ class Layered:
         """Return the rows that are in the patch."""
         return np.flatnonzero(self.slots)
 
-    def own(self, rows: Array) -> Array:
+    def own(self, rows: Array, n_jobs: int = 1) -> Array:
         """Copy rows into the patch, where they can be changed, and return their slots there."""
-        if len(rows) == 0:
-            return rows
-        self.slots = with_room(self.slots, max(int(rows.max()), len(self.base)) + 2)
-        slots, fresh = _assign_slots(self.slots, rows, self._used)
-        first, self._used = self._used, self._used + len(fresh)
-        self.patch = with_room(self.patch, self._used, first)
-        self.base.take(fresh, axis=0, out=self.patch[first : self._used], mode="clip")
-        self.patch[first : self._used][fresh >= len(self.base)] = self.patch[0]
+        slots, fresh = self._make_room(rows)
+        copies = self.patch[self._used - len(fresh) : self._used]
+
+        def copy(start: int, stop: int) -> None:
+            self.base.take(fresh[start:stop], axis=0, out=copies[start:stop], mode="clip")
+
+        run_blocks(copy, len(fresh), n_jobs=n_jobs)
+        copies[fresh >= len(self.base)] = self.patch[0]
         return slots
 
     def put(self, rows: Array, values: Any) -> None:
-        slots = self.own(rows)
+        slots, _ = self._make_room(rows)
         self.patch[slots] = values
+
+    def _make_room(self, rows: Array) -> tuple[Array, Array]:
+        """Return the slots of rows, and the rows that are new to the patch, which now end it."""
+        if len(rows) == 0:
+            return rows, rows
+        self.slots = with_room(self.slots, max(int(rows.max()), len(self.base)) + 2)
+        slots, fresh = _assign_slots(self.slots, rows, self._used)
+        self.patch = with_room(self.patch, self._used + len(fresh), self._used)
+        self._used += len(fresh)
+        return slots, fresh
 
 
 @kernel

@@ -100,13 +100,16 @@ def pack_predictor(
 def table_rows(vectors: Array, space: Array, layout: Layout) -> Array:
     """Return rows of the node table whose latent states are the standardised vectors."""
     rows = np.zeros((len(vectors), layout.columns), np.float32)
-    latent = rows[:, : vectors.shape[1]]
-    np.subtract(vectors, space[CENTER], out=latent)
-    latent /= space[SCALE]
-    squares = np.einsum("ij,ij->i", latent, latent) / latent.shape[1]
-    rows[:, layout.size] = 0.5 * np.log(squares + 1e-4)
+    rows[:, layout.size] = write_standardized(vectors, space, rows[:, : vectors.shape[1]])
     rows[:, layout.placed] = 1
     return rows
+
+
+def write_standardized(vectors: Array, space: Array, out: Array) -> Array:
+    """Write the standardised vectors to ``out``, and return their sizes as the table holds them."""
+    np.subtract(vectors, space[CENTER], out=out)
+    out /= space[SCALE]
+    return 0.5 * np.log(np.einsum("ij,ij->i", out, out) / out.shape[1] + 1e-4)  # type: ignore[no-any-return]
 
 
 @kernel

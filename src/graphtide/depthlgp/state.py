@@ -70,7 +70,7 @@ class State:
     def all_records(self) -> Array:
         return self.records.between(0, len(self.ids))
 
-    def apply(self, change: Change) -> None:
+    def apply(self, change: Change, n_jobs: int = 1) -> None:
         table, layout = self.table, self.layout
         if len(change.id_offsets) > 1:
             self.ids.extend(Ids(change.id_text, change.id_offsets))
@@ -90,14 +90,15 @@ class State:
                 rows[:, layout.latent] = change.latent.reshape(count, -1)
             table.put(change.placed, rows)
             self.vectors.put(change.placed, vectors)
-        self._shift(change.joined, both_ways=True)
+        self._shift(change.joined, both_ways=True, n_jobs=n_jobs)
         self.records.put(change.recorded, change.records)
         self.version += 1
         self.cache = {}
 
-    def _shift(self, shifts: Array, *, both_ways: bool) -> None:
+    def _shift(self, shifts: Array, *, both_ways: bool, n_jobs: int = 1) -> None:
         if len(shifts):
-            slots = self.table.own(np.concatenate([shifts["target"], shifts["source"]], dtype=int))
+            ends = np.concatenate([shifts["target"], shifts["source"]], dtype=int)
+            slots = self.table.own(ends, n_jobs)
             targets, sources = slots[: len(shifts)], slots[len(shifts) :]
             shift_sums(self.table.patch, self.layout, targets, sources, shifts)
             if both_ways:

@@ -70,9 +70,13 @@ class Layout(NamedTuple):
 
 def weight_inputs(table: Array, layout: Layout) -> Array:
     """Return what a node weight is a logistic function of: 1, log degree and size."""
-    inputs = np.ones((len(table), 3), table.dtype)
-    inputs[:, 1] = np.log(np.maximum(table[:, layout.degree], 1))
-    inputs[:, 2] = table[:, layout.size]
+    return weight_inputs_of(table[:, layout.degree], table[:, layout.size])
+
+
+def weight_inputs_of(degrees: Array | int, sizes: Array) -> Array:
+    inputs = np.ones((len(sizes), 3), sizes.dtype)
+    inputs[:, 1] = np.log(np.maximum(degrees, 1), dtype=sizes.dtype)
+    inputs[:, 2] = sizes
     return inputs
 
 
@@ -83,8 +87,10 @@ def alone(table: Array) -> Tables:
 
 def fetch(tables: Tables, references: Array) -> Array:
     """Return a copy of the rows referred to."""
-    rows: Array = tables[0].take(references, axis=0, mode="clip")
     over = np.flatnonzero(references < 0)
+    if len(over) == len(references):
+        return tables[1].take(~references, axis=0)
+    rows: Array = tables[0].take(references, axis=0, mode="clip")
     rows[over] = tables[1][~references[over]]
     return rows
 

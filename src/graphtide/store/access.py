@@ -92,7 +92,7 @@ class Access:
                         transaction.close()
 
                     if self._n_jobs > 1 and len(change.edges) >= _LARGE_CHANGE:
-                        view.apply_while(change, save)
+                        view.apply_while(change, save, self._n_jobs)
                     elif change:
                         save()
                         view.apply(change)

@@ -73,17 +73,17 @@ class View:
         self._apply(change)
         self._torn = False
 
-    def apply_while(self, change: Change, save: Callable[[], None]) -> None:
+    def apply_while(self, change: Change, save: Callable[[], None], n_jobs: int) -> None:
         """Apply a change while ``save`` waits for the disk. If that fails, this view is spent."""
         self._torn = True
         with ThreadPoolExecutor(1) as pool:
-            applied = pool.submit(self._apply, change)
+            applied = pool.submit(self._apply, change, n_jobs)
             save()
             applied.result()
         self._torn = False
 
-    def _apply(self, change: Change) -> None:
-        self.state.apply(change)
+    def _apply(self, change: Change, n_jobs: int = 1) -> None:
+        self.state.apply(change, n_jobs)
         self.backlog += _ROW_COST + len(change.edges) + len(change.recorded)
 
     def verify(self) -> None:
