@@ -20,7 +20,7 @@ from graphtide._jit import run_blocks
 from graphtide.data.convert import as_edges
 from graphtide.depthlgp import arrivals, placing, predictor, solve
 from graphtide.depthlgp import table as node_table
-from graphtide.depthlgp.batch import make_groups
+from graphtide.depthlgp.groups import make_groups
 from graphtide.embedders import skipgram
 
 KERNELS = {

@@ -5,7 +5,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from graphtide._jit import readonly
 from graphtide.depthlgp import solve as solver
-from graphtide.depthlgp.batch import components, make_batch, make_groups
+from graphtide.depthlgp.batch import components, make_batch
+from graphtide.depthlgp.groups import make_groups
 from graphtide.depthlgp.table import Layout, add_neighbors, alone
 from tests.depthlgp.helpers import dense_states
 

@@ -23,26 +23,6 @@ class Batch(NamedTuple):
     new_weights: Array
 
 
-class Groups(NamedTuple):
-    """The newcomers that must be solved together, and the links that couple them.
-
-    Group g is ``members[starts[g]:starts[g + 1]]``; a newcomer in no group is *lone*. A member
-    links to *slots*: slot p is ``members[p]``, and slot ``len(members) + k`` is the known node
-    ``anchors[k]``, which two or more members of one group share. A known node that only one
-    member touches couples nothing, and has no slot. For each edge to a known node, ``company``
-    counts the members of the group that touch that node.
-    """
-
-    starts: Array
-    members: Array
-    link_starts: Array
-    link_slots: Array
-    link_weights: Array
-    anchor_starts: Array
-    anchors: Array
-    company: Array
-
-
 def row_starts(rows: Array, count: int) -> Array:
     """Return the CSR offsets of sorted row numbers."""
     starts = np.zeros(count + 1, np.int64)
@@ -121,45 +101,4 @@ def select(batch: Batch, keep: Array) -> Batch:
         new_starts=row_starts(owners, len(rows)),
         new_nodes=(np.cumsum(keep) - 1)[batch.new_nodes[edges]],
         new_weights=batch.new_weights[edges],
-    )
-
-
-def make_groups(batch: Batch, labels: Array) -> Groups:
-    """Group newcomers by label. No edge may join two labels."""
-    sizes = np.bincount(labels)
-    members = np.flatnonzero(sizes[labels] > 1)
-    company = np.ones(len(batch.old_nodes), np.float32)
-    if len(members) == 0:
-        start = np.zeros(1, np.int64)
-        return Groups(start, members, start, members, np.zeros(0), start, members, company)
-    group = (np.cumsum(sizes > 1) - 1)[labels[members]]
-    order = np.argsort(group, kind="stable")
-    members, group = members[order], group[order]
-    n_groups = int(group[-1]) + 1
-    position = np.empty(len(labels), np.int64)
-    position[members] = np.arange(len(members))
-
-    new_edges, new_owners = spans(batch.new_starts[members], batch.new_starts[members + 1])
-    old_edges, old_owners = spans(batch.old_starts[members], batch.old_starts[members + 1])
-    keys = (group[old_owners] << 32) + (batch.old_nodes[old_edges] + 2**31)
-    pairs, pair, uses = np.unique(keys, return_inverse=True, return_counts=True)
-    company[old_edges] = uses[pair]
-    shared = uses > 1
-    coupling = np.flatnonzero(shared[pair])
-    anchor_slots = (len(members) - 1 + np.cumsum(shared))[pair[coupling]]
-    anchors = pairs[shared]
-
-    owners = np.concatenate([new_owners, old_owners[coupling]])
-    slots = np.concatenate([position[batch.new_nodes[new_edges]], anchor_slots])
-    weights = np.concatenate([batch.new_weights[new_edges], batch.old_weights[old_edges[coupling]]])
-    order = np.argsort(owners, kind="stable")
-    return Groups(
-        starts=row_starts(group, n_groups),
-        members=members,
-        link_starts=row_starts(owners, len(members)),
-        link_slots=slots[order],
-        link_weights=weights[order],
-        anchor_starts=row_starts(anchors >> 32, n_groups),
-        anchors=(anchors & 0xFFFFFFFF) - 2**31,
-        company=company,
     )

@@ -20,7 +20,8 @@ import numpy as np
 from graphtide._checks import Array
 from graphtide._jit import kernel, run_blocks
 from graphtide._lanes import LANES, prefetch
-from graphtide.depthlgp.batch import Batch, Groups
+from graphtide.depthlgp.batch import Batch
+from graphtide.depthlgp.groups import Groups
 from graphtide.depthlgp.table import DEGREE, PLACED, SIZE, Tables
 
 ANCHORING = 9

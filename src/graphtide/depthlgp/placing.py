@@ -11,13 +11,13 @@ from graphtide.depthlgp.batch import (
     components,
     distinct,
     make_batch,
-    make_groups,
     merge_repeats,
     reachable,
     select,
 )
 from graphtide.depthlgp.change import SHIFT, rows_of
 from graphtide.depthlgp.features import describe
+from graphtide.depthlgp.groups import make_groups
 from graphtide.depthlgp.solve import System, solve
 from graphtide.depthlgp.state import State, shift_sums
 from graphtide.depthlgp.table import Tables

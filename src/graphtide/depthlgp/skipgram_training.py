@@ -10,8 +10,9 @@ from scipy.special import expit
 from graphtide._checks import Array
 from graphtide._random import stream
 from graphtide.depthlgp.adam import RowAdam
-from graphtide.depthlgp.batch import Batch, make_groups, row_starts
+from graphtide.depthlgp.batch import Batch, row_starts
 from graphtide.depthlgp.features import describe
+from graphtide.depthlgp.groups import make_groups
 from graphtide.depthlgp.network import transform
 from graphtide.depthlgp.objectives import Loss, sum_by
 from graphtide.depthlgp.sampling import Sample

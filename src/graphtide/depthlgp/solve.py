@@ -33,7 +33,8 @@ from graphtide._lanes import (
     store,
     total,
 )
-from graphtide.depthlgp.batch import Batch, Groups
+from graphtide.depthlgp.batch import Batch
+from graphtide.depthlgp.groups import Groups
 from graphtide.depthlgp.table import Tables, read, write
 
 TOLERANCE = 3e-8  # Keeps every state of a group of 10,000 within 1e-5 of the exact one.

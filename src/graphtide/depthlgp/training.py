@@ -12,8 +12,8 @@ from graphtide._jit import readonly, run_tasks
 from graphtide._lanes import LANES
 from graphtide.depthlgp.adam import Adam, RowAdam
 from graphtide.depthlgp.adjoint import add_neighbors_backward, solve_backward
-from graphtide.depthlgp.batch import make_groups
 from graphtide.depthlgp.features import STATE_SIZE, describe
+from graphtide.depthlgp.groups import make_groups
 from graphtide.depthlgp.network import feature_ranges, initial_layers, transform, with_state_size
 from graphtide.depthlgp.objectives import Loss, Targets, total_loss
 from graphtide.depthlgp.recipe import Recipe

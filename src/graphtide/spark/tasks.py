@@ -19,13 +19,13 @@ from graphtide.depthlgp.batch import (
     Batch,
     components,
     make_batch,
-    make_groups,
     merge_repeats,
     reachable,
     row_starts,
     select,
 )
 from graphtide.depthlgp.features import describe
+from graphtide.depthlgp.groups import make_groups
 from graphtide.depthlgp.predictor import Predictor
 from graphtide.depthlgp.solve import System, solve
 from graphtide.depthlgp.table import Layout, add_neighbors, alone, weight_inputs
