@@ -75,12 +75,6 @@ def race(contestants, rounds=7, calls=1):
     return {name: statistics.median(values[1:]) for name, values in times.items()}
 
 
-def report(label, ours, theirs, peer, unit="s"):
-    scale = {"s": 1, "ms": 1e3, "us": 1e6}[unit]
-    both = f"{ours * scale:.3g} {unit} against {theirs * scale:.3g} {unit} for {peer}"
-    print(f"{label}: {both}, ratio {ours / theirs:.3g}", flush=True)
-
-
 def versus(task, ours, theirs, peer, spell=duration):
     """Return a row of the table that `run_parts` makes."""
     return task, spell(ours), f"{spell(theirs)}, {peer}", f"{ours / theirs:.2f}"

@@ -93,7 +93,7 @@ def limits(model, new, jobs):
     bandwidth, peak = rows.nbytes / times["stream"], 2 * len(square) ** 3 / times["product"]
     for stage, ours, best, unit, limit in (
         (
-            "Reading neighbours' rows",
+            "Solving every newcomer as lone",
             read / times["gather"],
             bandwidth,
             "GB/s",

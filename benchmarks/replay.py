@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import read_edges, read_labels
-from figures import DOCS, WRITING, publish, table
+from figures import DOCS, WRITING, table
 from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
@@ -100,6 +100,6 @@ if __name__ == "__main__":
         "Confidence:": ("confidence", ".2f"),
     }
     rows = [[format(row[k], spec) for k, spec in columns.values()] for _, row in years.iterrows()]
-    publish("replay", table(list(columns), rows))
+    print(table(list(columns), rows))
     if WRITING:
         draw(years, DOCS / "images" / "replay.png")

@@ -112,6 +112,12 @@ def test_every_command_shown_has_the_flags_shown(page):
         assert {word.partition("=")[0] for word in words if re.match("--?[a-z]", word)} <= known
 
 
+def test_every_place_for_figures_is_filled_and_has_a_name_of_its_own():
+    text = "".join(page.read_text() for page in PAGES)
+    filled = re.findall(r"<!-- figures: (\S+) -->\n[^<]*\d[^<]*<!-- end -->", text)
+    assert len(set(filled)) == text.count("<!-- figures:") > 0
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_between_pages_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):

@@ -3,7 +3,7 @@
 python embed.py TOOL EDGES OUTPUT P Q THREADS
 
 Every tool makes ten walks of 80 nodes from each node, with a window of 10 and 128 dimensions. It
-first embeds a tiny graph, so that no compilation is timed.
+first embeds a tiny graph, to compile whatever the tool compiles only once.
 """
 
 import re
