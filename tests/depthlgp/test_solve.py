@@ -70,3 +70,18 @@ def test_stopping_short_gives_a_warning_with_the_residual():
     system, _, _ = problem(random_adjacency(rng), rng, joint=True)
     with pytest.warns(ConvergenceWarning, match="residual of"):
         solver.solve(system, tolerance=-1.0)
+
+
+@pytest.mark.parametrize(
+    ("to_known", "among"), [(1e12, 1), (1e12, 1e12), (1e4, 1), (1, 1e3), (1e-300, 1), (1, 1e-300)]
+)
+def test_a_group_with_extreme_weights_equals_the_dense_formula(to_known, among):
+    rng, adjacency = np.random.default_rng(0), np.zeros((KNOWN + 3, KNOWN + 3))
+    adjacency[:KNOWN, :KNOWN] = random_adjacency(rng, newcomers=0) * max(to_known, 1)
+    adjacency[KNOWN + np.array([0, 1, 1, 2]), [0, 0, 1, 2]] = to_known
+    adjacency[KNOWN + np.array([0, 1]), KNOWN + np.array([1, 2])] = among
+    adjacency = np.maximum(adjacency, adjacency.T)
+    system, _, parameters = problem(adjacency, rng)
+    np.testing.assert_allclose(
+        solver.solve(system), dense_states(adjacency, *parameters), atol=1e-5
+    )
