@@ -11,7 +11,7 @@ import pandas as pd
 from figures import duration, publish, table
 
 import graphtide as gt
-from graphtide._random import stream
+from graphtide._core.random import stream
 from graphtide.embedders.walks import fill_walks, make_walker
 
 

@@ -16,11 +16,14 @@ from figures import duration, publish, table
 from threadpoolctl import threadpool_limits
 
 import graphtide as gt
-from graphtide._jit import run_blocks
+from graphtide._core.kernels import run_blocks
 from graphtide.data.convert import as_edges
-from graphtide.depthlgp import arrivals, placing, predictor, solve
-from graphtide.depthlgp import table as node_table
-from graphtide.depthlgp.groups import make_groups
+from graphtide.depthlgp.placement import arrivals
+from graphtide.depthlgp.placement import place as placing
+from graphtide.depthlgp.solver import solve
+from graphtide.depthlgp.solver import table as node_table
+from graphtide.depthlgp.solver.groups import make_groups
+from graphtide.depthlgp.transform import predictor
 from graphtide.embedders import skipgram
 
 KERNELS = {
@@ -64,7 +67,7 @@ def threads(data, model, new):
 
 def limits(model, new, jobs):
     """Compare predict with the time that its reads and its products take at the machine's best."""
-    state = model._state
+    state = model.state_
     placed = placing.place(state, arrivals.resolve(state, as_edges(new)))
     batch, rows, count = placed.batch, state.table.base, len(placed.rows)
     apart = solve.System(

@@ -104,7 +104,7 @@ class Bench:
             def fit(self, graph):
                 if not (path := cache / f"plus-{digest(graph)}").exists():
                     super().fit(graph).save(path)
-                self._state = gt.load(path)._state
+                self.state_ = gt.load(path).state_
                 return self
 
         model = Stored(n_jobs=1)

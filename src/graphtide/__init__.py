@@ -7,20 +7,20 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that `import graphtide` loads no numerical library.
 _HOMES = {
-    "DepthLGP": "depthlgp.estimator",
+    "DepthLGP": "models.depthlgp",
     "GraRep": "embedders.grarep",
     "LINE": "embedders.line",
     "Node2Vec": "embedders.node2vec",
-    "Node2VecPlusPlus": "depthlgp.node2vec_plus",
+    "Node2VecPlusPlus": "models.node2vec_plus",
     "Store": "store.store",
     "load": "store.loading",
     "evaluate": "evaluation.backtest",
     "align": "data.align",
     "DiffusionMap": "clustering.diffusion_map",
     "Embedding": "data.embedding",
-    "FokkerPlanckClustering": "clustering.fokker_planck",
+    "FokkerPlanckClustering": "clustering.estimator",
     "Graph": "data.graph",
-    "InputError": "_errors",
+    "InputError": "_core.errors",
     "Placement": "data.embedding",
     "read_embedding": "data.convert",
     "read_graph": "data.convert",
@@ -47,19 +47,19 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from graphtide._errors import InputError
+    from graphtide._core.errors import InputError
     from graphtide.clustering.diffusion_map import DiffusionMap
-    from graphtide.clustering.fokker_planck import FokkerPlanckClustering
+    from graphtide.clustering.estimator import FokkerPlanckClustering
     from graphtide.data.align import align
     from graphtide.data.convert import read_embedding, read_graph
     from graphtide.data.embedding import Embedding, Placement
     from graphtide.data.graph import Graph
-    from graphtide.depthlgp.estimator import DepthLGP
-    from graphtide.depthlgp.node2vec_plus import Node2VecPlusPlus
     from graphtide.embedders.grarep import GraRep
     from graphtide.embedders.line import LINE
     from graphtide.embedders.node2vec import Node2Vec
     from graphtide.evaluation.backtest import evaluate
+    from graphtide.models.depthlgp import DepthLGP
+    from graphtide.models.node2vec_plus import Node2VecPlusPlus
     from graphtide.store.loading import load
     from graphtide.store.store import Store
 else:

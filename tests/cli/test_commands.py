@@ -11,7 +11,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import graphtide as gt
-from graphtide.evaluation import story
+from graphtide.demo import story
 from tests.cli.shortcuts import train_briefly
 from tests.depthlgp.helpers import TRI, TRI_VECTORS
 

@@ -65,7 +65,7 @@ def test_a_signal_ends_even_a_call_that_does_not_listen(tmp_path, number):
     code = (
         "import hashlib\n"
         "from graphtide.cli.interruption import interruptible\n"
-        "from graphtide.io.atomic import atomic_file\n"
+        "from graphtide._core.atomic import atomic_file\n"
         "with interruptible(), atomic_file('out'):\n"
         "    print(flush=True)\n"
         "    hashlib.pbkdf2_hmac('sha256', b'', b'', 2**31 - 1)\n"

@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import graphtide as gt
 from graphtide import DiffusionMap
-from graphtide.clustering import spectrum
+from graphtide.clustering.flow import spectrum
 
 POINTS = np.random.default_rng(0).random((120, 2)) ** 2 * [2, 1]
 

@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import graphtide as gt
 from graphtide import FokkerPlanckClustering, dynamics
-from graphtide.clustering import neighbors
+from graphtide.clustering.graphs import neighbors
 
 
 @parametrize_with_checks([FokkerPlanckClustering(), gt.DiffusionMap()])

@@ -9,13 +9,13 @@ from scipy.linalg import expm
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score as ari
 
-from graphtide.clustering import neighbors
-from graphtide.clustering.chain import start_chain
-from graphtide.clustering.kmeans import Rows, after_merges
-from graphtide.clustering.lumping import lump
-from graphtide.clustering.merging import MERGED, merge_tree
-from graphtide.clustering.metastable import _consensus
-from graphtide.clustering.scan import scan_times
+from graphtide.clustering.cuts.kmeans import Rows, after_merges
+from graphtide.clustering.cuts.metastable import _consensus
+from graphtide.clustering.flow.chain import start_chain
+from graphtide.clustering.flow.lumping import lump
+from graphtide.clustering.flow.merging import MERGED, merge_tree
+from graphtide.clustering.flow.scan import scan_times
+from graphtide.clustering.graphs import neighbors
 
 
 @pytest.mark.parametrize("own", [True, False])

@@ -37,7 +37,7 @@ def test_bad_vectors_name_the_cause(ids, values, message):
 
 
 def test_a_placement_knows_its_unplaced_nodes():
-    placed = gt.Placement._from_parts(["x"], np.ones((1, 2), "f"), np.float32([0.5]), ["q"])
+    placed = gt.Placement.from_parts(["x"], np.ones((1, 2), "f"), np.float32([0.5]), ["q"])
     placed = pickle.loads(pickle.dumps(placed))
     assert (placed.unplaced.tolist(), placed.clusters) == (["q"], None)
     assert placed.to_frame().to_numpy().tolist() == [["x", 1, 1, 0.5, True]]

@@ -32,7 +32,7 @@ def test_agrees_with_a_dense_oracle_in_any_row_order(repeats, threaded, monkeypa
     assert graph.ids.tolist() == ids
     assert np.allclose(graph.adjacency.toarray(), expected, rtol=1e-12)
     assert np.array_equal(graph.adjacency.indices, expected.nonzero()[1])
-    assert np.array_equal(graph._times, earliest[expected > 0])
+    assert np.array_equal(graph.times, earliest[expected > 0])
     assert np.array_equal(graph.adjacency.data, backwards.adjacency.data)
     assert graph.adjacency.indices.dtype == graph.adjacency.indptr.dtype == np.int32
 

@@ -8,7 +8,7 @@ from tests.depthlgp.helpers import dense_states
 
 class Oracle:
     def __init__(self, model, edges):
-        state = model._state
+        state = model.state_
         self.parameters = state.predictor
         self.unit, self.width = state.settings.unit, state.predictor.dimension
         self.graph = nx.Graph()

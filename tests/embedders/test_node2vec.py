@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
 import graphtide as gt
-from graphtide._random import stream
+from graphtide._core.random import stream
 from graphtide.embedders.skipgram import draw, make_alias, update
 from graphtide.embedders.walks import fill_walks, make_walker
 from tests.depthlgp.helpers import edges, planted

@@ -19,8 +19,8 @@ from scipy import sparse
 
 import graphtide as gt
 from graphtide.data.convert import read_either
-from graphtide.io import delimited
 from graphtide.io.read import read_labels, read_points
+from graphtide.io.tables import delimited
 
 EFFORT = int(os.environ.get("GRAPHTIDE_TEST_EFFORT", "1"))
 seeded = settings(max_examples=25 * EFFORT, derandomize=True, database=None, deadline=None)

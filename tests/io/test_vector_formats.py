@@ -83,7 +83,7 @@ def test_gensim_loads_ours_and_we_load_gensims(tmp_path, suffix):
 @pytest.mark.parametrize("suffix", WITH_EXTRAS)
 def test_a_placement_reads_back_with_its_extras(tmp_path, suffix):
     confidence = np.array([0.1, 1], np.float32)
-    placed = gt.Placement._from_parts(IDS, np.float32(VALUES), confidence, [], np.array([3, -1]))
+    placed = gt.Placement.from_parts(IDS, np.float32(VALUES), confidence, [], np.array([3, -1]))
     placed.save(tmp_path / f"v.{suffix}")
     back = gt.read_embedding(tmp_path / f"v.{suffix}")
     pd.testing.assert_frame_equal(back.to_frame(), placed.to_frame())

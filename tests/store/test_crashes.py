@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import graphtide as gt
-from graphtide.io.journal import Journal
+from graphtide.storage.journal import Journal
 from graphtide.store import access
 from tests.store import crashes
 

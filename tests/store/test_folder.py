@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import graphtide as gt
-from graphtide.io import folder as folders
-from graphtide.io import journal
+from graphtide.storage import folder as folders
+from graphtide.storage import journal
 from tests.depthlgp.helpers import edges
 
 
@@ -29,7 +29,7 @@ def test_a_folder_holds_plain_arrays_and_is_mapped(tri):
     while isinstance(array.base, np.ndarray):
         array = array.base
     assert isinstance(array, np.memmap)
-    assert "strings" not in vars(model._state.base.ids)
+    assert "strings" not in vars(model.state_.base.ids)
 
 
 @pytest.mark.parametrize("damage", ["missing", "truncated", "first byte", "last byte"])

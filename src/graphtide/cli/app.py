@@ -9,8 +9,8 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from graphtide import __version__
-from graphtide._errors import InputError, logger
-from graphtide._progress import console
+from graphtide._core.errors import InputError, logger
+from graphtide._core.progress import console
 from graphtide.cli.cluster import cluster
 from graphtide.cli.demo import demo
 from graphtide.cli.evaluate import evaluate

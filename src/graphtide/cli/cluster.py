@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from graphtide._errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger
 from graphtide.cli import reading
 from graphtide.cli.options import Jobs, Json, Seed
 from graphtide.cli.shared import check_streams, print_json, refuse_overwrite
 
 if TYPE_CHECKING:
-    from graphtide.clustering.fokker_planck import FokkerPlanckClustering
+    from graphtide.clustering.estimator import FokkerPlanckClustering
     from graphtide.clustering.inputs import Items
 
 _UNEVEN_SPREAD = 20
@@ -93,14 +93,14 @@ def cluster(
     The number of clusters is chosen unless you give `-k`. Strength runs from 0 to 1, and is low
     on borders and for stray points.
     """
-    from graphtide._checks import check_choice
-    from graphtide.clustering.fokker_planck import FokkerPlanckClustering
+    from graphtide._core.checks import check_choice
+    from graphtide.clustering.estimator import FokkerPlanckClustering
+    from graphtide.clustering.graphs.points import METRICS
     from graphtide.clustering.inputs import file_items
-    from graphtide.clustering.picture import check_picture, draw_clusters
-    from graphtide.clustering.point_graphs import METRICS
     from graphtide.data.convert import as_graph
-    from graphtide.io.folder import is_model
     from graphtide.io.write import check_output, write_table
+    from graphtide.reports.cluster_plot import check_picture, draw_clusters
+    from graphtide.storage.folder import is_model
     from graphtide.store.store import Store
 
     check_streams(output, as_json)

@@ -34,8 +34,8 @@ def demo(
     It embeds the graph's past, places the newcomers, and compares them with a plain average and
     with embedding everything again.
     """
-    from graphtide.evaluation.story import tell_story
-    from graphtide.io.atomic import atomic_folder
+    from graphtide._core.atomic import atomic_folder
+    from graphtide.demo.story import tell_story
 
     refuse_stdout(output)
     names = (Path(_NAME if n == 1 else f"{_NAME}-{n}") for n in count(1))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from graphtide._errors import InputError, logger
+from graphtide._core.errors import InputError, logger
 from graphtide.cli.fitting import Vectors, build_embedder, build_model, embeds, refuse_both
 from graphtide.cli.options import Edges, Jobs, Json, Options, Seed
 from graphtide.cli.reading import read_vectors, reads_graph, reads_vectors
@@ -77,7 +77,7 @@ def evaluate(
 
     Example: `graphtide evaluate edges.tsv --labels labels.tsv --report report.html`
     """
-    from graphtide._checks import check_choice
+    from graphtide._core.checks import check_choice
     from graphtide.data.convert import as_graph
     from graphtide.evaluation import backtest
     from graphtide.evaluation.result import check_report
@@ -129,7 +129,7 @@ def evaluate(
 
 def _listed(path: str, graph: "Graph") -> Any:
     """Return the ids in a file, without a heading."""
-    from graphtide.io.id_lists import may_be_heading, read_id_list
+    from graphtide.io.vectors.id_lists import may_be_heading, read_id_list
 
     ids = read_id_list(path)
-    return ids[1:] if may_be_heading(ids) and graph._ids.row(ids[0].as_py()) < 0 else ids
+    return ids[1:] if may_be_heading(ids) and graph.id_table.row(ids[0].as_py()) < 0 else ids

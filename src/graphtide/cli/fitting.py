@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from graphtide._errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger
 from graphtide.cli.options import Edges, Jobs, Json, Model, Options, Seed, option_group
 from graphtide.cli.reading import read_vectors, reads_graph, reads_vectors
 from graphtide.cli.shared import check_streams, print_json, refuse_overwrite, refuse_stdout
@@ -58,7 +58,7 @@ def build_embedder(embedding: Options, seed: int, jobs: int | None) -> Any:
 
 def build_model(objective: str, recipe: str, embedder: Any, seed: int, jobs: int | None) -> Any:
     """Return the estimator that places newcomers, having checked its options."""
-    from graphtide.depthlgp.estimator import DepthLGP, FittedModel
+    from graphtide.models.depthlgp import DepthLGP, FittedModel
 
     if isinstance(embedder, FittedModel) and (objective, recipe) == ("vectors", "default"):
         return embedder
@@ -105,7 +105,7 @@ def embed(
     refuse_overwrite(output, edges)
     embedder = build_embedder(embedding, seed, jobs)
     graph = as_graph(edges, **read)
-    check_ids(graph._ids.to_arrow(), output, format)  # Before the long work, not after it.
+    check_ids(graph.id_table.to_arrow(), output, format)  # Before the long work, not after it.
     start = time.perf_counter()
     vectors = embedder.fit_transform(graph)
     seconds = time.perf_counter() - start
@@ -152,7 +152,7 @@ def fit(
     Example: `graphtide fit edges.tsv --vectors vectors.txt -o model`
     """
     from graphtide.data.convert import as_graph
-    from graphtide.io.folder import check_target
+    from graphtide.storage.folder import check_target
     from graphtide.store.summary import summarize
 
     refuse_both(vectors, embedding)
@@ -163,10 +163,10 @@ def fit(
     embedder = None if vectors else build_embedder(embedding, seed, jobs)
     model = build_model(objective, recipe, embedder, seed, jobs)
     graph, given = as_graph(edges, **read), read_vectors(vectors, vector_options)
-    given = None if given is None else given._sorted()  # So that the vectors are held once.
+    given = None if given is None else given.sorted_by_id()  # So that the vectors are held once.
     start = time.perf_counter()
     model.fit(graph, given).save(output, force=force)
-    summary = summarize(model._state)
+    summary = summarize(model.state_)
     summary["seconds"] = time.perf_counter() - start
     sizes = counted(summary["nodes"], "node"), counted(summary["edges"], "edge")
     logger.info("Fitted %s and %s in %.1f s. Wrote %s.", *sizes, summary["seconds"], output)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from graphtide._errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger
 from graphtide.cli.options import Json, Model, Options
 from graphtide.cli.reading import reads_graph
 from graphtide.cli.shared import check_streams, print_json
@@ -128,7 +128,7 @@ def info(
     read: Options,
 ) -> None:
     """Describe a model and check it for damage, or show how a file is read."""
-    from graphtide.io.folder import is_model
+    from graphtide.storage.folder import is_model
 
     if is_model(Path(path)):
         from graphtide.store.store import Store
@@ -161,7 +161,7 @@ def _file_summary(path: str, read: Options) -> dict[str, Any]:
             "nodes": len(found),
             "dimensions": found.vectors.shape[1],
             "inferred": int(found.inferred.sum()),
-            "first_ids": [found._ids[row] for row in range(min(len(found), 3))],
+            "first_ids": [found.id_table[row] for row in range(min(len(found), 3))],
         }
     degrees = np.diff(found.adjacency.indptr)
     return {
@@ -171,9 +171,9 @@ def _file_summary(path: str, read: Options) -> dict[str, Any]:
         "isolated": int(np.sum(degrees == 0)),
         "components": int(connected_components(found.adjacency.copy(), directed=False)[0]),
         "largest_degree": int(degrees.max(initial=0)),
-        "weighted": found._weighted,
-        "timed": found._times is not None,
-        "first_ids": [found._ids[row] for row in range(min(found.n_nodes, 3))],
+        "weighted": found.weighted,
+        "timed": found.times is not None,
+        "first_ids": [found.id_table[row] for row in range(min(found.n_nodes, 3))],
     }
 
 

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from graphtide._scratch import give_up
+from graphtide._core.scratch import give_up
 
 _GRACE_SECONDS = 1.0
 _SIGNALS = signal.SIGINT, signal.SIGTERM

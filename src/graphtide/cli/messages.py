@@ -3,7 +3,7 @@
 import logging
 import re
 
-from graphtide._progress import console
+from graphtide._core.progress import console
 
 _IN_PYTHON = re.compile(r" \(in Python, (?:[^()]|\([^()]*\))*\)")
 # Where the library refuses a keyword, the user typed a flag.

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from graphtide._errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger
 from graphtide.cli.options import Edges, Jobs, Json, Model, Options
 from graphtide.cli.reading import reads_batch
 from graphtide.cli.shared import check_streams, deliver, print_json, refuse_overwrite
@@ -85,7 +85,7 @@ def add(
     with Store(model, n_jobs=jobs) as store:
         batch = _batch(store, edges, output, as_json, read)
         if output and (format := check_output(output)) in UNFIT_IDS:  # Fail before any change.
-            check_ids(store.predict(batch)._ids.to_arrow(), output, format)
+            check_ids(store.predict(batch).id_table.to_arrow(), output, format)
         placed, version, space = store._add(batch, revise)
         try:
             deliver(placed, output, as_json, version=version, space=space)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from graphtide._errors import InputError
+from graphtide._core.errors import InputError
 from graphtide.cli.options import Options, option_group
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from graphtide._errors import InputError
-from graphtide._extras import require_extra
+from graphtide._core.errors import InputError
+from graphtide._core.extras import require_extra
 from graphtide.cli.options import Jobs, Model
 from graphtide.service.settings import TOKEN_VARIABLE, Settings
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphtide._errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger
 
 if TYPE_CHECKING:
     from graphtide.data.embedding import Placement

@@ -8,15 +8,15 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from graphtide._checks import Array, check_choice, check_integer, check_jobs
-from graphtide._errors import InputError
-from graphtide.clustering.affinity import Affinity, Links
+from graphtide._core.checks import Array, check_choice, check_integer, check_jobs
+from graphtide._core.errors import InputError
+from graphtide.clustering.graphs.affinity import Affinity, Links
+from graphtide.clustering.graphs.networks import NetworkAffinity
+from graphtide.clustering.graphs.points import METRICS, GaussianAffinity, NeighborAffinity
 from graphtide.clustering.inputs import Items, affinity_rows, fit_items, graph_items, point_items
-from graphtide.clustering.network_graphs import NetworkAffinity
-from graphtide.clustering.point_graphs import METRICS, GaussianAffinity, NeighborAffinity
 from graphtide.data.convert import as_graph
 from graphtide.data.ids import Ids
-from graphtide.io.vector_columns import row_numbers
+from graphtide.io.columns.vectors import row_numbers
 
 AFFINITIES = ("neighbors", "gaussian", "precomputed")
 MAX_NEIGHBORS = 500
@@ -29,14 +29,16 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
     epsilon: float | None
     n_jobs: int | None
     _affinity: Affinity
-    _ids: Ids | None
+    id_table: Ids | None
 
     @property
     def ids_(self) -> Array:
         """The ids of the fitted items, or their row numbers as text if they had none."""
         check_is_fitted(self)
         count = len(self._affinity.node_of)
-        return (Ids.from_arrow(row_numbers(count)) if self._ids is None else self._ids).strings
+        return (
+            Ids.from_arrow(row_numbers(count)) if self.id_table is None else self.id_table
+        ).strings
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_affinity")
@@ -98,7 +100,7 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         affinity = self._affinity
         if not isinstance(affinity, NetworkAffinity):
             items = point_items(self, x, reset=False)
-        elif self._ids is None:
+        elif self.id_table is None:
             items = Items(weights=affinity_rows(self, x, reset=False))
         else:
             if (
@@ -109,9 +111,9 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
                 raise InputError("The fit was to a graph, but these look like points; give edges.")
             prefixes: Any = affinity.bipartite
             items = graph_items(as_graph(x, bipartite=prefixes))
-            return items, affinity.link_graph(items, self._ids)
+            return items, affinity.link_graph(items, self.id_table)
         return items, affinity.link(items, check_jobs(self.n_jobs))
 
     @property
     def _takes_edges(self) -> bool:
-        return isinstance(self._affinity, NetworkAffinity) and self._ids is not None
+        return isinstance(self._affinity, NetworkAffinity) and self.id_table is not None

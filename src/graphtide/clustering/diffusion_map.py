@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from graphtide._checks import Array, check_integer, check_seed
-from graphtide._errors import InputError
-from graphtide.clustering.affinity import Links
+from graphtide._core.checks import Array, check_integer, check_seed
+from graphtide._core.errors import InputError
 from graphtide.clustering.base import GraphEstimator
-from graphtide.clustering.spectrum import slowest_modes
+from graphtide.clustering.flow.spectrum import slowest_modes
+from graphtide.clustering.graphs.affinity import Links
 from graphtide.clustering.threads import one_blas_thread
 from graphtide.dynamics.entries import reciprocal
 from graphtide.dynamics.generators import check_alpha, coifman_lafon_walk
@@ -102,7 +102,12 @@ class DiffusionMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEstim
                 )
             scaling = sparse.diags_array(np.exp(logs))
             values, modes = slowest_modes(scaling @ links.weights @ scaling, count, seed)
-        self._affinity, self._ids, self._degrees, self._alpha = affinity, items.ids, degrees, alpha
+        self._affinity, self.id_table, self._degrees, self._alpha = (
+            affinity,
+            items.ids,
+            degrees,
+            alpha,
+        )
         self._coordinates, self._n_features_out = modes * (1 - values) ** t, count
         self.eigenvalues_, self.embedding_ = values, self._coordinates[affinity.node_of]
 

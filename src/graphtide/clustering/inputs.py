@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from graphtide._checks import Array
-from graphtide._errors import InputError, logger
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError, logger
 from graphtide.data.convert import as_embedding, as_graph
 from graphtide.data.edge_inputs import Prefixes
 from graphtide.data.embedding import Embedding
@@ -20,9 +20,9 @@ from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
 from graphtide.dynamics.entries import Sparse
 from graphtide.dynamics.inputs import check_finite
-from graphtide.io.edge_names import named_ends
+from graphtide.io.columns.edge_names import named_ends
+from graphtide.io.columns.vectors import Points, points_from_table
 from graphtide.io.options import DEFAULTS
-from graphtide.io.vector_columns import Points, points_from_table
 
 MAX_DENSIFIED = 200_000_000
 _NUMBERED = re.compile(r"(x|column )?\d+")
@@ -66,7 +66,7 @@ def fit_items(estimator: Any, x: Any, *, precomputed: bool) -> Items:
 
 def graph_items(graph: Graph) -> Items:
     weights = graph.adjacency.astype(np.float64)
-    return Items(weights=weights, ids=graph._ids, bipartite=graph._bipartite)
+    return Items(weights=weights, ids=graph.id_table, bipartite=graph.bipartite)
 
 
 def table_items(table: Points) -> Items:
@@ -99,7 +99,7 @@ def point_items(estimator: Any, x: Any, *, reset: bool) -> Items:
         items = file_items(x)
     elif _holds_vectors(x):
         vectors = as_embedding(x)
-        items = Items(points=vectors.vectors, ids=vectors._ids, are_vectors=True)
+        items = Items(points=vectors.vectors, ids=vectors.id_table, are_vectors=True)
     elif _has_ids(x) and (table := as_table(x, "X", with_index=True)) is not None:
         items = table_items(points_from_table(table, DEFAULTS))
     else:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from graphtide._checks import Array
-from graphtide._errors import InputError
-from graphtide.clustering.assignment import Assignment
-from graphtide.clustering.fokker_planck import FokkerPlanckClustering
-from graphtide.clustering.hierarchy import Hierarchy
-from graphtide.clustering.network_graphs import NetworkAffinity
-from graphtide.clustering.point_graphs import GaussianAffinity, NeighborAffinity, PointAffinity
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError
+from graphtide.clustering.cuts.hierarchy import Hierarchy
+from graphtide.clustering.estimator import FokkerPlanckClustering
+from graphtide.clustering.graphs.networks import NetworkAffinity
+from graphtide.clustering.graphs.points import GaussianAffinity, NeighborAffinity, PointAffinity
+from graphtide.clustering.tracking.assignment import Assignment
 from graphtide.data.embedding import Embedding
 from graphtide.data.ids import Ids
 
@@ -40,8 +40,8 @@ def to_state(clusters: FokkerPlanckClustering) -> tuple[dict[str, Array], dict[s
     }
     for part in (clusters._affinity, clusters._assignment):
         state |= {field.name: getattr(part, field.name) for field in fields(part) if field.init}
-    if clusters._ids is not None:
-        state |= {"id_text": clusters._ids.text, "id_offsets": clusters._ids.offsets}
+    if clusters.id_table is not None:
+        state |= {"id_text": clusters.id_table.text, "id_offsets": clusters.id_table.offsets}
     arrays = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
     return arrays, {name: value for name, value in state.items() if name not in arrays}
 
@@ -64,14 +64,14 @@ def from_state(
         clusters._cluster_ids, clusters._next_id = state["cluster_ids"], state["next_id"]
         clusters.hierarchy_ = Hierarchy(state["merge_children"], state["merge_times"])
         clusters.t_ = state["t"]
-        clusters._ids = _checked_ids(state) if "id_text" in state else None
+        clusters.id_table = _checked_ids(state) if "id_text" in state else None
         clusters._publish()
         if state["n_features"] is not None:
             clusters.n_features_in_ = state["n_features"]
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise InputError(f"The saved clustering is damaged ({error!r}); cluster again.") from None
     if points is not None and isinstance(clusters._affinity, PointAffinity):
-        _hand_back(clusters._affinity, clusters._ids, points)
+        _hand_back(clusters._affinity, clusters.id_table, points)
     return clusters
 
 
@@ -86,7 +86,7 @@ def _checked_ids(state: Mapping[str, Any]) -> Ids:
 
 def _hand_back(affinity: PointAffinity, ids: Ids | None, points: Embedding | Array) -> None:
     if isinstance(points, Embedding) and ids is not None:
-        rows, matrix = points._ids.find(ids), points.vectors
+        rows, matrix = points.id_table.find(ids), points.vectors
     else:
         matrix = points.vectors if isinstance(points, Embedding) else np.asarray(points)
         rows = np.arange(len(affinity.node_of))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from graphtide._checks import Array, check_jobs
-from graphtide._errors import InputError, counted, logger
-from graphtide._jit import kernel, readonly, run_blocks, run_tasks
+from graphtide._core.checks import Array, check_jobs
+from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.kernels import kernel, readonly, run_blocks, run_tasks
 from graphtide.data.ids import Ids
 from graphtide.data.numbering import number_nodes
 from graphtide.io.records import EdgeList

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from graphtide._errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.convert import as_embedding
 from graphtide.data.embedding import Embedding
 
@@ -26,7 +26,7 @@ def align(source: Any, target: Any) -> Embedding:
     width, other = moving.vectors.shape[1], fixed.vectors.shape[1]
     if width != other:
         raise InputError(f"source has {width} dimensions and target has {other}; they must agree.")
-    rows = fixed._ids.find(moving._ids)
+    rows = fixed.id_table.find(moving.id_table)
     shared = np.flatnonzero(rows >= 0)
     if len(shared) == 0:
         raise InputError("source and target share no id, so nothing says how to rotate.")
@@ -43,4 +43,4 @@ def align(source: Any, target: Any) -> Embedding:
     rotation, vectors = left @ right, np.empty_like(moving.vectors)
     for start in range(0, len(vectors), _BLOCK):
         vectors[start : start + _BLOCK] = moving.vectors[start : start + _BLOCK] @ rotation
-    return Embedding._from_parts(moving._ids, vectors, moving._confidence, moving.inferred)
+    return Embedding.from_parts(moving.id_table, vectors, moving._confidence, moving.inferred)

@@ -4,13 +4,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from graphtide._checks import check_choice
+from graphtide._core.atomic import PathLike
+from graphtide._core.checks import check_choice
 from graphtide.data.edge_inputs import Prefixes, check_prefixes, load_edges
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import REPEATS, Graph
 from graphtide.data.vector_inputs import as_ids, load_vectors
-from graphtide.io.atomic import PathLike
-from graphtide.io.id_cells import as_id
+from graphtide.io.cells.ids import as_id
 from graphtide.io.options import DEFAULTS, Choice, ReadOptions
 from graphtide.io.records import EdgeList
 
@@ -44,7 +44,7 @@ def as_edges(
         check_choice("repeats", repeats, REPEATS)
         edges = as_graph(edges, bipartite=bipartite, repeats=repeats, **options)
     if isinstance(edges, Graph):
-        return edges._edge_list()
+        return edges.edge_list()
     return load_edges(edges, _options(options), check_prefixes(bipartite))
 
 
@@ -63,7 +63,7 @@ def as_embedding(vectors: Any, **options: Any) -> Embedding:
     """Return vectors as an `Embedding`. One that is an `Embedding` already is returned as it is."""
     if isinstance(vectors, Embedding):
         return vectors
-    embedding = Embedding._from_record(load_vectors(vectors, _options(options)))
+    embedding = Embedding.from_record(load_vectors(vectors, _options(options)))
     _release_memory()
     return embedding
 

@@ -10,17 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._checks import Array
-from graphtide._errors import InputError, logger
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError, logger
 from graphtide.data.frames import as_table, from_columns, is_instance
-from graphtide.io.edge_columns import edges_from_table
-from graphtide.io.edge_names import named_ends
-from graphtide.io.id_cells import TEXT, column_from_values, ids_from_column, ids_from_values
-from graphtide.io.number_cells import check_weights, table_numbers
+from graphtide.io.cells.ids import TEXT, column_from_values, ids_from_column, ids_from_values
+from graphtide.io.cells.numbers import check_weights, table_numbers
+from graphtide.io.cells.times import holds_dates, resemble_times, table_times
+from graphtide.io.columns.edge_names import named_ends
+from graphtide.io.columns.edges import edges_from_table
 from graphtide.io.options import DEFAULTS, ReadOptions
 from graphtide.io.records import Column, EdgeList, as_text
-from graphtide.io.table import Table, shown
-from graphtide.io.time_cells import holds_dates, resemble_times, table_times
+from graphtide.io.tables.table import Table, shown
 
 Prefixes = tuple[str, str]
 
@@ -90,7 +90,7 @@ def _dispatch(edges: Any, options: ReadOptions, two_sided: bool) -> EdgeList:
 
         return (from_igraph if hasattr(edges, "vcount") else from_networkx)(edges, options)
     if hasattr(edges, "tocoo"):
-        from graphtide.io.matrices import edges_from_matrix
+        from graphtide.io.graphs.matrices import edges_from_matrix
 
         return edges_from_matrix(edges, "edges", options, two_sided=two_sided)
     if isinstance(edges, dict):

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 
-from graphtide._checks import Array, check_integer
-from graphtide._errors import InputError, counted
-from graphtide._jit import readonly
+from graphtide._core.atomic import PathLike
+from graphtide._core.checks import Array, check_integer
+from graphtide._core.errors import InputError, counted
+from graphtide._core.kernels import readonly
 from graphtide.data.ids import Ids
 from graphtide.data.similarity import check_query, inverse_norms, rows_among, top_cosines
 from graphtide.data.vector_inputs import as_ids, from_array
-from graphtide.io.atomic import PathLike
-from graphtide.io.id_cells import as_id
+from graphtide.io.cells.ids import as_id
 from graphtide.io.records import VectorList
-from graphtide.io.table import shown
+from graphtide.io.tables.table import shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +49,7 @@ class Embedding:
         self._given_ids, self._vectors = Ids.from_arrow(checked.ids), checked.vectors
 
     @classmethod
-    def _from_parts(
+    def from_parts(
         cls,
         ids: Ids | list[str],
         vectors: Array,
@@ -63,39 +63,39 @@ class Embedding:
         return self
 
     @staticmethod
-    def _from_record(record: VectorList) -> "Embedding":
+    def from_record(record: VectorList) -> "Embedding":
         ids = Ids.from_arrow(record.ids)
-        self = Embedding._from_parts(ids, record.vectors, record.confidence, record.inferred)
+        self = Embedding.from_parts(ids, record.vectors, record.confidence, record.inferred)
         self._clusters = record.clusters
         return self
 
     def _record(self) -> VectorList:
         extras = self._confidence, self._inferred, self._clusters
-        return VectorList(self._ids.to_arrow(), self.vectors, *extras)
+        return VectorList(self.id_table.to_arrow(), self.vectors, *extras)
 
-    def _sorted(self) -> "Embedding":
+    def sorted_by_id(self) -> "Embedding":
         """Return the rows in the order of their ids, as a model keeps them. Sorted ones stay."""
-        order = self._ids.order()
+        order = self.id_table.order()
         if (np.diff(order) > 0).all():
             return self
         marks = (
             None if part is None else part[order] for part in (self._confidence, self.inferred)
         )
-        return Embedding._from_parts(self._ids.take(order), self._vectors[order], *marks)
+        return Embedding.from_parts(self.id_table.take(order), self._vectors[order], *marks)
 
     def __getstate__(self) -> dict[str, Any]:
         kept = ["_given_ids", "_vectors", "_confidence", "_inferred", "_clusters", "_unplaced"]
         return {name: value for name, value in vars(self).items() if name in kept}
 
     @cached_property
-    def _ids(self) -> Ids:
+    def id_table(self) -> Ids:
         given = self._given_ids
         return given if isinstance(given, Ids) else Ids.from_strings(given)
 
     @property
     def ids(self) -> Array:
         """The ids, as an array of `str`."""
-        return _strings(self._given_ids) if len(self._given_ids) < 64 else self._ids.strings
+        return _strings(self._given_ids) if len(self._given_ids) < 64 else self.id_table.strings
 
     @property
     def vectors(self) -> Array:
@@ -126,7 +126,7 @@ class Embedding:
         return readonly(np.full(len(self), isinstance(self, Placement)))
 
     @cached_property
-    def _inverse_norms(self) -> Array:
+    def inverse_norms(self) -> Array:
         return inverse_norms(self._vectors)
 
     def __len__(self) -> int:
@@ -137,7 +137,7 @@ class Embedding:
 
     def __contains__(self, node: object) -> bool:
         try:
-            return self._ids.row(as_id(node)) >= 0
+            return self.id_table.row(as_id(node)) >= 0
         except InputError:
             return False
 
@@ -146,18 +146,18 @@ class Embedding:
         if not isinstance(node, list | np.ndarray):
             return readonly(self._vectors[self._row(node)])
         wanted = as_ids(node)
-        rows = self._ids.find(wanted)
+        rows = self.id_table.find(wanted)
         if (rows < 0).any():
             raise self._unknown(wanted[int(np.argmin(rows))])
         return np.asarray(self._vectors[rows])
 
     def _row(self, node: object) -> int:
-        if (row := self._ids.row(as_id(node))) < 0:
+        if (row := self.id_table.row(as_id(node))) < 0:
             raise self._unknown(as_id(node))
         return row
 
     def _unknown(self, node: str) -> UnknownIdError:
-        like = f"; ids here look like {shown(self._ids[0])}" if len(self) else ""
+        like = f"; ids here look like {shown(self.id_table[0])}" if len(self) else ""
         return UnknownIdError(f"There is no vector for the id {shown(node)}{like}.")
 
     def __repr__(self) -> str:
@@ -180,13 +180,15 @@ class Embedding:
             query = self._vectors[exclude[0]]
         rows, cosines = top_cosines(
             self._vectors,
-            self._inverse_norms,
+            self.inverse_norms,
             check_query(query, self._vectors.shape[1]),
             k,
-            among=rows_among(self._ids, among),
+            among=rows_among(self.id_table, among),
             exclude=exclude,
         )
-        return list(zip(map(self._ids.__getitem__, rows.tolist()), cosines.tolist(), strict=True))
+        return list(
+            zip(map(self.id_table.__getitem__, rows.tolist()), cosines.tolist(), strict=True)
+        )
 
     def to_frame(self) -> "pd.DataFrame":
         """Return the columns id, x0, x1, ..., and confidence, inferred and cluster if known."""
@@ -208,7 +210,7 @@ class Placement(Embedding):
     _unplaced: Ids | list[str] | None = None
 
     @classmethod
-    def _from_parts(  # type: ignore[override]
+    def from_parts(  # type: ignore[override]
         cls,
         ids: Ids | list[str],
         vectors: Array,
@@ -231,7 +233,7 @@ class Placement(Embedding):
 
     def _record(self) -> VectorList:
         extras = self.confidence, self.inferred, self._clusters
-        return VectorList(self._ids.to_arrow(), self.vectors, *extras)
+        return VectorList(self.id_table.to_arrow(), self.vectors, *extras)
 
     def _unknown(self, node: str) -> UnknownIdError:
         if node in self.unplaced:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from graphtide.io.attributed import AttributedGraph
+from graphtide.io.graphs.attributed import AttributedGraph
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import EdgeList
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphtide._errors import InputError
-from graphtide.io.id_cells import column_from_values
+from graphtide._core.errors import InputError
+from graphtide.io.cells.ids import column_from_values
 from graphtide.io.records import Column
-from graphtide.io.table import Table
+from graphtide.io.tables.table import Table
 
 
 def is_instance(value: object, module: str, name: str) -> bool:

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from graphtide._checks import Array, check_choice
-from graphtide._errors import InputError, counted
-from graphtide._jit import readonly
+from graphtide._core.atomic import PathLike
+from graphtide._core.checks import Array, check_choice
+from graphtide._core.errors import InputError, counted
+from graphtide._core.kernels import readonly
 from graphtide.data.adjacency import assemble
 from graphtide.data.edge_inputs import Prefixes, check_prefixes, load_edges
 from graphtide.data.ids import Ids
-from graphtide.io.atomic import PathLike
 from graphtide.io.options import DEFAULTS, Choice, ReadOptions
 from graphtide.io.records import EdgeList
 
@@ -45,12 +45,12 @@ class Graph:
     [[0.0, 0.0, 1.0], [0.0, 0.0, 3.0], [1.0, 3.0, 0.0]]
     """
 
-    _ids: Ids
+    id_table: Ids
     _adjacency: sparse.csr_array
-    _times: Array | None  # The earliest time of each pair, aligned with adjacency.data.
-    _weighted: bool
-    _unweighted: Array | None  # Entries that show 1.0 because their rows gave no weight.
-    _bipartite: Prefixes | None
+    times: Array | None  # The earliest time of each pair, aligned with adjacency.data.
+    weighted: bool
+    unweighted: Array | None  # Entries that show 1.0 because their rows gave no weight.
+    bipartite: Prefixes | None
 
     def __init__(
         self,
@@ -80,7 +80,7 @@ class Graph:
         )
 
     @classmethod
-    def _from_parts(
+    def from_parts(
         cls,
         ids: Ids,
         adjacency: sparse.csr_array,
@@ -102,15 +102,15 @@ class Graph:
         bipartite: Prefixes | None,
         unweighted: Array | None,
     ) -> Self:
-        self._ids, self._weighted, self._bipartite = ids, weighted, bipartite
+        self.id_table, self.weighted, self.bipartite = ids, weighted, bipartite
         self._adjacency = _frozen(adjacency)
-        self._times = None if times is None else readonly(times)
-        self._unweighted = None if unweighted is None else readonly(unweighted)
+        self.times = None if times is None else readonly(times)
+        self.unweighted = None if unweighted is None else readonly(unweighted)
         return self
 
     def _parts(self) -> tuple[Any, ...]:
-        rest = self._times, self._weighted, self._bipartite, self._unweighted
-        return self._ids, self._adjacency, *rest
+        rest = self.times, self.weighted, self.bipartite, self.unweighted
+        return self.id_table, self._adjacency, *rest
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._parts()
@@ -121,7 +121,7 @@ class Graph:
     @property
     def ids(self) -> Array:
         """The node ids, sorted by code point: the order of the adjacency matrix's rows."""
-        return self._ids.strings
+        return self.id_table.strings
 
     @property
     def adjacency(self) -> sparse.csr_array:
@@ -130,7 +130,7 @@ class Graph:
 
     @property
     def n_nodes(self) -> int:
-        return len(self._ids)
+        return len(self.id_table)
 
     @property
     def n_edges(self) -> int:
@@ -140,19 +140,19 @@ class Graph:
     def __repr__(self) -> str:
         return f"<Graph: {counted(self.n_nodes, 'node')}, {counted(self.n_edges, 'edge')}>"
 
-    def _edge_list(self) -> EdgeList:
+    def edge_list(self) -> EdgeList:
         """Return each edge once, and the nodes that have none."""
-        matrix, text = self._adjacency, self._ids.to_arrow()
+        matrix, text = self._adjacency, self.id_table.to_arrow()
         degrees = np.diff(matrix.indptr)
         rows = np.repeat(np.arange(self.n_nodes, dtype=np.int32), degrees)
         upper = rows < matrix.indices
         source, target = rows[upper], matrix.indices[upper]
-        if self._bipartite and any(self._bipartite):
+        if self.bipartite and any(self.bipartite):
             source, target = self._by_side(source, target)
-        weight = matrix.data[upper] if self._weighted else None
-        if weight is not None and self._unweighted is not None:
-            weight[self._unweighted[upper]] = np.nan
-        time = None if self._times is None else self._times[upper]
+        weight = matrix.data[upper] if self.weighted else None
+        if weight is not None and self.unweighted is not None:
+            weight[self.unweighted[upper]] = np.nan
+        time = None if self.times is None else self.times[upper]
         alone = None if degrees.all() else text.filter(pa.array(degrees == 0))
         return EdgeList(text.take(source), text.take(target), weight, time, alone)
 
@@ -160,15 +160,15 @@ class Graph:
         """Turn edges so that they start on the side of the first prefix."""
         import pyarrow.compute as pc
 
-        left, right = self._bipartite or ("", "")
+        left, right = self.bipartite or ("", "")
         longer = max(left, right, key=len)
-        on_left = np.asarray(pc.starts_with(self._ids.to_arrow(), longer)) == (longer == left)
+        on_left = np.asarray(pc.starts_with(self.id_table.to_arrow(), longer)) == (longer == left)
         turn = on_left[target] & ~on_left[source]
         return np.where(turn, target, source), np.where(turn, source, target)
 
     def to_frame(self) -> "pd.DataFrame":
         """Return one row per edge: source, target, and weight and time if the graph has them."""
-        return pa.table(self._edge_list().columns()).to_pandas().copy()
+        return pa.table(self.edge_list().columns()).to_pandas().copy()
 
     def save(self, path: PathLike, *, format: str | None = None) -> None:
         """Write the edges in the format that the extension names, or to stdout for ``"-"``.
@@ -177,7 +177,7 @@ class Graph:
         """
         from graphtide.io.write import write_edges
 
-        write_edges(path, self._edge_list(), format)
+        write_edges(path, self.edge_list(), format)
 
 
 def _frozen(matrix: sparse.csr_array) -> sparse.csr_array:

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._checks import Array
-from graphtide._jit import inner_kernel, kernel, readonly, run_blocks
+from graphtide._core.checks import Array
+from graphtide._core.kernels import inner_kernel, kernel, readonly, run_blocks
 
 _LOOKAHEAD = 256
 

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._checks import Array, check_jobs
-from graphtide._jit import kernel, readonly, run_tasks
+from graphtide._core.checks import Array, check_jobs
+from graphtide._core.kernels import kernel, readonly, run_tasks
 from graphtide.data.ids import Ids
-from graphtide.io.id_cells import TEXT
+from graphtide.io.cells.ids import TEXT
 from graphtide.io.records import Column
 
 # Below this many ends, hashing them as text costs less than loading a kernel.

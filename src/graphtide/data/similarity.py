@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from graphtide._checks import Array
-from graphtide._errors import InputError
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError
 from graphtide.data.ids import Ids
 from graphtide.data.vector_inputs import as_ids
-from graphtide.io.table import shown
+from graphtide.io.tables.table import shown
 
 _BLOCK = 1024
 # Beyond these lengths, float32 products overflow or lose their digits.

@@ -7,24 +7,24 @@ import numpy as np
 import scipy.sparse as sp
 from threadpoolctl import threadpool_limits
 
-from graphtide._checks import Array
-from graphtide._errors import InputError, counted, logger
-from graphtide._jit import run_blocks
-from graphtide._lanes import aligned_zeros, padded
-from graphtide._progress import progress
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.kernels import run_blocks
+from graphtide._core.lanes import aligned_zeros, padded
+from graphtide._core.progress import progress
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
-from graphtide.depthlgp.adding import plan_addition
-from graphtide.depthlgp.arrivals import Arrivals, check_weight_range
-from graphtide.depthlgp.confidence import fit_confidence
-from graphtide.depthlgp.objectives import Targets
-from graphtide.depthlgp.predictor import pack_predictor, table_rows
-from graphtide.depthlgp.recipe import Recipe
-from graphtide.depthlgp.snapshot import GIVEN, RECORD, Settings, Snapshot, compute_sums
-from graphtide.depthlgp.state import State
-from graphtide.depthlgp.table import Layout
-from graphtide.depthlgp.training import Trainer
+from graphtide.depthlgp.placement.adding import plan_addition
+from graphtide.depthlgp.placement.arrivals import Arrivals, check_weight_range
+from graphtide.depthlgp.solver.table import Layout
+from graphtide.depthlgp.state.snapshot import GIVEN, RECORD, Settings, Snapshot, compute_sums
+from graphtide.depthlgp.state.state import State
+from graphtide.depthlgp.training.confidence import fit_confidence
+from graphtide.depthlgp.training.objectives import Targets
+from graphtide.depthlgp.training.recipe import Recipe
+from graphtide.depthlgp.training.trainer import Trainer
+from graphtide.depthlgp.transform.predictor import pack_predictor, table_rows
 
 _BLOCK = 16_384
 
@@ -46,7 +46,7 @@ def fit_snapshot(
     weights, unit = _weights(graph, unit)
     starts, neighbors, edges = _renumbered(graph.adjacency, rows, len(ids))
     weights = weights[edges]
-    times = None if graph._times is None else graph._times[edges]
+    times = None if graph.times is None else graph.times[edges]
     known = len(vectors)
     adjacency, inner = _among_first(starts, neighbors, weights / unit, known)
     if adjacency.nnz == 0:
@@ -86,8 +86,8 @@ def fit_snapshot(
         settings=replace(
             settings,
             unit=unit,
-            weighted=graph._weighted,
-            bipartite=list(graph._bipartite) if graph._bipartite else None,
+            weighted=graph.weighted,
+            bipartite=list(graph.bipartite) if graph.bipartite else None,
             keeps_latent=recipe.keeps_latent,
         ),
         predictor=predictor,
@@ -115,23 +115,27 @@ def _join(graph: Graph, embedding: Embedding) -> tuple[Ids, Array, Array]:
     if guesses := int(embedding.inferred.sum()):
         count = counted(guesses, "vector is", "vectors are")
         logger.warning("%s marked as inferred, and will count as given from now on.", count)
-    order = embedding._ids.order()
+    order = embedding.id_table.order()
     given = order[usable[order]]
-    with_vector = embedding._ids.take(given)
-    rows = with_vector.find(graph._ids)
+    with_vector = embedding.id_table.take(given)
+    rows = with_vector.find(graph.id_table)
     lacking = np.flatnonzero(rows < 0)
     linked = np.diff(graph.adjacency.indptr) > 0
     covered, whole = int(np.sum(linked & (rows >= 0))), int(linked.sum())
     if 2 * covered < whole:
         raise InputError(
             f"Only {covered:,} of the graph's {counted(whole, 'node')} have a "
-            f"vector. Nodes without one: {_examples(graph._ids.take(lacking))}. Ids of the "
+            f"vector. Nodes without one: {_examples(graph.id_table.take(lacking))}. Ids of the "
             f"vectors: {_examples(with_vector)}. Ids must be spelled alike on both sides."
         )
     rows[lacking] = len(given) + np.arange(len(lacking))
     in_order = np.array_equal(given, np.arange(len(usable)))
     vectors = embedding.vectors if in_order else embedding.vectors[given]
-    return Ids.join([with_vector, graph._ids.take(lacking)]), np.ascontiguousarray(vectors), rows
+    return (
+        Ids.join([with_vector, graph.id_table.take(lacking)]),
+        np.ascontiguousarray(vectors),
+        rows,
+    )
 
 
 def _examples(ids: Ids) -> str:
@@ -143,9 +147,9 @@ def _weights(graph: Graph, unit: float | None) -> tuple[Array, float]:
     """Return the weights and the unit, by default their median, which edges without one take."""
     weights = graph.adjacency.data
     if unit is None:
-        unit = float(np.quantile(weights, 0.5)) if graph._weighted and len(weights) else 1.0
-    if graph._unweighted is not None:
-        weights = np.where(graph._unweighted, unit, weights)
+        unit = float(np.quantile(weights, 0.5)) if graph.weighted and len(weights) else 1.0
+    if graph.unweighted is not None:
+        weights = np.where(graph.unweighted, unit, weights)
     check_weight_range(float(weights.max(initial=0)), unit)
     return weights, unit
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from graphtide._checks import Array, check_choice
-from graphtide._errors import InputError
+from graphtide._core.checks import Array, check_choice
+from graphtide._core.errors import InputError
 from graphtide.dynamics.entries import Sparse, entry_rows, off_diagonal, with_entries
 from graphtide.dynamics.inputs import check_mass, check_node_values, check_square, check_weights
 

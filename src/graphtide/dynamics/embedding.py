@@ -7,8 +7,8 @@ from scipy import sparse, special
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
-from graphtide._checks import Array, check_integer, check_seed
-from graphtide._errors import InputError
+from graphtide._core.checks import Array, check_integer, check_seed
+from graphtide._core.errors import InputError
 from graphtide.dynamics.entries import Sparse
 from graphtide.dynamics.evolution import DENSE_NODES, transition_matrix
 from graphtide.dynamics.inputs import check_generator, check_time

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from graphtide._checks import Array
+from graphtide._core.checks import Array
 
 Sparse: TypeAlias = Any  # SciPy ships no types. Results are always `csr_array`.
 

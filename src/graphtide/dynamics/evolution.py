@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 from sklearn.exceptions import ConvergenceWarning
 
-from graphtide._checks import Array
+from graphtide._core.checks import Array
 from graphtide.dynamics.entries import Sparse, entry_rows
 from graphtide.dynamics.generators import from_rates, random_walk
 from graphtide.dynamics.inputs import check_generator, check_mass, check_time

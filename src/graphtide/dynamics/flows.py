@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.integrate import solve_ivp
 
-from graphtide._checks import Array
-from graphtide._errors import InputError
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError
 from graphtide.dynamics.calculus import Interpolation, check_interpolation, edge_mass
 from graphtide.dynamics.energies import Energy
 from graphtide.dynamics.entries import Sparse

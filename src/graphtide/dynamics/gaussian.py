@@ -11,8 +11,8 @@ from scipy.integrate import RK45
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KDTree
 
-from graphtide._checks import Array, check_positive
-from graphtide._errors import InputError
+from graphtide._core.checks import Array, check_positive
+from graphtide._core.errors import InputError
 from graphtide.dynamics.entries import Sparse
 from graphtide.dynamics.inputs import check_bandwidth, check_points, check_time
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from graphtide._checks import Array
-from graphtide._errors import InputError
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError
 from graphtide.dynamics.entries import (
     Sparse,
     entry_rows,

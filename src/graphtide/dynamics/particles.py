@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from graphtide._checks import Array, check_seed
-from graphtide._errors import InputError
+from graphtide._core.checks import Array, check_seed
+from graphtide._core.errors import InputError
 from graphtide.dynamics.entries import Sparse
 from graphtide.dynamics.generators import random_walk
 from graphtide.dynamics.inputs import check_generator, check_time

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from graphtide._checks import Array, check_integer
-from graphtide._errors import InputError, counted, logger
+from graphtide._core.checks import Array, check_integer
+from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.convert import as_graph
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
@@ -28,14 +28,14 @@ class Embedder(BaseEstimator, ABC):  # type: ignore[misc]
     def fit(self, graph: Any, y: None = None) -> Self:
         """Embed ``graph``, which is a `Graph` or anything that holds edges, as ``embedding_``."""
         graph = as_graph(graph)
-        ids, vectors = graph._ids, self._embed(graph, self._width(graph))
+        ids, vectors = graph.id_table, self._embed(graph, self._width(graph))
         linked = linked_rows(graph)
         if len(linked) < len(ids):
             logger.warning(
                 "No vector for %s without edges.", counted(len(ids) - len(linked), "node")
             )
             ids, vectors = ids.take(linked), vectors[linked]
-        self.embedding_ = Embedding._from_parts(ids, np.ascontiguousarray(vectors, np.float32))
+        self.embedding_ = Embedding.from_parts(ids, np.ascontiguousarray(vectors, np.float32))
         return self
 
     def fit_transform(self, graph: Any, y: None = None) -> Embedding:

@@ -10,11 +10,11 @@ from scipy.linalg import eigh, lu
 from scipy.sparse.linalg import LinearOperator, eigsh
 from threadpoolctl import threadpool_limits
 
-from graphtide._checks import Array, check_integer, check_jobs, check_seed
-from graphtide._errors import InputError, logger
-from graphtide._jit import kernel, run_tasks
-from graphtide._lanes import LANES, fma, load, singles, store
-from graphtide._progress import progress
+from graphtide._core.checks import Array, check_integer, check_jobs, check_seed
+from graphtide._core.errors import InputError, logger
+from graphtide._core.kernels import kernel, run_tasks
+from graphtide._core.lanes import LANES, fma, load, singles, store
+from graphtide._core.progress import progress
 from graphtide.data.graph import Graph
 from graphtide.embedders.base import Embedder, linked_rows
 

@@ -3,11 +3,11 @@
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from graphtide._checks import Array, check_choice, check_integer, check_jobs, check_seed
-from graphtide._jit import kernel, run_tasks
-from graphtide._lanes import LANES, aligned_zeros, prefetch
-from graphtide._progress import progress
-from graphtide._random import stream
+from graphtide._core.checks import Array, check_choice, check_integer, check_jobs, check_seed
+from graphtide._core.kernels import kernel, run_tasks
+from graphtide._core.lanes import LANES, aligned_zeros, prefetch
+from graphtide._core.progress import progress
+from graphtide._core.random import stream
 from graphtide.data.graph import Graph
 from graphtide.embedders.base import Embedder
 from graphtide.embedders.skipgram import NEGATIVES, Alias, draw, initial_vectors, make_alias, update

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import Any
 
-from graphtide._checks import check_choice
-from graphtide._errors import InputError
+from graphtide._core.checks import check_choice
+from graphtide._core.errors import InputError
 
 METHODS = {
     "node2vec": "Node2Vec",

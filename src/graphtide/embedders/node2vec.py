@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from graphtide._checks import Array, check_integer, check_jobs, check_positive, check_seed
-from graphtide._jit import run_tasks
-from graphtide._lanes import aligned_zeros
-from graphtide._progress import progress
-from graphtide._random import stream
+from graphtide._core.checks import Array, check_integer, check_jobs, check_positive, check_seed
+from graphtide._core.kernels import run_tasks
+from graphtide._core.lanes import aligned_zeros
+from graphtide._core.progress import progress
+from graphtide._core.random import stream
 from graphtide.data.graph import Graph
 from graphtide.embedders.base import Embedder
 from graphtide.embedders.skipgram import initial_vectors, make_alias, train_walks

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphtide._checks import Array
-from graphtide._jit import kernel, readonly
-from graphtide._lanes import (
+from graphtide._core.checks import Array
+from graphtide._core.kernels import kernel, readonly
+from graphtide._core.lanes import (
     LANES,
     aligned_zeros,
     fma,
@@ -22,7 +22,7 @@ from graphtide._lanes import (
     store,
     total,
 )
-from graphtide._random import below, uniform
+from graphtide._core.random import below, uniform
 
 NEGATIVES = 5
 _TARGETS = NEGATIVES + 1

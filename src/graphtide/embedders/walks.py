@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._checks import Array
-from graphtide._jit import inner_kernel, kernel, readonly
-from graphtide._random import below, uniform
+from graphtide._core.checks import Array
+from graphtide._core.kernels import inner_kernel, kernel, readonly
+from graphtide._core.random import below, uniform
 
 _REJECTIONS = 32
 

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from graphtide._checks import check_integer, check_jobs, check_seed
-from graphtide._errors import InputError, logger
+from graphtide._core.checks import check_integer, check_jobs, check_seed
+from graphtide._core.errors import InputError, logger
 from graphtide.data.convert import as_graph, as_ids
-from graphtide.depthlgp.estimator import DepthLGP
 from graphtide.embedders.node2vec import Node2Vec
 from graphtide.evaluation.baselines import label_propagation, local_average, manifold_network
 from graphtide.evaluation.figures import BASELINES, Figures
@@ -20,6 +19,7 @@ from graphtide.evaluation.sources import GIVEN, RERUN, FromEmbedder, FromVectors
 from graphtide.evaluation.splits import subgraph
 from graphtide.evaluation.trial import Baseline, Contest
 from graphtide.evaluation.verdict import judge
+from graphtide.models.depthlgp import DepthLGP
 
 
 def evaluate(

@@ -8,10 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from graphtide._checks import Array
-from graphtide._random import stream
-from graphtide.depthlgp.adam import Adam, RowAdam
-from graphtide.depthlgp.network import initial_layers, perceptron
+from graphtide._core.checks import Array
+from graphtide._core.random import stream
+from graphtide.depthlgp.training.adam import Adam, RowAdam
+from graphtide.depthlgp.transform.network import initial_layers, perceptron
 from graphtide.embedders.walks import fill_walks, make_walker
 
 _TOLERANCE = 1e-4

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from graphtide._checks import Array
+from graphtide._core.checks import Array
 from graphtide.evaluation.figures import TITLES, Figures
 from graphtide.evaluation.sources import GIVEN, RERUN
 

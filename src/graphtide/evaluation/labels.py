@@ -10,8 +10,8 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from graphtide._checks import Array
-from graphtide._errors import InputError, counted, logger
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.convert import as_ids
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
@@ -31,7 +31,7 @@ class Labels(NamedTuple):
 
     def matrix(self, graph: Graph) -> Array:
         """Return whether each node of ``graph`` belongs to each class."""
-        rows = graph._ids.find(self.nodes)
+        rows = graph.id_table.find(self.nodes)
         matrix = np.zeros((graph.n_nodes, len(self.names)), bool)
         matrix[rows[rows >= 0], self.classes[rows >= 0]] = True
         return matrix
@@ -50,11 +50,11 @@ def as_labels(labels: Any, graph: Graph) -> Labels:
     if not pairs:
         raise InputError("No node has a label; give one row for each node and label.")
     nodes, classes = (as_ids(list(column)) for column in zip(*pairs, strict=True))
-    found = np.flatnonzero(graph._ids.find(nodes) >= 0)
+    found = np.flatnonzero(graph.id_table.find(nodes) >= 0)
     if len(found) == 0:
         raise InputError(
             f"The labels match no node: theirs look like {nodes[0][:40]!r}, and the graph's like "
-            f"{graph._ids[0][:40]!r}. Ids must be spelled alike on both sides."
+            f"{graph.id_table[0][:40]!r}. Ids must be spelled alike on both sides."
         )
     if len(found) < len(nodes):
         logger.info("Ignored %s of nodes with no edge.", counted(len(nodes) - len(found), "label"))

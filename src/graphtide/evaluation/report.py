@@ -5,13 +5,13 @@ from html import escape
 
 import numpy as np
 
-from graphtide.clustering.layout import lay_out
 from graphtide.evaluation import charts
 from graphtide.evaluation.figures import BASELINES, TITLES, Figures
 from graphtide.evaluation.scores import directions
 from graphtide.evaluation.sources import RERUN
 from graphtide.evaluation.trial import Nodes
 from graphtide.evaluation.verdict import OPTIMISTIC, main_metric
+from graphtide.reports.layout import lay_out
 
 _MAP_SIZE = np.array([520, 340])
 _OTHER = "#9aa0a8"

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from graphtide._errors import InputError, counted
+from graphtide._core.atomic import PathLike, atomic_file, check_destination
+from graphtide._core.errors import InputError, counted
 from graphtide.evaluation.figures import TITLES, Figures
-from graphtide.io.atomic import PathLike, atomic_file, check_destination
 
 
 def check_report(path: PathLike) -> None:

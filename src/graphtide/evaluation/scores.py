@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._checks import Array
-from graphtide.depthlgp.objectives import unit_rows
+from graphtide._core.checks import Array
+from graphtide.depthlgp.training.objectives import unit_rows
 
 TOP = 10
 _RESAMPLES = 200

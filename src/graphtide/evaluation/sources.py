@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from graphtide._checks import Array
-from graphtide._errors import InputError, counted, logger
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.convert import as_embedding, as_ids
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
@@ -26,7 +26,7 @@ RERUN, GIVEN = "rerun", "given vectors"
 
 def rows_of(embedding: Embedding, graph: Graph, rest: Array | None = None) -> tuple[Array, Array]:
     """Return a row for each node, and whether it had a vector. Others get ``rest`` or the mean."""
-    rows = embedding._ids.find(graph._ids)
+    rows = embedding.id_table.find(graph.id_table)
     found = rows >= 0
     found[found] = np.asarray(embedding.vectors.any(axis=1))[rows[found]]
     vectors = np.empty((graph.n_nodes, embedding.vectors.shape[1]), np.float32)
@@ -42,14 +42,15 @@ def _covered(embedding: Embedding, graph: Graph, what: str) -> Array:
         raise InputError(
             f"{what} cover only {found.sum():,} of {counted(graph.n_nodes, 'node')}. Their ids "
             f"look like {[node[:40] for node in embedding.ids[:2]]}, and a node without one is "
-            f"{graph._ids[int(found.argmin())][:40]!r}. Ids must be spelled alike on both sides."
+            f"{graph.id_table[int(found.argmin())][:40]!r}. Ids must be spelled alike on both "
+            "sides."
         )
     return found
 
 
 def _restricted(embedding: Embedding, graph: Graph) -> Embedding:
-    rows = np.flatnonzero(graph._ids.find(embedding._ids) >= 0)
-    return Embedding._from_parts(embedding._ids.take(rows), embedding.vectors[rows])
+    rows = np.flatnonzero(graph.id_table.find(embedding.id_table) >= 0)
+    return Embedding.from_parts(embedding.id_table.take(rows), embedding.vectors[rows])
 
 
 class Source:
@@ -147,7 +148,7 @@ class FromVectors(Source):
         if isinstance(split, str):
             self.optimistic = split != "auto" or lacking < LEAST_NEWCOMERS
         else:
-            self.optimistic = bool((self.vectors._ids.find(as_ids(split)) >= 0).any())
+            self.optimistic = bool((self.vectors.id_table.find(as_ids(split)) >= 0).any())
         if self.optimistic and lacking:
             logger.info("Left out %s without a vector.", counted(lacking, "node"))
         self._rerun = None if rerun is None else as_embedding(rerun)
@@ -161,7 +162,7 @@ class FromVectors(Source):
         if len(lacking := np.flatnonzero(needed & ~_covered(rerun, graph, "The rerun's vectors"))):
             raise InputError(
                 f"The rerun has no vector for {counted(len(lacking), 'node')}, such as "
-                f"{graph._ids[lacking[0]][:40]!r}; give vectors made from the whole graph."
+                f"{graph.id_table[lacking[0]][:40]!r}; give vectors made from the whole graph."
             )
         if (width := rerun.vectors.shape[1]) != self.vectors.vectors.shape[1]:
             raise InputError(

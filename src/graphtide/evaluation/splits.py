@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._checks import Array
-from graphtide._errors import InputError, counted, logger
-from graphtide._random import stream
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.random import stream
 from graphtide.data.convert import as_ids
 from graphtide.data.graph import Graph
 from graphtide.embedders.walks import fill_walks, make_walker
@@ -44,13 +44,13 @@ def subgraph(graph: Graph, entries: Array) -> Graph:
     nodes, numbers = np.flatnonzero(degrees), (np.cumsum(degrees > 0) - 1).astype(np.int32)
     starts = np.concatenate([[0], np.cumsum(degrees[nodes])]).astype(adjacency.indptr.dtype)
     parts = adjacency.data[entries], numbers[adjacency.indices[entries]], starts
-    return Graph._from_parts(
-        graph._ids.take(nodes),
+    return Graph.from_parts(
+        graph.id_table.take(nodes),
         sp.csr_array(parts, (len(nodes), len(nodes))),
-        times=None if graph._times is None else graph._times[entries],
-        weighted=graph._weighted,
-        bipartite=graph._bipartite,
-        unweighted=None if graph._unweighted is None else graph._unweighted[entries],
+        times=None if graph.times is None else graph.times[entries],
+        weighted=graph.weighted,
+        bipartite=graph.bipartite,
+        unweighted=None if graph.unweighted is None else graph.unweighted[entries],
     )
 
 
@@ -77,7 +77,7 @@ def make_splits(graph: Graph, split: Any, n_repeats: int, seed: int) -> Iterator
         )
     if split == "auto":
         split = "random" if _cutoff(graph) is None else "time"
-        if split == "random" and graph._times is not None:
+        if split == "random" and graph.times is not None:
             logger.info("The times mark off no group of late arrivals, so the split is random.")
     if split == "time":
         yield from _by_time(graph, n_repeats)
@@ -100,9 +100,9 @@ def _wanted(graph: Graph) -> int:
 
 def _cutoff(graph: Graph) -> float | None:
     """Return the time from which about a tenth of the nodes arrive, if there is such a time."""
-    if graph._times is None:
+    if graph.times is None:
         return None
-    arrivals = np.minimum.reduceat(graph._times, graph.adjacency.indptr[:-1])
+    arrivals = np.minimum.reduceat(graph.times, graph.adjacency.indptr[:-1])
     times, counts = np.unique(arrivals, return_counts=True)
     later = np.cumsum(counts[::-1])[::-1]
     usable = (later >= LEAST_NEWCOMERS) & (2 * later <= graph.n_nodes)
@@ -114,7 +114,7 @@ def _cutoff(graph: Graph) -> float | None:
 def _by_time(graph: Graph, n_repeats: int) -> Iterator[Split]:
     """Each repeat steps further back: its whole graph is the earlier graph of the one before."""
     for repeat in range(n_repeats):
-        if graph._times is None:
+        if graph.times is None:
             raise InputError(
                 "The edges have no times. Name their column (--time, or time=), or choose the "
                 "split 'random' or 'walk'."
@@ -127,7 +127,7 @@ def _by_time(graph: Graph, n_repeats: int) -> Iterator[Split]:
                 f"At no time do at least {LEAST_NEWCOMERS} nodes, and at most half, remain to "
                 "arrive, so too few can be held out; choose the split 'random' or 'walk'."
             )
-        earlier = graph._times < cutoff
+        earlier = graph.times < cutoff
         yield Split(graph, earlier, "the latest arrivals")
         graph = subgraph(graph, earlier)
 
@@ -153,12 +153,12 @@ def _along_walks(graph: Graph, count: int, rng: np.random.Generator) -> Array:
 
 def _listed(graph: Graph, nodes: Any) -> Array:
     ids = as_ids(nodes)
-    rows = graph._ids.find(ids)
+    rows = graph.id_table.find(ids)
     if (unknown := np.flatnonzero(rows < 0)).size:
         raise InputError(
             f"{counted(len(unknown), 'node')} to hold out, such as {ids[unknown[0]][:40]!r}, "
             f"{'has' if len(unknown) == 1 else 'have'} no edge in the graph, whose ids look like "
-            f"{graph._ids[0][:40]!r}. Spell them alike, or leave them out."
+            f"{graph.id_table[0][:40]!r}. Spell them alike, or leave them out."
         )
     return np.bincount(rows, minlength=graph.n_nodes) > 0
 

@@ -13,8 +13,8 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 from sklearn.base import clone
 
-from graphtide._checks import Array
-from graphtide._errors import InputError, counted, logger
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.align import align
 from graphtide.data.graph import Graph
 from graphtide.embedders.base import Embedder
@@ -75,9 +75,9 @@ def _reached(adjacency: sp.csr_array, known: Array) -> Array:
 
 
 def _sides(graph: Graph) -> Array | None:
-    if not (graph._bipartite and any(graph._bipartite)):
+    if not (graph.bipartite and any(graph.bipartite)):
         return None
-    return np.asarray(pc.starts_with(graph._ids.to_arrow(), max(graph._bipartite, key=len)))
+    return np.asarray(pc.starts_with(graph.id_table.to_arrow(), max(graph.bipartite, key=len)))
 
 
 class Contest:
@@ -177,7 +177,7 @@ class Contest:
         full, halved = (rows_of(part, self.graph, old)[0] for part in (placed, fewer))
         classifier = self._classifier(old) if own_space else self.classifier
         self._score(name, full, halved, classifier, comparable=not own_space)
-        rows = placed._ids.find(self.graph._ids.take(self.scored))
+        rows = placed.id_table.find(self.graph.id_table.take(self.scored))
         self.trial.confidence[name] = np.where(rows >= 0, placed.confidence[rows], 0)
         self.trial.shown = self.trial.shown or self._some_nodes(full)
 

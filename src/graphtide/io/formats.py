@@ -2,7 +2,7 @@
 
 import re
 
-from graphtide._errors import InputError
+from graphtide._core.errors import InputError
 from graphtide.io.source import Source
 
 # Format by extension, and by the other names that the option accepts.

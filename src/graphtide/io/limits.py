@@ -2,7 +2,7 @@
 
 import os
 
-from graphtide._errors import InputError
+from graphtide._core.errors import InputError
 
 _DEFAULTS = {
     "LINE_BYTES": 16 << 20,

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from graphtide._checks import check_choice
-from graphtide.io.atomic import PathLike
+from graphtide._core.atomic import PathLike
+from graphtide._core.checks import check_choice
 
 # A column's name, its position counted from 1, or False ("none" as text) for no column.
 Choice = str | int | None

@@ -7,41 +7,41 @@ from typing import Any, Literal
 
 import numpy as np
 
-from graphtide._checks import Array
-from graphtide._errors import InputError, logger
-from graphtide.io import word2vec
-from graphtide.io.atomic import PathLike
-from graphtide.io.delimited import read_delimited
-from graphtide.io.edge_columns import edges_from_table
-from graphtide.io.edge_doubts import (
+from graphtide._core.atomic import PathLike
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError, logger
+from graphtide.io.cells.numbers import holds_numbers, sample
+from graphtide.io.columns.edge_doubts import (
     refuse_other_contents,
     refuse_other_layouts,
     warn_of_ids,
     warn_of_layout,
 )
-from graphtide.io.edge_names import named_ends, paired_ends
+from graphtide.io.columns.edge_names import named_ends, paired_ends
+from graphtide.io.columns.edges import edges_from_table
+from graphtide.io.columns.labels import labels_from_table
+from graphtide.io.columns.vectors import Points, is_list, points_from_table, vectors_from_table
 from graphtide.io.formats import GRAPH_FORMATS, binary_format, text_format
-from graphtide.io.headers import Kind
-from graphtide.io.id_lists import ids_for_rows
-from graphtide.io.json_lines import read_json
-from graphtide.io.label_columns import labels_from_table
-from graphtide.io.matrices import (
+from graphtide.io.graphs.matrices import (
     edges_from_square_table,
     is_square_table,
     read_matrix_market,
     read_numpy_edges,
 )
-from graphtide.io.node_link import node_link_document, read_node_link
-from graphtide.io.npy import Archive, parse_array
-from graphtide.io.number_cells import holds_numbers, sample
-from graphtide.io.numpy_files import read_npy, read_npz
+from graphtide.io.graphs.node_link import node_link_document, read_node_link
+from graphtide.io.graphs.text import read_adjacency_list, read_gml, read_pajek
+from graphtide.io.graphs.xml import read_xml
 from graphtide.io.options import DEFAULTS, ReadOptions, option
 from graphtide.io.records import EdgeList, VectorList
 from graphtide.io.source import Source, as_utf8, check_lines, open_source
-from graphtide.io.table import Table, shown
-from graphtide.io.text_graphs import read_adjacency_list, read_gml, read_pajek
-from graphtide.io.vector_columns import Points, is_list, points_from_table, vectors_from_table
-from graphtide.io.xml_graphs import read_xml
+from graphtide.io.tables.delimited import read_delimited
+from graphtide.io.tables.headers import Kind
+from graphtide.io.tables.json import read_json
+from graphtide.io.tables.table import Table, shown
+from graphtide.io.vectors import word2vec
+from graphtide.io.vectors.id_lists import ids_for_rows
+from graphtide.io.vectors.npy import Archive, parse_array
+from graphtide.io.vectors.numpy_files import read_npy, read_npz
 
 __all__ = ["Points", "file_kind", "read_edges", "read_labels", "read_points", "read_vectors"]
 
@@ -71,11 +71,11 @@ def _table(source: Source, name: str | None, options: ReadOptions, kind: Kind) -
         holds = "a graph" if name in GRAPH_FORMATS else "vectors"
         raise InputError(f"{source.name} holds {holds} ({name}), but {kind} are needed here.")
     if name == "xlsx":
-        from graphtide.io.workbook import read_workbook
+        from graphtide.io.tables.excel import read_workbook
 
         return read_workbook(source, options, kind)
     if name == "parquet":
-        from graphtide.io.parquet import read_parquet
+        from graphtide.io.tables.parquet import read_parquet
 
         return read_parquet(source)
     if name == "jsonl":

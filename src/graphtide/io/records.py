@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import pyarrow as pa
 
-from graphtide._checks import Array
+from graphtide._core.checks import Array
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 

@@ -18,11 +18,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from graphtide._errors import InputError, logger
+from graphtide._core.atomic import PathLike
+from graphtide._core.errors import InputError, logger
 from graphtide.io import limits
-from graphtide.io.atomic import PathLike
 from graphtide.io.options import option
-from graphtide.io.table import listed
+from graphtide.io.tables.table import listed
 
 Bytes = bytes | bytearray | mmap.mmap
 

@@ -16,17 +16,17 @@ from typing import Any, BinaryIO, Literal, cast
 import numpy as np
 import pyarrow as pa
 
-from graphtide._checks import Array
-from graphtide._errors import InputError, logger
-from graphtide.io.atomic import PathLike, atomic_file, check_destination
+from graphtide._core.atomic import PathLike, atomic_file, check_destination
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError, logger
+from graphtide.io.cells.ids import UNSTORABLE, column_from_values, is_text, refuse_ids
 from graphtide.io.formats import BY_NAME, check_format
-from graphtide.io.id_cells import UNSTORABLE, column_from_values, is_text, refuse_ids
-from graphtide.io.json_lines import write_json
-from graphtide.io.numpy_files import id_file
 from graphtide.io.records import Column, EdgeList, VectorList, as_text
 from graphtide.io.source import split_suffix
-from graphtide.io.text_output import write_delimited, write_rows
-from graphtide.io.word2vec import write_binary
+from graphtide.io.tables.json import write_json
+from graphtide.io.tables.text_output import write_delimited, write_rows
+from graphtide.io.vectors.numpy_files import id_file
+from graphtide.io.vectors.word2vec import write_binary
 
 Content = Literal["vectors", "edges", "table"]
 
@@ -121,7 +121,7 @@ def _write_columns(path: PathLike, columns: Mapping[str, Column], format: str) -
                 pa.table(dict(columns)), file, use_dictionary=text, write_page_checksum=True
             )
         elif format == "xlsx":
-            from graphtide.io.workbook import write_workbook
+            from graphtide.io.tables.excel import write_workbook
 
             write_workbook(file, columns, name)
         elif format == "jsonl":

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from graphtide._errors import DamagedError, InputError, logger
+from graphtide._core.errors import DamagedError, InputError, logger
 from graphtide.data.embedding import UnknownIdError
-from graphtide.io.folder import read_manifest
 from graphtide.service.replies import Refusal
 from graphtide.service.settings import Settings
+from graphtide.storage.folder import read_manifest
 from graphtide.store.store import Store
 
 R = TypeVar("R")

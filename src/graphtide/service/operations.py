@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from graphtide.data.embedding import Placement
 from graphtide.data.graph import Graph
-from graphtide.depthlgp.predicting import predict
+from graphtide.depthlgp.placement.predicting import predict
 from graphtide.service.metrics import Metrics
 from graphtide.service.replies import Refusal, node_list, reply
 from graphtide.service.schema import AddRequest, Edges, PredictRequest, explain

@@ -13,7 +13,7 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
-from graphtide._errors import InputError, logger
+from graphtide._core.errors import InputError, logger
 from graphtide.service.app import create_app
 from graphtide.service.operations import warm_up
 from graphtide.service.settings import METRICS_VARIABLE, TOKEN_VARIABLE, Settings, is_loopback

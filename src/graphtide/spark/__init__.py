@@ -1,6 +1,6 @@
 """DepthLGP on Spark, for graphs that are too large for one machine."""
 
-from graphtide._extras import require_extra
+from graphtide._core.extras import require_extra
 
 require_extra("spark", "pyspark")
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as f
 
-from graphtide._errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.convert import as_embedding, as_graph
 from graphtide.data.edge_inputs import Prefixes
-from graphtide.depthlgp.state import State
-from graphtide.io.table import shown
+from graphtide.depthlgp.state.state import State
+from graphtide.io.tables.table import shown
 from graphtide.spark import tasks
 from graphtide.spark.inputs import Edges
 from graphtide.spark.joins import Hubs, both_ways, bucket, hold
@@ -20,7 +20,7 @@ from graphtide.spark.sums import add_edges
 from graphtide.spark.tables import Shared, Tables
 
 if TYPE_CHECKING:
-    from graphtide.depthlgp.estimator import DepthLGP
+    from graphtide.models.depthlgp import DepthLGP
 
 _SEED_SHARE = 1 / 16
 _FAN_OUT = 16  # About this many of a node's edges are followed.

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 from pyspark.sql import DataFrame, SparkSession
 
-from graphtide._checks import check_integer, check_seed
-from graphtide._errors import InputError, counted, logger
+from graphtide._core.atomic import PathLike
+from graphtide._core.checks import check_integer, check_seed
+from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.edge_inputs import Prefixes, check_prefixes
-from graphtide.io.atomic import PathLike
 from graphtide.io.options import Choice, ReadOptions
 from graphtide.spark.fitting import fit_tables
 from graphtide.spark.inputs import (
@@ -75,7 +75,7 @@ class SparkModel:
         max_group_edges
             As for `predict`.
         """
-        from graphtide.depthlgp.estimator import DepthLGP  # Executors need no scikit-learn.
+        from graphtide.models.depthlgp import DepthLGP  # Executors need no scikit-learn.
 
         seed, prefixes = check_seed(random_state), check_prefixes(bipartite)
         estimator = DepthLGP(objective=objective, n_steps=n_steps, random_state=seed)
@@ -94,7 +94,7 @@ class SparkModel:
     @classmethod
     def from_local(cls, spark: SparkSession, model: Any) -> Self:
         """Convert a fitted model, or the model folder at a path with all that was added to it."""
-        from graphtide.depthlgp.estimator import FittedModel
+        from graphtide.models.depthlgp import FittedModel
         from graphtide.store.loading import load
 
         check_session(spark)

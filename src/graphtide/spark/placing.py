@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as f
 
-from graphtide._errors import counted, logger
+from graphtide._core.errors import counted, logger
 from graphtide.spark import tasks
 from graphtide.spark.groups import assign_tasks
 from graphtide.spark.joins import Hubs, both_ways, bucket, hold, hold_next, narrowed, with_rows

@@ -5,7 +5,7 @@ from functools import partial
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as f
 
-from graphtide.depthlgp.table import Layout
+from graphtide.depthlgp.solver.table import Layout
 from graphtide.spark import tasks
 from graphtide.spark.joins import Hubs, both_ways, bucket, task_count, with_rows
 

@@ -11,10 +11,10 @@ import pyarrow as pa
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
-from graphtide._errors import InputError
-from graphtide.depthlgp.predictor import Predictor
-from graphtide.depthlgp.snapshot import INFERRED
-from graphtide.depthlgp.state import State
+from graphtide._core.errors import InputError
+from graphtide.depthlgp.state.snapshot import INFERRED
+from graphtide.depthlgp.state.state import State
+from graphtide.depthlgp.transform.predictor import Predictor
 from graphtide.spark.joins import hold
 from graphtide.spark.tasks import pack_rows, pack_vectors
 

@@ -12,10 +12,10 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 from scipy.special import expit
 
-from graphtide._checks import Array
-from graphtide._lanes import aligned_zeros
+from graphtide._core.checks import Array
+from graphtide._core.lanes import aligned_zeros
 from graphtide.data.ids import Ids
-from graphtide.depthlgp.batch import (
+from graphtide.depthlgp.solver.batch import (
     Batch,
     components,
     make_batch,
@@ -24,11 +24,11 @@ from graphtide.depthlgp.batch import (
     row_starts,
     select,
 )
-from graphtide.depthlgp.features import describe
-from graphtide.depthlgp.groups import make_groups
-from graphtide.depthlgp.predictor import Predictor
-from graphtide.depthlgp.solve import System, solve
-from graphtide.depthlgp.table import Layout, add_neighbors, alone, weight_inputs
+from graphtide.depthlgp.solver.groups import make_groups
+from graphtide.depthlgp.solver.solve import System, solve
+from graphtide.depthlgp.solver.table import Layout, add_neighbors, alone, weight_inputs
+from graphtide.depthlgp.transform.inputs import describe
+from graphtide.depthlgp.transform.predictor import Predictor
 
 ROWS = "id string, row binary"
 PLACED = "id string, vector array<float>, confidence float, split boolean, row binary"

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from graphtide._errors import InputError, logger
-from graphtide.depthlgp.change import Change
-from graphtide.depthlgp.snapshot import REMOVED, Snapshot
-from graphtide.depthlgp.state import State
-from graphtide.io.folder import switch_generation
-from graphtide.io.journal import Journal
+from graphtide._core.errors import InputError, logger
+from graphtide.depthlgp.state.change import Change
+from graphtide.depthlgp.state.snapshot import REMOVED, Snapshot
+from graphtide.depthlgp.state.state import State
+from graphtide.storage.folder import switch_generation
+from graphtide.storage.journal import Journal
 from graphtide.store.clusters import without_lost_ids
 from graphtide.store.view import View
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphtide._checks import Array
-from graphtide._errors import InputError
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError
 from graphtide.data.embedding import Embedding
-from graphtide.depthlgp.state import State, with_vector
+from graphtide.depthlgp.state.state import State, with_vector
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from graphtide._checks import Array
+from graphtide._core.checks import Array
 from graphtide.data.ids import Ids
-from graphtide.depthlgp.batch import Batch, among_newcomers
-from graphtide.depthlgp.snapshot import Snapshot
-from graphtide.depthlgp.state import State, with_vector
+from graphtide.depthlgp.solver.batch import Batch, among_newcomers
+from graphtide.depthlgp.state.snapshot import Snapshot
+from graphtide.depthlgp.state.state import State, with_vector
 
 if TYPE_CHECKING:
-    from graphtide.clustering.fokker_planck import FokkerPlanckClustering
+    from graphtide.clustering.estimator import FokkerPlanckClustering
 
 
 def saved_clustering(state: State) -> "FokkerPlanckClustering | None":
@@ -26,14 +26,14 @@ def saved_clustering(state: State) -> "FokkerPlanckClustering | None":
     if state.settings.clusters is None or len(rows) == 0:
         return None
     clusters = from_state(state.base.clusters, state.settings.clusters["values"])
-    clusters._ids, clusters.labels_ = state.ids.take(rows), records["cluster"][rows].astype(int)
+    clusters.id_table, clusters.labels_ = state.ids.take(rows), records["cluster"][rows].astype(int)
     return clusters
 
 
 def fit_clusters(
     state: State, *, graph: bool, previous: "FokkerPlanckClustering | None", **options: Any
 ) -> "FokkerPlanckClustering":
-    from graphtide.clustering.fokker_planck import FokkerPlanckClustering
+    from graphtide.clustering.estimator import FokkerPlanckClustering
 
     items = state.graph() if graph else state.embedding()
     return FokkerPlanckClustering(**options).fit(items, previous=previous)
@@ -44,8 +44,8 @@ def with_clusters(snapshot: Snapshot, clusters: "FokkerPlanckClustering") -> Sna
     from graphtide.clustering.state import to_state
 
     arrays, values = to_state(clusters)
-    assert clusters._ids is not None
-    labels = clusters.labels_[clusters._ids.find(snapshot.ids.first(len(snapshot.table)))]
+    assert clusters.id_table is not None
+    labels = clusters.labels_[clusters.id_table.find(snapshot.ids.first(len(snapshot.table)))]
     records, version = snapshot.records.copy(), snapshot.settings.version + 1
     placed = records[: len(labels)]
     placed["version"][placed["cluster"] != labels] = version

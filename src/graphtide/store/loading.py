@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from graphtide.depthlgp.estimator import FittedModel, estimator_for
-from graphtide.io.atomic import PathLike
+from graphtide._core.atomic import PathLike
+from graphtide.models.depthlgp import FittedModel, estimator_for
 from graphtide.store.view import View
 
 
@@ -15,5 +15,5 @@ def load(path: PathLike) -> FittedModel:
     view = View.open(Path(path))
     view.close()
     model = estimator_for(view.state.settings)
-    model._state = view.state
+    model.state_ = view.state
     return model

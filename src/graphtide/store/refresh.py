@@ -6,21 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from graphtide._checks import Array
-from graphtide._errors import InputError, counted, logger
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.align import align
 from graphtide.data.convert import as_embedding
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
-from graphtide.depthlgp.adding import plan_addition, plan_removal
-from graphtide.depthlgp.arrivals import resolve
-from graphtide.depthlgp.estimator import DepthLGP, estimator_for
-from graphtide.depthlgp.node2vec_plus import Node2VecPlusPlus
-from graphtide.depthlgp.objectives import unit_rows
-from graphtide.depthlgp.snapshot import RECORD, REMOVED, Settings, Snapshot
-from graphtide.depthlgp.state import State, with_vector
+from graphtide.depthlgp.placement.adding import plan_addition, plan_removal
+from graphtide.depthlgp.placement.arrivals import resolve
+from graphtide.depthlgp.state.snapshot import RECORD, REMOVED, Settings, Snapshot
+from graphtide.depthlgp.state.state import State, with_vector
+from graphtide.depthlgp.training.objectives import unit_rows
 from graphtide.embedders.methods import describe_embedder
+from graphtide.models.depthlgp import DepthLGP, estimator_for
+from graphtide.models.node2vec_plus import Node2VecPlusPlus
 from graphtide.store.clusters import carry_over
 
 _SAMPLE = 100_000
@@ -81,15 +81,15 @@ def refit(
         embedder = model.embedder if embedder is None else embedder
         vectors, origin = embedder.fit_transform(old.graph), describe_embedder(embedder)
     new = _without(as_embedding(vectors), old.removed)
-    if strangers := int(np.sum(old.graph._ids.find(new._ids) < 0)):
+    if strangers := int(np.sum(old.graph.id_table.find(new.id_table) < 0)):
         count = counted(strangers, "vector is", "vectors are")
         logger.warning("%s for ids that the store lacks; they become nodes without edges.", count)
-    shared = (old.embedding._ids.find(new._ids) >= 0).any()
+    shared = (old.embedding.id_table.find(new.id_table) >= 0).any()
     rotate &= bool(shared) and new.vectors.shape[1] == old.embedding.vectors.shape[1]
     if rotate:
         new = _with_isolated(align(new, old.embedding), old)
     model._unit = old.settings.unit
-    return model.fit(old.graph, new)._state.base.with_settings(embedder=origin), rotate
+    return model.fit(old.graph, new).state_.base.with_settings(embedder=origin), rotate
 
 
 def _retrain(model: Node2VecPlusPlus, old: Outset, *, rotate: bool) -> tuple[Snapshot, bool]:
@@ -100,26 +100,26 @@ def _retrain(model: Node2VecPlusPlus, old: Outset, *, rotate: bool) -> tuple[Sna
         return _with_isolated(align(start, old.embedding), old)
 
     model._unit = old.settings.unit
-    return model._fit(old.graph, orient if rotate else None)._state.base, rotate
+    return model._fit(old.graph, orient if rotate else None).state_.base, rotate
 
 
 def _without(embedding: Embedding, removed: Ids) -> Embedding:
     """Keep a file of vectors from bringing removed nodes back."""
-    rows = np.flatnonzero(removed.find(embedding._ids) < 0)
+    rows = np.flatnonzero(removed.find(embedding.id_table) < 0)
     if len(rows) == len(embedding):
         return embedding
     logger.info("Ignored the vectors of %s.", counted(len(embedding) - len(rows), "removed node"))
-    return Embedding._from_parts(embedding._ids.take(rows), embedding.vectors[rows])
+    return Embedding.from_parts(embedding.id_table.take(rows), embedding.vectors[rows])
 
 
 def _with_isolated(new: Embedding, old: Outset) -> Embedding:
     """Keep the given vectors of nodes without edges, which no embedder can make again."""
-    isolated = old.graph._ids.take(np.flatnonzero(np.diff(old.graph.adjacency.indptr) == 0))
-    rows = old.embedding._ids.find(isolated)[new._ids.find(isolated) < 0]
+    isolated = old.graph.id_table.take(np.flatnonzero(np.diff(old.graph.adjacency.indptr) == 0))
+    rows = old.embedding.id_table.find(isolated)[new.id_table.find(isolated) < 0]
     if len(rows := rows[(rows >= 0) & ~old.embedding.inferred[rows]]) == 0:
         return new
-    ids = Ids.join([new._ids, old.embedding._ids.take(rows)])
-    return Embedding._from_parts(ids, np.vstack([new.vectors, old.embedding.vectors[rows]]))
+    ids = Ids.join([new.id_table, old.embedding.id_table.take(rows)])
+    return Embedding.from_parts(ids, np.vstack([new.vectors, old.embedding.vectors[rows]]))
 
 
 def catch_up(snapshot: Snapshot, old: Outset, current: State, n_jobs: int) -> Snapshot:
@@ -130,7 +130,7 @@ def catch_up(snapshot: Snapshot, old: Outset, current: State, n_jobs: int) -> Sn
         state, graph = State(snapshot), current.graph()
         gone = state.ids.find(_removed_since(old.graph, graph, current, old.version))
         state.apply(plan_removal(state, np.unique(gone[gone >= 0])))
-        arrivals = resolve(state, graph._edge_list(), timed=True, n_jobs=n_jobs)
+        arrivals = resolve(state, graph.edge_list(), timed=True, n_jobs=n_jobs)
         state.apply(plan_addition(state, arrivals, n_jobs=n_jobs)[0])
         snapshot = state.snapshot(purge=True, n_jobs=n_jobs)
     snapshot = carry_over(current, snapshot, n_jobs=n_jobs)
@@ -157,25 +157,27 @@ def _with_tombstones(snapshot: Snapshot, removed: Ids) -> Snapshot:
 
 def _removed_since(then: Graph, now: Graph, current: State, version: int) -> Ids:
     """Return the nodes that were removed after ``version``, even if they have since come back."""
-    rows = now._ids.find(then._ids)
+    rows = now.id_table.find(then.id_table)
     edges = then.adjacency.tocoo()
     both = np.flatnonzero((rows[edges.row] >= 0) & (rows[edges.col] >= 0))
     gone = rows < 0
     if len(both):
         weights = now.adjacency[rows[edges.row[both]], rows[edges.col[both]]]
         bereft = np.unique(edges.row[both[weights < edges.data[both]]])
-        records = current.records.take(current.ids.find(then._ids.take(bereft)))
+        records = current.records.take(current.ids.find(then.id_table.take(bereft)))
         gone[bereft] = (records["version"] > version) | ~with_vector(records)
     records = current.all_records()
     lost = (records["status"] == REMOVED) | ((records["version"] > version) & ~with_vector(records))
-    return Ids.join([then._ids.take(np.flatnonzero(gone)), current.ids.take(np.flatnonzero(lost))])
+    return Ids.join(
+        [then.id_table.take(np.flatnonzero(gone)), current.ids.take(np.flatnonzero(lost))]
+    )
 
 
 def movement(old: Embedding, new: Embedding) -> tuple[float | None, float | None]:
     """Return the mean centred cosine of vectors that were given, and of those inferred."""
     if old.vectors.shape[1] != new.vectors.shape[1]:
         return None, None
-    rows = new._ids.find(old._ids)
+    rows = new.id_table.find(old.id_table)
     centers = [part.vectors.mean(axis=0, dtype=np.float64) for part in (old, new)]
 
     def mean_cosine(chosen: Array) -> float | None:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphtide._checks import Array
+from graphtide._core.checks import Array
 from graphtide.data.embedding import Embedding
 from graphtide.data.similarity import rows_among, top_cosines
-from graphtide.depthlgp.state import State, with_vector
+from graphtide.depthlgp.state.state import State, with_vector
 
 
 class Searchable(NamedTuple):
@@ -45,9 +45,11 @@ def search(
     found: list[tuple[str, float]] = []
     for part, skipped in zip((view.base, view.recent), hidden, strict=True):
         if len(part):
-            allowed = rows_among(part._ids, among)
+            allowed = rows_among(part.id_table, among)
             rows, cosines = top_cosines(
-                part.vectors, part._inverse_norms, query, k, among=allowed, exclude=skipped
+                part.vectors, part.inverse_norms, query, k, among=allowed, exclude=skipped
             )
-            found += zip(map(part._ids.__getitem__, rows.tolist()), cosines.tolist(), strict=True)
+            found += zip(
+                map(part.id_table.__getitem__, rows.tolist()), cosines.tolist(), strict=True
+            )
     return sorted(found, key=lambda pair: -pair[1])[:k]

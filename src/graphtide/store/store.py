@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from graphtide._checks import Array, check_integer, check_jobs
-from graphtide._errors import InputError
+from graphtide._core.atomic import PathLike
+from graphtide._core.checks import Array, check_integer, check_jobs
+from graphtide._core.errors import InputError
 from graphtide.data.convert import as_edges, as_ids
 from graphtide.data.embedding import Embedding, Placement, UnknownIdError
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
 from graphtide.data.similarity import check_query
-from graphtide.depthlgp.adding import plan_removal
-from graphtide.depthlgp.predicting import add, predict
-from graphtide.depthlgp.snapshot import REMOVED, WAITING, Snapshot
-from graphtide.depthlgp.state import State
-from graphtide.io.atomic import PathLike
-from graphtide.io.table import shown
+from graphtide.depthlgp.placement.adding import plan_removal
+from graphtide.depthlgp.placement.predicting import add, predict
+from graphtide.depthlgp.state.snapshot import REMOVED, WAITING, Snapshot
+from graphtide.depthlgp.state.state import State
+from graphtide.io.tables.table import shown
 from graphtide.store.access import Access
 from graphtide.store.changes import Changes, changes_since
 from graphtide.store.clusters import fit_clusters, saved_clustering, with_clusters
@@ -27,7 +27,7 @@ from graphtide.store.search import search, searchable
 from graphtide.store.summary import summarize
 
 if TYPE_CHECKING:
-    from graphtide.clustering.fokker_planck import FokkerPlanckClustering
+    from graphtide.clustering.estimator import FokkerPlanckClustering
     from graphtide.store.refresh import Refresh
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from graphtide.depthlgp.snapshot import INFERRED, REMOVED, WAITING
-from graphtide.depthlgp.state import State, with_vector
+from graphtide.depthlgp.state.snapshot import INFERRED, REMOVED, WAITING
+from graphtide.depthlgp.state.state import State, with_vector
 
 REFRESH_SHARE = 0.25
 _TREND_PARTS = 4

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from graphtide._errors import InputError
-from graphtide.depthlgp.change import Change
-from graphtide.depthlgp.snapshot import Snapshot
-from graphtide.depthlgp.state import State
-from graphtide.io.folder import manifest_stamp, open_arrays, read_manifest, verify
-from graphtide.io.journal import Journal
+from graphtide._core.errors import InputError
+from graphtide.depthlgp.state.change import Change
+from graphtide.depthlgp.state.snapshot import Snapshot
+from graphtide.depthlgp.state.state import State
+from graphtide.storage.folder import manifest_stamp, open_arrays, read_manifest, verify
+from graphtide.storage.journal import Journal
 from graphtide.store.clusters import label_newcomers
 
 # Replaying a journal row costs about as much as replaying this many of its edges.

@@ -1,0 +1,1 @@
+"""What every package needs: errors, checks, array types, kernels, progress and durable files."""

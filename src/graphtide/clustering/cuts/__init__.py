@@ -1,0 +1,1 @@
+"""From the flow to clusters and their hierarchy."""

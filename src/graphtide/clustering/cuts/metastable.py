@@ -1,0 +1,156 @@
+"""Chooses the time and the number of clusters where bottlenecks separate them, as among points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from graphtide._core.checks import Array
+from graphtide.clustering.cuts.kmeans import Rows, after_merges
+from graphtide.clustering.flow.chain import Chain
+from graphtide.clustering.flow.merging import Tree
+from graphtide.clustering.flow.scan import Scan
+
+_BALANCE = 4.0  # The power of the effective number of clusters in the cost of a cut.
+_SELECTIVITY = 6.0  # The power of its cost by which a cut loses its vote.
+_AGREEMENT = 0.75
+_MIXED = 0.9  # A group has mixed when the mean overlap within it reaches this.
+_SETTLING = 1.5  # Doublings of time after the lumping, before which no group counts as mixed.
+_FULL_LIFE = 6.0  # Doublings, times the dimension, beyond which a longer life proves little more.
+_DETAIL = 0.3  # The reward for entropy, which decides between levels that are all long-lived.
+_LEAK_COST = 10.0
+_LEAST_SIZE = 8
+_CLEAR = 1.0  # Like _FULL_LIFE, in doublings times the dimension.
+_OBVIOUS = 6.0
+_NO_STRUCTURE = -0.5  # A single Gaussian scores below this at every level.
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Labels of the last chain's states, and the first and last time that gave them."""
+
+    labels: Array
+    earliest: float
+    latest: float
+
+
+def least_cut(chain: Chain, scan: Scan, k: int) -> Choice:
+    """Run k-means at every time, and keep what the labels that are best set apart agree on."""
+    found: list[Array] = []
+    costs: list[float] = []
+    for overlaps in scan.overlaps:
+        rows = Rows(overlaps, chain.sizes)
+        if found and not rows.has(k):
+            break
+        labels = rows.split(k, *found[-1:])
+        unchanged = bool(found) and np.array_equal(labels, found[-1])
+        costs.append(costs[-1] if unchanged else _cut_cost(chain, labels))
+        found.append(labels)
+    merits = min(costs) / np.array(costs)
+    best = np.flatnonzero(merits > 1 - 1e-9)
+    labels = _consensus(found, merits**_SELECTIVITY, found[best[0]], chain.sizes)
+    return Choice(labels, scan.times[best[0]], scan.times[best[-1]])
+
+
+def _consensus(found: list[Array], votes: Array, best: Array, sizes: Array) -> Array:
+    """Return the partition that keeps together the states that most votes keep together.
+
+    Among cuts of nearly equal cost, the very least owes its lead to chance gaps between points.
+    Only variants of the ``best`` cut vote, since the mean of two unlike cuts is like neither.
+    """
+    k = int(best.max()) + 1
+
+    def agreement(labels: Array) -> float:
+        shared = np.bincount(labels * k + best, sizes, k * k).reshape(k, k)
+        return float(shared.max(axis=1).sum() / sizes.sum())
+
+    voters = [
+        (labels, vote)
+        for labels, vote in zip(found, votes, strict=True)
+        if vote > 1e-3 and agreement(labels) > _AGREEMENT
+    ]
+    if all(np.array_equal(labels, best) for labels, _ in voters):
+        return best
+    together = np.zeros((len(best), len(best)), np.float32)
+    for labels, vote in voters:
+        together += np.float32(vote) * (labels[:, None] == labels)
+    return Rows(together / together[0, 0], sizes).split(k, best)
+
+
+def _cut_cost(chain: Chain, labels: Array) -> float:
+    """The sum of the rates at which mass leaves the clusters: the dynamics' normalised cut.
+
+    It is divided by a power of the effective number of clusters, which counts against crumbs.
+    """
+    here = labels[chain.rows]
+    flows = chain.mass[chain.rows] * chain.rates * (here != labels[chain.weights.indices])
+    escapes = (flows / np.bincount(labels, chain.mass)[here]).sum()
+    entropy = special.entr(np.bincount(labels, chain.sizes) / chain.sizes.sum()).sum()
+    return float((escapes + 1e-15) * np.exp(-_BALANCE * entropy))
+
+
+def longest_lived(chain: Chain, scan: Scan, tree: Tree, dimension: float) -> Choice:
+    """Take the level of the merge tree whose groups last best, then split the clear composites."""
+    n = len(chain)
+    deaths = np.zeros(len(tree.sizes))
+    deaths[tree.children] = tree.positions[:, None]
+    # Groups dwindle as time to the power d / 2, so lives are shorter in many dimensions.
+    lives, pace = deaths - _births(tree, scan, chain.time), min(dimension, 10)
+    shares, sizeable = tree.sizes / tree.sizes[-1], tree.sizes >= _LEAST_SIZE
+    proof = lives * pace / _FULL_LIFE
+    # A group that holds nearly everything has only outlived crumbs, hence 1 - share.
+    worth = np.tanh(proof) * (1 - shares) * (1 - _DETAIL * np.log(shares)) * sizeable
+    scores = shares * (
+        np.where(proof > 0, worth, proof) - _LEAK_COST * scan.time_at(deaths) ** -0.75
+    )
+    gains = scores[n:] - scores[tree.children].sum(axis=1)
+    levels = scores[:n].sum() + np.r_[0, gains[:-1].cumsum()]
+    if levels.max() < _NO_STRUCTURE:
+        return Choice(np.zeros(n, np.int64), 0, np.inf)
+    merges = int(levels.argmax())
+    # Chance alone gives small groups longer lives.
+    evidence = np.where(sizeable, (lives - 4 / np.sqrt(tree.sizes)) * pace, 0)
+    clear = evidence > _CLEAR
+    # Beside a very clear group, the rest is a cluster too, however slowly it mixes.
+    sides, sizes = evidence[tree.children], tree.sizes[tree.children]
+    obvious = (sides.max(axis=1) > _OBVIOUS) & (sizes.min(axis=1) > 0.1 * sizes.sum(axis=1))
+    clear[tree.children[obvious]] = True
+    done = _without_composites(tree, merges, clear)
+    start = after_merges(tree.pairs[np.argsort(~done, kind="stable")], n - int(done.sum()))
+    # Just before the first of them merges, the clusters have mixed as far as they can.
+    position = int(np.clip(tree.positions[~done].min() - 0.5, 0, len(scan.times) - 1))
+    if done.sum() == merges:
+        start = Rows(scan.overlaps[position], chain.sizes).improve(start)[0]
+    return Choice(start, 0, np.inf)
+
+
+def _births(tree: Tree, scan: Scan, formed: float) -> Array:
+    """Return the position in the scan at which each group has mixed."""
+    groups, mixed = np.arange(len(tree.sizes)), tree.tightness >= _MIXED
+    first = mixed.argmax(axis=1)
+    after = tree.tightness[groups, first]
+    before = np.where(first > 0, tree.tightness[groups, first - 1], 0)
+    births = first - (after - _MIXED) / np.maximum(after - before, 1e-9)
+    births = np.where(mixed.any(axis=1), births, len(scan.times))
+    # A lump looks mixed from the start, so no birth counts as earlier than the lumping.
+    return np.asarray(np.maximum(births, scan.position_of(max(formed, 1)) + _SETTLING))
+
+
+def _without_composites(tree: Tree, merges: int, clear: Array) -> Array:
+    """Return which of the first merges stand, once groups made of clear parts are split.
+
+    One time cannot suit all: two blobs may merge before a long thin cluster has mixed.
+    """
+    n, children = len(tree.children) + 1, tree.children.tolist()
+    covered, parts = np.where(clear, tree.sizes, 0).tolist(), (clear * 1).tolist()
+    composite = np.zeros(n - 1, bool)
+    for merge, (a, b) in enumerate(children):
+        cover, count = covered[a] + covered[b], parts[a] + parts[b]
+        if count >= 2 and cover >= 0.99 * tree.sizes[n + merge]:
+            composite[merge], covered[n + merge], parts[n + merge] = True, cover, count
+    undone = np.r_[np.zeros(n, bool), np.arange(n - 1) >= merges]
+    for merge in reversed(range(n - 1)):
+        if undone[n + merge]:
+            for child in children[merge]:
+                undone[child] |= child >= n and composite[child - n]
+    return np.asarray(~undone[n:])

@@ -1,0 +1,1 @@
+"""Following the flow through time."""

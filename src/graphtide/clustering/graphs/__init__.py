@@ -1,0 +1,1 @@
+"""The graphs on which mass moves: among points, and given ones."""

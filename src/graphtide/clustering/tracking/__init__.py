@@ -1,0 +1,1 @@
+"""Carrying clusters over to new items and later fits."""

@@ -1,0 +1,1 @@
+"""From a batch of edges to its newcomers' vectors."""

@@ -1,0 +1,118 @@
+"""What adding a batch, or removing nodes, changes in a model."""
+
+import numpy as np
+from scipy.special import expit
+
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError
+from graphtide.depthlgp.placement.arrivals import Arrivals
+from graphtide.depthlgp.placement.lone import Lone
+from graphtide.depthlgp.placement.place import NO_ROWS, Placed, place, withdrawal
+from graphtide.depthlgp.solver.batch import distinct
+from graphtide.depthlgp.solver.table import weight_inputs_of
+from graphtide.depthlgp.state.change import EDGE, SHIFT, Change, rows_of
+from graphtide.depthlgp.state.snapshot import INFERRED, RECORD, REMOVED, WAITING
+from graphtide.depthlgp.state.state import State, with_vector
+from graphtide.depthlgp.transform.predictor import write_standardized
+
+
+def plan_addition(
+    state: State, arrivals: Arrivals, *, revise: bool = False, n_jobs: int = 1
+) -> tuple[Change, Array, Array]:
+    """Return the change, the inferred rows that answer the batch, and the rows left waiting."""
+    named = distinct(arrivals.named)
+    records = state.records.take(named)
+    inferred = records["status"] == INFERRED
+    updated, revised = records.copy(), NO_ROWS
+    if inferred.any():
+        gained = np.isin(named, np.concatenate([arrivals.high, arrivals.low]))
+        stale = inferred & (records["stale"] | gained)
+        # Revising only the nodes whose edges have changed makes a repeated batch harmless.
+        updated["stale"], revised = (False, named[stale]) if revise else (stale, NO_ROWS)
+    placed = place(state, arrivals, revised=revised, n_jobs=n_jobs)
+    updated["status"][records["status"] == REMOVED] = WAITING
+    differs = updated != records
+    degrees = np.diff(placed.batch.old_starts + placed.batch.new_starts)
+    entering = _entering(state, placed.rows, placed, degrees)
+    if placed.clusters is not None:
+        entering.records["cluster"] = placed.clusters
+    times = np.nan if arrivals.times is None else arrivals.times
+    change = entering._replace(
+        id_text=arrivals.coming.text[: arrivals.coming.offsets[-1]],
+        id_offsets=arrivals.coming.offsets,
+        edges=rows_of(EDGE, arrivals.high, arrivals.low, arrivals.weights, times),
+        cleared=placed.cleared,
+        withdrawn=placed.withdrawn,
+        joined=_joined(placed),
+        recorded=np.concatenate([named[differs], entering.recorded]),
+        records=np.concatenate([updated[differs], entering.records]),
+    )
+    return change, distinct(named[inferred], placed.rows), placed.unplaced
+
+
+def plan_lone_addition(state: State, lone: Lone) -> Change | None:
+    """As `plan_addition`, or None if inferred neighbours make the answer more than one node."""
+    if INFERRED in state.records.take(lone.neighbors)["status"].tolist():
+        return None
+    text = np.frombuffer(lone.id.encode(), np.uint8)
+    rows = np.full(len(lone.neighbors), len(state.ids))
+    return _entering(state, rows[:1], lone, len(rows))._replace(
+        id_text=text,
+        id_offsets=np.array([0, len(text)]),
+        edges=rows_of(EDGE, rows, lone.neighbors, lone.weights, np.nan),
+        joined=rows_of(SHIFT, rows, lone.neighbors, lone.weights / state.settings.unit, 1),
+    )
+
+
+def _entering(state: State, rows: Array, placed: Placed | Lone, degrees: Array | int) -> Change:
+    """Give rows their vectors, their records, and node weights by the learned prior."""
+    sizes = write_standardized(placed.vectors, state.predictor.space, np.empty_like(placed.vectors))
+    logits = weight_inputs_of(degrees, sizes) @ state.predictor.prior.T
+    versions = np.full(len(rows), state.version + 1)
+    return Change(
+        placed=rows,
+        vectors=placed.vectors,
+        latent=placed.states if state.settings.keeps_latent else placed.states[:0],
+        node_weights=expit(logits).astype(np.float32),
+        recorded=rows,
+        records=rows_of(RECORD, versions, placed.confidence, -1, INFERRED, False),
+    )
+
+
+def _joined(placed: Placed) -> Array:
+    """Return the edges that start to count in the sums, each once."""
+    batch, rows = placed.batch, placed.rows
+    owners, others = rows.repeat(np.diff(batch.new_starts)), rows[batch.new_nodes]
+    once = owners < others
+    old = rows_of(
+        SHIFT, rows.repeat(np.diff(batch.old_starts)), batch.old_nodes, batch.old_weights, 1
+    )
+    new = rows_of(SHIFT, owners[once], others[once], batch.new_weights[once], 1)
+    return np.concatenate([placed.raised, old, new])
+
+
+def plan_removal(state: State, rows: Array) -> Change:
+    """Return the change that takes sorted, distinct rows and their edges out."""
+    first, second, _, _ = state.edges.around(rows)
+    had_vector = state.has_vector(rows)
+    might_be_all = state.records.n_changed + len(rows) >= len(state.table.base)
+    if might_be_all and had_vector.sum() == with_vector(state.all_records()).sum():
+        raise InputError(
+            "That would remove every node that has a vector; delete the folder instead."
+        )
+    cleared, withdrawn = withdrawal(state, rows[had_vector])
+    versions = np.where(had_vector, state.version + 1, state.records.take(rows)["version"])
+    neighbors = np.setdiff1d(second, rows)
+    bereft = state.records.take(neighbors)
+    inferred = bereft["status"] == INFERRED
+    bereft["stale"] = True
+    return Change(
+        edges=rows_of(EDGE, first, second, 0, np.nan),
+        cleared=cleared,
+        withdrawn=withdrawn,
+        removed=rows[had_vector],
+        recorded=np.concatenate([rows, neighbors[inferred]]),
+        records=np.concatenate(
+            [rows_of(RECORD, versions, 0, -1, REMOVED, False), bereft[inferred]]
+        ),
+    )

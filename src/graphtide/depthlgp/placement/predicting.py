@@ -1,0 +1,60 @@
+"""From a user's edges to a `Placement`, for models and stores alike."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphtide._core.checks import Array, check_jobs
+from graphtide.data.convert import as_edges
+from graphtide.data.embedding import Placement
+from graphtide.data.ids import Ids
+from graphtide.depthlgp.placement.adding import plan_addition, plan_lone_addition
+from graphtide.depthlgp.placement.arrivals import resolve
+from graphtide.depthlgp.placement.lone import place_lone
+from graphtide.depthlgp.placement.place import place
+from graphtide.depthlgp.state.change import Change
+from graphtide.depthlgp.state.state import State
+
+
+def predict(state: State, edges: Any, *, joint: bool, n_jobs: int | None) -> Placement:
+    """Return vectors for the nodes of ``edges`` that have none, sorted by id."""
+    if lone := place_lone(state, edges):
+        return Placement.from_parts([lone.id], lone.vectors, lone.confidence)
+    threads = check_jobs(n_jobs)
+    arrivals = resolve(state, as_edges(edges, bipartite=state.prefixes), n_jobs=threads)
+    placed = place(state, arrivals, joint=joint, n_jobs=threads)
+    ids, order = sorted_ids(state, placed.rows, arrivals.coming)
+    unplaced = sorted_ids(state, placed.unplaced, arrivals.coming)[0]
+    clusters = None if placed.clusters is None else placed.clusters[order]
+    return Placement.from_parts(
+        ids, placed.vectors[order], placed.confidence[order], unplaced, clusters
+    )
+
+
+def add(
+    state: State, edges: Any, commit: Callable[[Change], None], *, revise: bool, n_jobs: int
+) -> Placement:
+    """Place a batch and pass the change to ``commit``, which must apply it to ``state``."""
+    lone = None if revise else place_lone(state, edges)
+    if lone and (change := plan_lone_addition(state, lone)):
+        commit(change)
+        return Placement.from_parts([lone.id], lone.vectors, lone.confidence)
+    arrivals = resolve(state, as_edges(edges, bipartite=state.prefixes), timed=True, n_jobs=n_jobs)
+    change, rows, waiting = plan_addition(state, arrivals, revise=revise, n_jobs=n_jobs)
+    ids, order = sorted_ids(state, rows, arrivals.coming)
+    unplaced = sorted_ids(state, waiting, arrivals.coming)[0]
+    commit(change)
+    vectors, records = state.vectors.take(rows[order]), state.records.take(rows[order])
+    clusters = records["cluster"].astype(np.int64) if state.label else None
+    return Placement.from_parts(ids, vectors, records["confidence"].copy(), unplaced, clusters)
+
+
+def sorted_ids(state: State, rows: Array, coming: Ids) -> tuple[Ids, Array | slice]:
+    """Return the ids of ascending rows in their own order, and the index that sorts the rows so."""
+    known = len(state.ids)
+    if len(rows) == 0 or rows[0] >= known:
+        return coming.take(rows - known), slice(None)
+    ids = state.ids.take(rows, coming)
+    order = ids.order()
+    return ids.take(order), np.asarray(order)

@@ -1,0 +1,1 @@
+"""The posterior mean of the Gaussian process, and gradients through it."""

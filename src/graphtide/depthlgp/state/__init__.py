@@ -1,0 +1,1 @@
+"""A fitted model in memory: a snapshot, and the changes that lie over it."""

@@ -1,0 +1,245 @@
+"""Arrays, ids and edges that change without writing to, or copying, their memory-mapped base."""
+
+from typing import Any
+
+import numpy as np
+
+from graphtide._core.checks import Array
+from graphtide._core.kernels import kernel, readonly, run_blocks
+from graphtide.data.ids import Ids, fill_slots
+from graphtide.depthlgp.solver.batch import spans
+from graphtide.depthlgp.solver.table import Tables, fetch
+
+_LOW = 0xFFFFFFFF
+
+
+def with_room(array: Array, rows: int, used: int | None = None) -> Array:
+    """Return ``array`` if it has that many rows, or else a longer copy that ends in zeros."""
+    if rows <= len(array):
+        return array
+    used = len(array) if used is None else used
+    longer = np.zeros((4 * rows, *array.shape[1:]), array.dtype)  # Untouched pages cost nothing.
+    longer[:used] = array[:used]
+    return longer
+
+
+class Layered:
+    """A read-only array with changed rows lying over it. Rows past its end start as zeros."""
+
+    def __init__(self, base: Array) -> None:
+        self.base = readonly(base)
+        # Row 0 of the patch stays zero, and a slot of 0 means that a row is not in the patch.
+        self.patch = np.zeros((1, *base.shape[1:]), base.dtype)
+        self.slots = np.zeros(0, np.int32)
+        self._used = 1
+
+    @property
+    def tables(self) -> Tables:
+        return self.base, readonly(self.patch)
+
+    @property
+    def n_changed(self) -> int:
+        return self._used - 1
+
+    def references(self, rows: Array) -> Array:
+        """Return where the rows are now: r for ``base[r]`` and ~r for ``patch[r]``."""
+        if self._used == 1:
+            return np.where(rows < len(self.base), rows, -1)
+        slots = self.slots.take(rows, mode="clip")  # The last slot is always 0.
+        return np.where((slots == 0) & (rows < len(self.base)), rows, ~slots)
+
+    def take(self, rows: Array) -> Array:
+        return fetch((self.base, self.patch), self.references(rows))
+
+    def between(self, start: int, stop: int) -> Array:
+        if self._used == 1 and stop <= len(self.base):
+            return self.base[start:stop]
+        return self.take(np.arange(start, stop))
+
+    def changed(self) -> Array:
+        """Return the rows that are in the patch."""
+        return np.flatnonzero(self.slots)
+
+    def own(self, rows: Array, n_jobs: int = 1) -> Array:
+        """Copy rows into the patch, where they can be changed, and return their slots there."""
+        slots, fresh = self._make_room(rows)
+        copies = self.patch[self._used - len(fresh) : self._used]
+
+        def copy(start: int, stop: int) -> None:
+            self.base.take(fresh[start:stop], axis=0, out=copies[start:stop], mode="clip")
+
+        run_blocks(copy, len(fresh), n_jobs=n_jobs)
+        copies[fresh >= len(self.base)] = self.patch[0]
+        return slots
+
+    def put(self, rows: Array, values: Any) -> None:
+        slots, _ = self._make_room(rows)
+        self.patch[slots] = values
+
+    def _make_room(self, rows: Array) -> tuple[Array, Array]:
+        """Return the slots of rows, and the rows that are new to the patch, which now end it."""
+        if len(rows) == 0:
+            return rows, rows
+        self.slots = with_room(self.slots, max(int(rows.max()), len(self.base)) + 2)
+        slots, fresh = _assign_slots(self.slots, rows, self._used)
+        self.patch = with_room(self.patch, self._used + len(fresh), self._used)
+        self._used += len(fresh)
+        return slots, fresh
+
+
+@kernel
+def _assign_slots(slots: Array, rows: Array, first: int) -> tuple[Array, Array]:
+    found, fresh, count = np.empty_like(rows), np.empty_like(rows), 0
+    for i, row in enumerate(rows):
+        if slots[row] == 0:
+            slots[row], fresh[count] = first + count, row
+            count += 1
+        found[i] = slots[row]
+    return found, fresh[:count]
+
+
+class LayeredIds:
+    """Ids, followed by those added since."""
+
+    def __init__(self, base: Ids) -> None:
+        self.base = base
+        self._text, self._offsets = np.zeros(0, np.uint8), np.zeros(1, np.int64)
+        self._slots = np.full(1, -1, np.int32)
+        self.added = Ids(self._text, self._offsets, self._slots)
+
+    def __len__(self) -> int:
+        return len(self.base) + len(self.added)
+
+    def extend(self, ids: Ids) -> None:
+        first, count = len(self.added), len(self.added) + len(ids)
+        text = ids.text[ids.offsets[0] : ids.offsets[-1]]
+        used = self._offsets[first]
+        self._text = with_room(self._text, used + len(text))
+        self._text[used : used + len(text)] = text
+        self._offsets = with_room(self._offsets, count + 1)
+        self._offsets[first : count + 1] = ids.offsets + (used - ids.offsets[0])
+        if 2 * count >= len(self._slots):
+            self._slots, first = np.full(4 << count.bit_length(), -1, np.int32), 0
+        self.added = Ids(self._text, self._offsets[: count + 1], self._slots)
+        fill_slots(self.added.text, self.added.offsets, self._slots, first)
+
+    def find(self, wanted: Ids, n_jobs: int = 1) -> Array:
+        rows = self.base.find(wanted, n_jobs=n_jobs)
+        if len(self.added) and len(missing := np.flatnonzero(rows < 0)):
+            later = self.added.find(wanted.take(missing), n_jobs=n_jobs)
+            rows[missing] = np.where(later < 0, -1, later + len(self.base))
+        return rows
+
+    def take(self, rows: Array, coming: Ids | None = None) -> Ids:
+        """Return the ids of rows. Rows past the end refer to ``coming``."""
+        parts, starts = [self.base, self.added, coming], [0, len(self.base), len(self)]
+        part = np.searchsorted(starts, rows, side="right") - 1
+        pieces = [ids.take(rows[part == k] - starts[k]) for k, ids in enumerate(parts) if ids]
+        order = np.empty(len(rows), np.int64)
+        order[np.argsort(part, kind="stable")] = np.arange(len(rows))
+        return Ids.join(pieces).take(order)
+
+
+class LayeredEdges:
+    """A symmetric CSR matrix, and the weights set since. A weight of zero is no edge.
+
+    Changes are kept as sorted runs of (row, column) keys, newest last, and runs of like length
+    are merged, so a look-up searches a logarithmic number of them.
+    """
+
+    def __init__(self, starts: Array, neighbors: Array, weights: Array, times: Array) -> None:
+        """``weights`` is empty if all are 1, and ``times`` if there are none."""
+        self._starts, self._neighbors = readonly(starts), readonly(neighbors)
+        self._values = weights, times
+        self._runs: list[tuple[Array, Array]] = []
+        self._unsorted: list[tuple[Array, Array, Array, Array]] = []
+
+    def set(self, first: Array, second: Array, weights: Array, times: Array) -> None:
+        self._unsorted.append((first, second, weights, times))
+
+    def sort(self) -> None:
+        """Index the latest changes. Look-ups do it when needed, so adding edges costs nothing."""
+        if not (unsorted := self._unsorted):
+            return
+        first, second, *values = map(np.concatenate, zip(*unsorted, strict=True))
+        first, second = first.astype(np.int64), second.astype(np.int64)
+        keys = np.column_stack([first << 32 | second, second << 32 | first]).ravel()
+        runs = [*self._runs, _latest([(keys, np.column_stack(values).repeat(2, axis=0))])]
+        while len(runs) > 1 and len(runs[-2][0]) <= 2 * len(runs[-1][0]):
+            runs[-2:] = [_latest(runs[-2:])]
+        self._runs, self._unsorted = runs, []
+
+    def count(self) -> int:
+        """Return the number of edges, each counted once."""
+        self.sort()
+        entries = len(self._neighbors)
+        if self._runs:
+            keys, values = _latest(self._runs)
+            stored = _locate(self._starts, self._neighbors, keys >> 32, keys & _LOW) >= 0
+            entries += int(np.count_nonzero(values[:, 0]) - np.count_nonzero(stored))
+        return entries // 2
+
+    def _base_values(self, edges: Array) -> Array:
+        values = np.full((len(edges), 2), [1, np.nan])
+        for column, stored in enumerate(self._values):
+            if len(stored):
+                values[:, column] = stored[edges]
+        return values
+
+    def between(self, first: Array, second: Array) -> tuple[Array, Array]:
+        """Return the weight and the time of each pair."""
+        self.sort()
+        values = np.full((len(first), 2), [0, np.nan])
+        edges = _locate(self._starts, self._neighbors, first, second)
+        values[edges >= 0] = self._base_values(edges[edges >= 0])
+        wanted = first << 32 | second
+        for keys, changed in self._runs:
+            if len(keys):
+                at = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+                hit = keys[at] == wanted
+                values[hit] = changed[at[hit]]
+        return values[:, 0], values[:, 1]
+
+    def around(self, rows: Array) -> tuple[Array, Array, Array, Array]:
+        """Return all edges of sorted, distinct rows: row, neighbour, weight and time."""
+        self.sort()
+        starts, neighbors = self._starts, self._neighbors
+        stored = rows[rows < len(starts) - 1]
+        edges, owners = spans(starts[stored], starts[stored + 1])
+        parts = [(stored[owners] << 32 | neighbors[edges], self._base_values(edges))]
+        for keys, changed in self._runs:
+            edges = spans(np.searchsorted(keys, rows << 32), np.searchsorted(keys, rows + 1 << 32))[
+                0
+            ]
+            parts.append((keys[edges], changed[edges]))
+        keys, values = _latest(parts) if self._runs else parts[0]
+        live = values[:, 0] > 0
+        keys = keys[live]
+        return keys >> 32, keys & _LOW, values[live, 0], values[live, 1]
+
+
+def _latest(runs: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """Merge runs into one, in which each key has the value that it was given last."""
+    keys, values = map(np.concatenate, zip(*runs, strict=True))
+    order = np.argsort(keys, kind="stable")
+    order = order[np.diff(keys[order], append=-1) != 0]
+    return keys[order], values[order]
+
+
+@kernel
+def _locate(starts: Array, neighbors: Array, first: Array, second: Array) -> Array:
+    """Return the position of each pair in a CSR matrix, or -1."""
+    edges = np.full(len(first), -1)
+    for i in range(len(first)):
+        if first[i] < len(starts) - 1:
+            low, high = max(starts[first[i]], 0), min(starts[first[i] + 1], len(neighbors))
+            while low < high:
+                middle = (low + high) >> 1
+                if neighbors[middle] == second[i]:
+                    edges[i] = middle
+                    break
+                if neighbors[middle] < second[i]:
+                    low = middle + 1
+                else:
+                    high = middle
+    return edges

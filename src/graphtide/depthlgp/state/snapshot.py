@@ -1,0 +1,111 @@
+"""A fitted model at one moment, as the plain arrays and settings that its folder holds."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from graphtide._core.checks import Array
+from graphtide._core.kernels import run_blocks
+from graphtide.data.ids import Ids
+from graphtide.depthlgp.solver.table import Layout, add_neighbors
+from graphtide.depthlgp.transform.predictor import Predictor
+
+# A waiting node has no path to a node with a vector yet. A removed one is only an id.
+WAITING, GIVEN, INFERRED, REMOVED = range(4)
+
+# `version` is that of the change that last set or removed the vector. An inferred node is
+# `stale` if its edges have changed since.
+RECORD = np.dtype(
+    [
+        ("version", "<i8"),
+        ("confidence", "<f4"),
+        ("cluster", "<i4"),
+        ("status", "u1"),
+        ("stale", "?"),
+    ]
+)
+
+_PLAIN = ("vectors", "table", "records", "starts", "neighbors", "weights", "times")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The part of a model that its manifest holds."""
+
+    options: dict[str, Any]  # Those of the estimator.
+    embedder: dict[str, Any] | None  # Method and options, or None for another tool's vectors.
+    estimator: str = "DepthLGP"  # Or "Node2VecPlusPlus", which is its own embedder.
+    unit: float = 1.0  # The weight that counts as 1.
+    weighted: bool = False
+    bipartite: list[str] | None = None
+    keeps_latent: bool = False  # Whether an added node's h is z, or its standardised vector.
+    version: int = 0
+    edited: bool = False  # Whether anything was added or removed since `fit`.
+    space: int = 1
+    oldest_version: int = 0  # The earliest version from which changes can still be listed.
+    clusters: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Nodes are rows. Those with a vector come first, and only they are in ``table``.
+
+    ``starts`` and ``neighbors`` are the graph in CSR form. ``weights`` is empty if all are 1, and
+    ``times`` if there are none.
+    """
+
+    settings: Settings
+    predictor: Predictor
+    ids: Ids
+    vectors: Array
+    table: Array
+    records: Array
+    starts: Array
+    neighbors: Array
+    weights: Array
+    times: Array
+    clusters: dict[str, Array] = field(default_factory=dict)
+
+    def with_settings(self, **changes: Any) -> Self:
+        return replace(self, settings=replace(self.settings, **changes))
+
+    def to_parts(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        groups = {
+            "ids": {"text": self.ids.text, "offsets": self.ids.offsets, "slots": self.ids.slots},
+            "predictor": self.predictor._asdict(),
+            "clusters": self.clusters,
+        }
+        arrays = {f"{group}.{k}": v for group, part in groups.items() for k, v in part.items()}
+        return asdict(self.settings), arrays | {name: getattr(self, name) for name in _PLAIN}
+
+    @classmethod
+    def from_parts(cls, settings: dict[str, Any], arrays: dict[str, Array]) -> Self:
+        def group(prefix: str) -> dict[str, Array]:
+            return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+
+        return cls(
+            settings=Settings(**settings),
+            predictor=Predictor(**group("predictor.")).frozen(),
+            ids=Ids(**group("ids.")),
+            clusters=group("clusters."),
+            **{name: arrays[name] for name in _PLAIN},
+        )
+
+
+def compute_sums(snapshot: Snapshot, layout: Layout, n_jobs: int) -> None:
+    """Set S, D and the degree of every row of the table, exactly, from the graph."""
+    table, columns = snapshot.table, layout.sums
+
+    def compute(start: int, stop: int) -> None:
+        starts = snapshot.starts[start : stop + 1]
+        edges = slice(starts[0], starts[-1])
+        neighbors = snapshot.neighbors[edges].astype(np.int64)
+        weights = snapshot.weights[edges] if len(snapshot.weights) else np.ones(len(neighbors))
+        table[start:stop, columns] = 0
+        table[start:stop, layout.degree] = np.diff(starts)
+        rows = np.arange(start, stop)
+        weights = weights / snapshot.settings.unit
+        add_neighbors(table, rows, starts - starts[0], neighbors, weights, layout.width)
+
+    run_blocks(compute, len(table), n_jobs=n_jobs)

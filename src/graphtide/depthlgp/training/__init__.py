@@ -1,0 +1,1 @@
+"""Learning the parameters from hidden nodes."""

@@ -1,0 +1,1 @@
+"""The network g from latent states to vectors, and the confidence."""

@@ -1,0 +1,73 @@
+"""Labels of nodes from a table."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphtide._core.errors import InputError
+from graphtide.io.cells.ids import TEXT, ids_from_column, is_text, table_ids
+from graphtide.io.columns.vectors import INDEX_NAMES, LABEL_NAMES, named_id_column
+from graphtide.io.records import Column, as_text
+from graphtide.io.tables.table import Table, shown
+
+_AROUND = " '\""
+
+
+def labels_from_table(table: Table) -> tuple[pa.Array, pa.Array]:
+    """Return nodes and their labels as text, one pair per row. Blank labels are left out."""
+    if not table.height:
+        raise InputError(f"{table.origin} has no rows; give one row per node and label.")
+    key, label = _choose(table)
+    roles = [f"nodes in {table.title(key)}", f"labels in {table.title(label)}"]
+    column, rows = table.column(label), np.arange(table.height)
+    if is_text(column.type) and (mark := _separator(column)):
+        column = pc.split_pattern(pc.utf8_trim(column.cast(TEXT), "[]{}"), mark)
+        roles.append(f"split at {shown(mark)}")
+    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+        rows, column = np.asarray(pc.list_parent_indices(column)), pc.list_flatten(column)
+        column = pc.utf8_trim(column, _AROUND) if len(roles) > 2 else column
+    if is_text(column.type):
+        given = np.asarray(pc.not_equal(column.cast(TEXT), "").fill_null(False))
+    else:
+        given = ~np.asarray(pc.is_null(column, nan_is_null=True))
+    kept = table.take(rows[given])
+    nodes = table_ids(kept, key, "node")
+    if label in table.doubts:
+        raise InputError(table.doubts[label])
+    labels = ids_from_column(column.filter(given), kept.at, "label")
+    if unlabelled := table.height - len(np.unique(rows[given])):
+        roles.append(f"{unlabelled:,} without a label")
+    table.report(roles, [i for i in range(table.width) if i not in (key, label)])
+    return as_text(nodes), as_text(labels)
+
+
+def _separator(column: Column) -> str | None:
+    """Return the mark in cells like ``Comedy|Drama``, if their parts also occur alone."""
+    cells = {cell.strip("[]{}") for cell in pc.unique(column.cast(TEXT)).drop_null().to_pylist()}
+    for mark in "|;, ":
+        alone = {cell.strip(_AROUND) for cell in cells if mark not in cell}
+        joined = [{p.strip(_AROUND) for p in cell.split(mark)} for cell in cells if mark in cell]
+        if mark == " " and not all(part.isdigit() for parts in joined for part in parts):
+            continue
+        recurring = sum(not alone.isdisjoint(parts) for parts in joined)
+        if recurring > (0 if mark in "|;" else len(joined) / 2):
+            return mark
+    return None
+
+
+def _choose(table: Table) -> tuple[int, int]:
+    label = next((i for name in LABEL_NAMES for i in table.named([name])), None)
+    if (key := named_id_column(table)) == label:
+        key = None
+    free = [i for i in range(table.width) if i not in (key, label)]
+    if len(free) > (key is None) + (label is None):
+        free = [i for i in free if i not in table.named(INDEX_NAMES)]
+    if key is None and free:
+        key = free.pop(0)
+    if key is None or (label is None and len(free) != 1):
+        raise InputError(
+            f"{table.origin}: cannot tell which of its columns ({table.titles()}) hold the node "
+            "and its label; give two columns, or call them 'node' and 'label'. A node with "
+            "several labels takes one row for each."
+        )
+    return key, free[0] if label is None else label

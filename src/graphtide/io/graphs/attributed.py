@@ -1,0 +1,80 @@
+"""Edges that come as objects with attributes, as in graph files and graph libraries."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+
+from graphtide._core.errors import InputError
+from graphtide.io.cells.ids import column_from_values, first, ids_from_values
+from graphtide.io.columns.edges import edges_from_table
+from graphtide.io.options import ReadOptions
+from graphtide.io.records import Column, EdgeList
+from graphtide.io.tables.table import Table, shown
+
+
+@dataclass
+class AttributedGraph:
+    """Declared nodes, and edges with their attributes and, in a file, their lines."""
+
+    origin: str
+    how: list[str] = field(default_factory=list)
+    nodes: list[Any] = field(default_factory=list)
+    sources: list[Any] = field(default_factory=list)
+    targets: list[Any] = field(default_factory=list)
+    attributes: list[Mapping[Any, Any]] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    directed: bool = False
+
+    def add(self, source: Any, target: Any, attributes: Mapping[Any, Any], line: int = 0) -> None:
+        self.sources.append(source)
+        self.targets.append(target)
+        self.attributes.append(attributes)
+        if line:
+            self.lines.append(line)
+
+    def rename(self, names: Sequence[Any], what: str) -> bool:
+        """Call the nodes by ``names``, if each has one and no two have the same."""
+        if not names or not all(
+            isinstance(name, str | int | float) and name != "" for name in names
+        ):
+            return False
+        if len(set(map(str, names))) < len(names):
+            self.how.append(f"nodes known by their ids, as {what}s repeat")
+            return False
+        new = dict(zip(self.nodes, names, strict=True))
+        if not new.keys() >= {*self.sources, *self.targets}:
+            return False
+        self.nodes = list(names)
+        self.sources = [new[node] for node in self.sources]
+        self.targets = [new[node] for node in self.targets]
+        self.how.append(f"nodes known by their {what}s")
+        return True
+
+    def edge_list(self, options: ReadOptions) -> EdgeList:
+        """Return the edges, with the attributes that hold weights and times picked as columns."""
+        nodes = ids_from_values(self.nodes, lambda row: f"{self.origin}, node {row + 1}")
+        codes = nodes.dictionary_encode().indices.to_numpy()
+        if (repeated := codes != range(len(codes))).any():
+            raise InputError(
+                f"{self.origin}: two nodes have the id {shown(nodes[first(repeated)].as_py())}; "
+                "give each node its own."
+            )
+        keys = list(dict.fromkeys(key for attributes in self.attributes for key in attributes))
+
+        def place(row: int) -> str:
+            return f"line {self.lines[row]}" if self.lines else f"edge {row + 1}"
+
+        @cache
+        def column(i: int) -> Column:
+            if i >= 2:
+                return column_from_values([found.get(keys[i - 2]) for found in self.attributes])
+            ends, role = ((self.sources, "source"), (self.targets, "target"))[i]
+            return ids_from_values(ends, table.at, role)
+
+        names = ["source", "target", *map(str, keys)]
+        table = Table(self.origin, names, len(names), len(self.sources), column, place, self.how)
+        edges = edges_from_table(table, replace(options, source=1, target=2), two_sided=True)
+        return replace(edges, nodes=nodes.cast(pa.large_string()), directed=self.directed)

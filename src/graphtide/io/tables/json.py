@@ -1,0 +1,131 @@
+"""Tables from JSON Lines, and from a JSON document of rows, of columns or of vectors by id."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from graphtide._core.errors import InputError
+from graphtide.io import limits
+from graphtide.io.cells.ids import column_from_values
+from graphtide.io.columns.edge_names import named_ends
+from graphtide.io.columns.vectors import VECTOR_NAMES
+from graphtide.io.records import Column
+from graphtide.io.source import Source, check_lines
+from graphtide.io.tables.dialect import lines_of
+from graphtide.io.tables.headers import Kind, has_known_names
+from graphtide.io.tables.table import Table, shown
+
+
+def read_json(source: Source, kind: Kind) -> Table:
+    """Return one row per object, under its keys, or per array, without names."""
+    rows: list[Any] = []
+    numbers: list[int] = []
+    # A document opens with a bracket alone on its line, or with a list of objects or lists.
+    if re.match(rb"\s*(\[\s*[\[{\]]|\[[ \t]*[\r\n]|\{[ \t]*[\r\n])", source.data[:4096]):
+        rows = read_documents(source)
+    else:
+        check_lines(source)
+        for line in lines_of(source.data):
+            text = line.text.strip("\ufeff \t\r\n\x1e")
+            if text and not text.startswith(("#", "//")):
+                rows.append(_compact(_parse(text, source.name, line.number)))
+                numbers.append(line.number)
+
+    if len(rows) == 1 and (inner := _rows_within(rows[0], kind)):
+        rows, numbers = inner, []
+
+    def place(row: int) -> str:
+        return f"line {numbers[row]}" if numbers else f"item {row + 1}"
+
+    for row, value in enumerate(rows):
+        if not isinstance(value, dict | list) or type(value) is not type(rows[0]):
+            raise InputError(
+                f"{source.name}, {place(row)}: found {shown(value)}; each row must be an object, "
+                'such as {"source": "a", "target": "b"} or {"id": "a", "vector": [0.1, 0.2]}.'
+            )
+    names: list[str] | None = None
+    cells: Callable[[int], list[Any]]
+    if rows and isinstance(rows[0], list):
+        width = max(map(len, rows))
+        cells = lambda i: [row[i] if i < len(row) else None for row in rows]  # noqa: E731
+    else:
+        keys = list(dict.fromkeys(key for row in rows for key in row))
+        names, width = [key.encode(errors="replace").decode() for key in keys], len(keys)
+        cells = lambda i: [row.get(keys[i]) for row in rows]  # noqa: E731
+    limits.check("DIMENSIONS", width - 4, source.name, "the number of columns")
+    if width * len(rows) > 1_000_000 + 100 * sum(map(len, rows)):
+        raise InputError(f"{source.name}: the rows have few keys in common; give all the same.")
+    column = cache(lambda i: column_from_values(cells(i)))
+    how = [*source.how, "JSON Lines" if numbers or not rows else "JSON"]
+    return Table(source.name, names, width, len(rows), column, place, how)
+
+
+def _rows_within(document: Any, kind: Kind) -> list[Any] | None:
+    """Return the rows of an object that is a whole table, and None for one that is a row."""
+    if not isinstance(document, dict):
+        return None
+    keys, values = list(document), list(document.values())
+    lists = all(isinstance(value, list | np.ndarray) for value in values)
+    if len(keys) <= 8 and (named_ends(keys) if kind == "edges" else has_known_names(keys, kind)):
+        if all(isinstance(value, dict) for value in values):  # pandas' default.
+            return [{key: document[key].get(row) for key in keys} for row in values[0]]
+        if lists and len(set(map(len, values))) == 1:
+            return [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
+    if lists and not set(keys) <= set(VECTOR_NAMES):
+        return [{"id": key, "vector": value} for key, value in document.items()]
+    return None
+
+
+def read_documents(source: Source) -> list[Any]:
+    """Return the items of one list, or a series of objects printed over several lines each."""
+    text, found, position = str(source.data, "utf-8"), [], 0
+    decoder, space = json.JSONDecoder(), re.compile(r"\s*")
+    while (position := space.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            value, position = decoder.raw_decode(text, position)
+        except (ValueError, RecursionError) as error:
+            raise _invalid(error, source.name, getattr(error, "lineno", 1)) from None
+        found += value if isinstance(value, list) else [value]
+    return found
+
+
+def _parse(text: str, origin: str, number: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise _invalid(error, origin, number) from None
+
+
+def _invalid(error: Exception, origin: str, number: int) -> InputError:
+    cause = getattr(error, "msg", "too long or too deep")
+    return InputError(
+        f"{origin}, line {number}: this is not valid JSON ({cause}); write one object per line."
+    )
+
+
+def _compact(row: Any) -> Any:
+    """Hold a long vector as an array: Python's floats take four times the memory."""
+    if isinstance(row, dict):
+        for key, value in row.items():
+            if type(value) is list and len(value) > 8 and set(map(type, value)) == {float}:
+                row[key] = np.array(value)
+    return row
+
+
+def write_json(file: BinaryIO, columns: Mapping[str, Column]) -> None:
+    for batch in pa.table(dict(columns)).to_batches(1024):
+        shortest = pa.table([_shortest(column) for column in batch.columns], list(columns))
+        rows = (json.dumps(row, ensure_ascii=False) + "\n" for row in shortest.to_pylist())
+        file.write("".join(rows).encode())
+
+
+def _shortest(column: pa.Array) -> pa.Array:
+    """Widen float32 through its shortest text, so that 0.1 is not written as 0.10000000149."""
+    if pa.types.is_fixed_size_list(column.type):
+        return pa.FixedSizeListArray.from_arrays(_shortest(column.flatten()), column.type.list_size)
+    return column.cast(pa.string()).cast(pa.float64()) if column.type == pa.float32() else column

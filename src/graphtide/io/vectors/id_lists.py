@@ -1,0 +1,50 @@
+"""Files that hold only ids: one on each line, or a NumPy array of them."""
+
+import pyarrow as pa
+
+from graphtide._core.atomic import PathLike
+from graphtide._core.checks import Array
+from graphtide._core.errors import InputError, counted
+from graphtide.io.cells.ids import ids_from_values
+from graphtide.io.columns.vectors import ID_NAMES
+from graphtide.io.source import as_utf8, open_source, parsing
+from graphtide.io.vectors.npy import parse_array
+
+ID_KEYS = (*ID_NAMES, "nodes", "keys", "words", "names", "node_id", "node_ids", "vocab")
+
+
+def read_id_list(path: PathLike, encoding: str | None = None) -> pa.Array:
+    """Return the ids in a file, with its heading if it has one."""
+    source = open_source(path)
+    if source.is_folder:
+        raise InputError(f"{source.name} is a folder; give a file with one id on each line.")
+    if source.data[:6] == b"\x93NUMPY":
+        return ids_from_array(parse_array(source.data, source.name), source.name)
+    text = str(as_utf8(source, encoding).data, "utf-8").replace("\r\n", "\n").rstrip("\n")
+    lines = text.split("\n") if text else []
+    return ids_from_values(lines, lambda row: f"{source.name}, line {row + 1}")
+
+
+def ids_from_array(values: Array, origin: str) -> pa.Array:
+    if values.ndim != 1 or values.dtype.kind not in "iufSU":
+        raise InputError(f"{origin}: the ids must be a flat array of text or integers.")
+    with parsing(origin, "ids"):
+        return ids_from_values(values, lambda row: f"{origin}, id {row + 1}")
+
+
+def may_be_heading(ids: pa.Array) -> bool:
+    """Return whether the first id is a usual name for a column of ids."""
+    return len(ids) > 0 and ids[0].as_py().lower() in ID_KEYS
+
+
+def ids_for_rows(path: PathLike, count: int, encoding: str | None) -> pa.Array:
+    """Return the ids in a file that names ``count`` vectors."""
+    ids = read_id_list(path, encoding)
+    if len(ids) == count + 1 and may_be_heading(ids):
+        ids = pa.concat_arrays([ids[1:]])
+    if len(ids) != count:
+        raise InputError(
+            f"{path}: there are {counted(count, 'vector')} but {counted(len(ids), 'id')}; "
+            "give one id per row."
+        )
+    return ids

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from sklearn.exceptions import ConvergenceWarning
+
+from graphtide._core.kernels import readonly
+from graphtide.depthlgp.solver import solve as solver
+from graphtide.depthlgp.solver.batch import components, make_batch
+from graphtide.depthlgp.solver.groups import make_groups
+from graphtide.depthlgp.solver.table import Layout, add_neighbors, alone
+from tests.depthlgp.helpers import dense_states
+
+KNOWN, WIDTH = 25, 32
+
+
+def problem(adjacency, rng, *, per_dimension=False, joint=False):
+    layout = Layout(WIDTH, per_dimension)
+    table = np.zeros((KNOWN, layout.columns), np.float32)
+    table[:, layout.latent] = rng.normal(size=(KNOWN, WIDTH))
+    table[:, layout.weight] = rng.uniform(0.05, 1, table[:, layout.weight].shape)
+    known = sp.csr_array(adjacency[:KNOWN, :KNOWN])
+    structure = known.indptr.astype(int), known.indices.astype(int), known.data
+    add_neighbors(table, np.arange(KNOWN), *structure, WIDTH)
+    blocks = (sp.coo_array(b) for b in (adjacency[KNOWN:, :KNOWN], adjacency[KNOWN:, KNOWN:]))
+    edges = [(b.row.astype(int), b.col.astype(int), b.data) for b in blocks]
+    batch = make_batch(adjacency.shape[0] - KNOWN, *edges)
+    labels = components(batch) * (not joint)
+    strengths = readonly(rng.uniform(0, 3, (2, WIDTH)))
+    system = solver.System(batch, make_groups(batch, labels), alone(table), strengths)
+    return system, labels, (table[:, layout.latent], table[:, layout.weight], *strengths)
+
+
+def random_adjacency(rng, newcomers=14, spread=1.0):
+    count = KNOWN + newcomers
+    weights = np.exp(spread * rng.normal(size=(count, count)))
+    upper = np.triu((rng.random((count, count)) < 0.11) * weights, 1)
+    return upper + upper.T
+
+
+@pytest.mark.parametrize("per_dimension", [False, True])
+@pytest.mark.parametrize("joint", [False, True])
+@pytest.mark.parametrize(("seed", "spread"), [(0, 0), (1, 1), (2, 1), (3, 3)])
+def test_equals_the_dense_formula(seed, spread, joint, per_dimension):
+    rng = np.random.default_rng(seed)
+    adjacency = random_adjacency(rng, spread=spread)
+    system, labels, parameters = problem(adjacency, rng, per_dimension=per_dimension, joint=joint)
+    states = solver.solve(system)
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        nodes = np.r_[:KNOWN, KNOWN + rows]
+        expected = dense_states(adjacency[np.ix_(nodes, nodes)], *parameters)
+        np.testing.assert_allclose(states[rows], expected, atol=5e-6)
+
+
+def test_large_groups_are_split_over_threads_without_changing_a_bit(monkeypatch):
+    rng = np.random.default_rng(5)
+    adjacency = random_adjacency(rng, newcomers=60)
+    adjacency[KNOWN:, KNOWN:] = 0
+    for start, stop in [(0, 2), (2, 25), (25, 28), (28, 30), (30, 34), (34, 50), (52, 55)]:
+        path = KNOWN + np.arange(start, stop)
+        adjacency[path[1:], path[:-1]] = adjacency[path[:-1], path[1:]] = 1
+    system, _, _ = problem(adjacency, rng)
+    whole = solver.solve(system)
+    monkeypatch.setattr(solver, "_TASK_MEMBERS", 6)
+    np.testing.assert_array_equal(solver.solve(system, n_jobs=3), whole)
+
+
+def test_stopping_short_gives_a_warning_with_the_residual():
+    rng = np.random.default_rng(1)
+    system, _, _ = problem(random_adjacency(rng), rng, joint=True)
+    with pytest.warns(ConvergenceWarning, match="residual of"):
+        solver.solve(system, tolerance=-1.0)
+
+
+@pytest.mark.parametrize(
+    ("to_known", "among"), [(1e12, 1), (1e12, 1e12), (1e4, 1), (1, 1e3), (1e-300, 1), (1, 1e-300)]
+)
+def test_a_group_with_extreme_weights_equals_the_dense_formula(to_known, among):
+    rng, adjacency = np.random.default_rng(0), np.zeros((KNOWN + 3, KNOWN + 3))
+    adjacency[:KNOWN, :KNOWN] = random_adjacency(rng, newcomers=0) * max(to_known, 1)
+    adjacency[KNOWN + np.array([0, 1, 1, 2]), [0, 0, 1, 2]] = to_known
+    adjacency[KNOWN + np.array([0, 1]), KNOWN + np.array([1, 2])] = among
+    adjacency = np.maximum(adjacency, adjacency.T)
+    system, _, parameters = problem(adjacency, rng)
+    np.testing.assert_allclose(
+        solver.solve(system), dense_states(adjacency, *parameters), atol=1e-5
+    )
