@@ -1,6 +1,6 @@
 """Names for arrays, by what they hold."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,3 +21,6 @@ Mask = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 Strings = NDArray[np.object_]
 Records = NDArray[np.void]  # Rows with named fields.
+
+# For a function that returns the kind of array that it is given.
+AnyArray = TypeVar("AnyArray", bound=NDArray[np.generic])

@@ -8,7 +8,7 @@ import numba
 from numba.core import event
 from numba.core.cpu import CPUTargetOptions
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import AnyArray
 from graphtide._core.errors import logger
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -47,7 +47,7 @@ def summing_kernel(function: F) -> F:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
-def readonly(array: Array) -> Array:
+def readonly(array: AnyArray) -> AnyArray:
     """Return a read-only view, so that memory maps and plain arrays share one compilation."""
     view = array.view()
     view.flags.writeable = False

@@ -16,7 +16,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Matrix
 
 LANES = 16
 _INT32 = ir.IntType(32)
@@ -27,7 +27,7 @@ def padded(width: int) -> int:
     return -(-width // LANES) * LANES
 
 
-def aligned_zeros(rows: int, columns: int, dtype: Any = np.float32) -> Array:
+def aligned_zeros(rows: int, columns: int, dtype: Any = np.float32) -> Matrix:
     """Return zeros that start on a cache line, so that no load straddles two."""
     size = rows * columns * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)

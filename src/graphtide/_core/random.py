@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Keys
 from graphtide._core.kernels import kernel
 
 
-def stream(*key: int) -> Array:
+def stream(*key: int) -> Keys:
     """Return the state of a stream that depends on ``key`` alone."""
     return np.random.SeedSequence(key).generate_state(1, np.uint64)
 
 
 @kernel
-def uniform(state: Array) -> float:
+def uniform(state: Keys) -> float:
     """Draw from [0, 1) by SplitMix64."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     bits = state[0]
@@ -23,6 +23,6 @@ def uniform(state: Array) -> float:
 
 
 @kernel
-def below(state: Array, count: int) -> int:
+def below(state: Keys, count: int) -> int:
     """Draw from ``range(count)``."""
     return int(uniform(state) * count)

@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Self
 
@@ -41,7 +41,8 @@ class Shared:
 
     @classmethod
     def of(cls, state: State) -> Self:
-        return cls(state.predictor, *(getattr(state.settings, f.name) for f in fields(cls)[1:]))
+        settings = state.settings
+        return cls(state.predictor, settings.unit, settings.weighted, settings.bipartite)
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ class Tables:
         """Write the parameters last, so that a save that was cut short is not taken for a model."""
         spark, arrays = self.nodes.sparkSession, io.BytesIO()
         np.savez(arrays, **self.shared.predictor._asdict())
-        settings = {f.name: getattr(self.shared, f.name) for f in fields(Shared)[1:]}
+        shared = self.shared
+        settings = {"unit": shared.unit, "weighted": shared.weighted, "bipartite": shared.bipartite}
         parameters = pa.table(
             {
                 "format": [FORMAT],

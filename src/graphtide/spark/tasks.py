@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 from scipy.special import expit
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Counts, Mask, Matrix, Rows, Vectors, Weights
 from graphtide._core.lanes import aligned_zeros
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.solver.batch import (
@@ -35,18 +35,18 @@ PLACED = "id string, vector array<float>, confidence float, split boolean, row b
 PIECES = "leader string, group string, group_size long, piece long"
 
 
-def pack_rows(table: Array) -> pa.Array:
+def pack_rows(table: Matrix) -> pa.Array:
     kind = pa.binary(4 * table.shape[1])
     content = pa.py_buffer(np.ascontiguousarray(table, "<f4"))
     return pa.FixedSizeBinaryArray.from_buffers(kind, len(table), [None, content]).cast(pa.binary())
 
 
-def pack_vectors(vectors: Array) -> pa.Array:
+def pack_vectors(vectors: Vectors) -> pa.Array:
     offsets = np.arange(len(vectors) + 1, dtype=np.int32) * vectors.shape[1]
     return pa.ListArray.from_arrays(offsets, vectors.reshape(-1))
 
 
-def _unpack_rows(rows: pa.ChunkedArray, layout: Layout, spare: int = 0, gap: int = 0) -> Array:
+def _unpack_rows(rows: pa.ChunkedArray, layout: Layout, spare: int = 0, gap: int = 0) -> Matrix:
     """Return a node table that ends in ``spare`` rows of zeros. Rows of another length raise.
 
     The rows lack the ``gap`` columns after the latent state, which become zeros too.
@@ -62,17 +62,17 @@ def _unpack_rows(rows: pa.ChunkedArray, layout: Layout, spare: int = 0, gap: int
     return table
 
 
-def _numbered(ids: pa.ChunkedArray) -> tuple[pa.Array, Array]:
+def _numbered(ids: pa.ChunkedArray) -> tuple[pa.Array, Rows]:
     """Return the distinct ids, sorted, and the position of each id among them."""
     distinct = pc.unique(ids).sort()
     return distinct, _positions(distinct, ids)
 
 
-def _positions(among: pa.Array | pa.ChunkedArray, ids: pa.ChunkedArray) -> Array:
+def _positions(among: pa.Array | pa.ChunkedArray, ids: pa.ChunkedArray) -> Rows:
     return Ids.from_arrow(among).find(Ids.from_arrow(ids))
 
 
-def _fresh_rows(predictor: Predictor, vectors: Array, degrees: Array) -> Array:
+def _fresh_rows(predictor: Predictor, vectors: Vectors, degrees: Counts) -> Matrix:
     """Return rows with latent states and node weights, and with empty sums."""
     table, layout = predictor.table_rows(vectors), predictor.layout
     table[:, layout.degree] = degrees
@@ -124,7 +124,7 @@ def place(predictor: Predictor, arcs: pa.Table, rows: pa.Table, guests: bool = F
     fellow, anchor = _positions(ids, arcs["other"]), _positions(rows["id"], arcs["other"])
     weights, tables = arcs["weight"].to_numpy(), alone(table)
 
-    def arranged(has_row: Array) -> Batch:
+    def arranged(has_row: Mask) -> Batch:
         others = fellow.copy()
         if guests and (outside := (fellow < 0) & ~has_row).any():
             others[outside] = len(ids) + _numbered(arcs["other"].filter(outside))[1]
@@ -160,7 +160,7 @@ def place(predictor: Predictor, arcs: pa.Table, rows: pa.Table, guests: bool = F
     return pa.table({"id": ids, **columns, "split": split, "row": stand_ins})
 
 
-def _stand_ins(layout: Layout, states: Array, masses: Array) -> pa.Array:
+def _stand_ins(layout: Layout, states: Vectors, masses: Weights) -> pa.Array:
     """Return rows by which newcomers act as known nodes whose neighbours are like themselves.
 
     They have a newcomer's node weight, 1, and are not marked as placed.
