@@ -1,7 +1,7 @@
-"""Embedding the grown graph again, and catching up with what was added meanwhile."""
+"""Embedding the grown graph again."""
 
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -11,17 +11,13 @@ from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.align import align
 from graphtide.data.convert import as_embedding
 from graphtide.data.embedding import Embedding
-from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
-from graphtide.depthlgp.placement.adding import plan_addition, plan_removal
-from graphtide.depthlgp.placement.arrivals import resolve
-from graphtide.depthlgp.state.snapshot import RECORD, REMOVED, Settings, Snapshot
-from graphtide.depthlgp.state.state import State, with_vector
+from graphtide.depthlgp.state.snapshot import Snapshot
 from graphtide.depthlgp.training.objectives import unit_rows
 from graphtide.embedders.methods import describe_embedder
 from graphtide.models.depthlgp import DepthLGP, estimator_for
 from graphtide.models.node2vec_plus import Node2VecPlusPlus
-from graphtide.store.clusters import carry_over
+from graphtide.store.catching_up import Outset
 
 _SAMPLE = 100_000
 
@@ -40,24 +36,6 @@ class Refresh:
     aligned: bool
     given_cosine: float | None
     inferred_cosine: float | None
-
-
-class Outset(NamedTuple):
-    """A store as it was when a refresh began."""
-
-    graph: Graph
-    embedding: Embedding
-    removed: Ids
-    settings: Settings
-    version: int
-
-
-def outset(state: State) -> Outset:
-    return Outset(state.graph(), state.embedding(), _removed(state), state.settings, state.version)
-
-
-def _removed(state: State) -> Ids:
-    return state.ids.take(np.flatnonzero(state.all_records()["status"] == REMOVED))
 
 
 def refit(
@@ -120,57 +98,6 @@ def _with_isolated(new: Embedding, old: Outset) -> Embedding:
         return new
     ids = Ids.join([new.id_table, old.embedding.id_table.take(rows)])
     return Embedding.from_parts(ids, np.vstack([new.vectors, old.embedding.vectors[rows]]))
-
-
-def catch_up(snapshot: Snapshot, old: Outset, current: State, n_jobs: int) -> Snapshot:
-    """Bring a model fitted at ``old`` up to the store's present nodes and edges."""
-    if current.settings.space != old.settings.space:
-        raise InputError("Another refresh finished first, so this one was dropped.")
-    if current.version != old.version:
-        state, graph = State(snapshot), current.graph()
-        gone = state.ids.find(_removed_since(old.graph, graph, current, old.version))
-        state.apply(plan_removal(state, np.unique(gone[gone >= 0])))
-        arrivals = resolve(state, graph.edge_list(), timed=True, n_jobs=n_jobs)
-        state.apply(plan_addition(state, arrivals, n_jobs=n_jobs)[0])
-        snapshot = state.snapshot(purge=True, n_jobs=n_jobs)
-    snapshot = carry_over(current, snapshot, n_jobs=n_jobs)
-    version = current.version + 1
-    snapshot.records["version"] = np.where(with_vector(snapshot.records), version, 0)
-    return _with_tombstones(snapshot, _removed(current)).with_settings(
-        version=version,
-        oldest_version=version,
-        edited=current.edited,
-        space=current.settings.space + 1,
-    )
-
-
-def _with_tombstones(snapshot: Snapshot, removed: Ids) -> Snapshot:
-    records = np.zeros(len(removed), RECORD)
-    records["status"] = REMOVED
-    return replace(
-        snapshot,
-        ids=Ids.join([snapshot.ids, removed]),
-        records=np.concatenate([snapshot.records, records]),
-        starts=np.pad(snapshot.starts, (0, len(removed)), "edge"),
-    )
-
-
-def _removed_since(then: Graph, now: Graph, current: State, version: int) -> Ids:
-    """Return the nodes that were removed after ``version``, even if they have since come back."""
-    rows = now.id_table.find(then.id_table)
-    edges = then.adjacency.tocoo()
-    both = np.flatnonzero((rows[edges.row] >= 0) & (rows[edges.col] >= 0))
-    gone = rows < 0
-    if len(both):
-        weights = now.adjacency[rows[edges.row[both]], rows[edges.col[both]]]
-        bereft = np.unique(edges.row[both[weights < edges.data[both]]])
-        records = current.records.take(current.ids.find(then.id_table.take(bereft)))
-        gone[bereft] = (records["version"] > version) | ~with_vector(records)
-    records = current.all_records()
-    lost = (records["status"] == REMOVED) | ((records["version"] > version) & ~with_vector(records))
-    return Ids.join(
-        [then.id_table.take(np.flatnonzero(gone)), current.ids.take(np.flatnonzero(lost))]
-    )
 
 
 def movement(old: Embedding, new: Embedding) -> tuple[float | None, float | None]:

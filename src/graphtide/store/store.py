@@ -21,6 +21,7 @@ from graphtide.depthlgp.state.snapshot import REMOVED, WAITING, Snapshot
 from graphtide.depthlgp.state.state import State
 from graphtide.io.tables.table import shown
 from graphtide.store.access import Access
+from graphtide.store.catching_up import catch_up, outset
 from graphtide.store.changes import Changes, changes_since
 from graphtide.store.clusters import fit_clusters, saved_clustering, with_clusters
 from graphtide.store.search import search, searchable
@@ -214,10 +215,10 @@ class Store:
 
         self._access.verify()
         with self._access as state:
-            old = refresh.outset(state)
+            old = outset(state)
         run = {"n_jobs": self._n_jobs, "verbose": self._verbose}
         fitted, aligned = refresh.refit(old, vectors, embedder, rotate=align, **run)
-        new = self._access.rewrite(lambda state: refresh.catch_up(fitted, old, state, self._n_jobs))
+        new = self._access.rewrite(lambda state: catch_up(fitted, old, state, self._n_jobs))
         cosines = refresh.movement(old.embedding, new.embedding())
         return refresh.Refresh(new.version, new.settings.space, aligned, *cosines)
 

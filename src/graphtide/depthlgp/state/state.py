@@ -16,7 +16,8 @@ from graphtide.data.ids import Ids
 from graphtide.depthlgp.solver.batch import Batch
 from graphtide.depthlgp.solver.table import Layout, add_neighbors
 from graphtide.depthlgp.state.change import Change
-from graphtide.depthlgp.state.layered import Layered, LayeredEdges, LayeredIds
+from graphtide.depthlgp.state.edges import LayeredEdges
+from graphtide.depthlgp.state.layered import Layered, LayeredIds
 from graphtide.depthlgp.state.snapshot import GIVEN, INFERRED, REMOVED, Snapshot, compute_sums
 
 _BLOCK = 1 << 16
