@@ -11,16 +11,19 @@ from typer.core import TyperCommand, TyperOption
 from graphtide import __version__
 from graphtide._core.errors import InputError, logger
 from graphtide._core.progress import console
-from graphtide.cli.cluster import cluster
-from graphtide.cli.demo import demo
-from graphtide.cli.evaluate import evaluate
-from graphtide.cli.fitting import embed, fit, refresh
-from graphtide.cli.inspecting import export, info, similar
+from graphtide.cli.commands.cluster import cluster
+from graphtide.cli.commands.demo import demo
+from graphtide.cli.commands.evaluate import evaluate
+from graphtide.cli.commands.export import export
+from graphtide.cli.commands.fit import embed, fit, refresh
+from graphtide.cli.commands.info import info
+from graphtide.cli.commands.place import add, predict
+from graphtide.cli.commands.remove import compact, remove
+from graphtide.cli.commands.search import similar
+from graphtide.cli.commands.serve import serve
 from graphtide.cli.interruption import interruptible
 from graphtide.cli.messages import Notes, for_commands
 from graphtide.cli.options import Command
-from graphtide.cli.placing import add, compact, predict, remove
-from graphtide.cli.serve import serve
 
 
 class _Command(TyperCommand):
@@ -106,10 +109,7 @@ def run(arguments: list[str]) -> None:
     logger.addHandler(notes)
     try:
         with interruptible():
-            app(
-                _quiet_first(arguments),
-                prog_name="graphtide",
-            )
+            app(_quiet_first(arguments), prog_name="graphtide")
     except InputError as error:
         _fail(error, 2)
     except OSError as error:

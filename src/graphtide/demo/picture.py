@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
+from graphtide._core.arrays import Strings, Values, Vectors
 from graphtide._core.atomic import atomic_file
-from graphtide._core.checks import Array
 from graphtide.evaluation.scores import directions
 from graphtide.reports.layout import lay_out
 
@@ -17,9 +17,9 @@ _MOST_OLD = 1200
 
 def draw_newcomers(
     path: Path,
-    old: tuple[Array, Array],
-    new: tuple[Array, Array],
-    fidelity: Mapping[str, Array],
+    old: tuple[Vectors, Strings],
+    new: tuple[Vectors, Strings],
+    fidelity: Mapping[str, Values],
 ) -> None:
     """Draw vectors coloured by label, and each method's cosines with the rerun."""
     some = np.random.default_rng(0).permutation(len(old[0]))[:_MOST_OLD]

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Strings, Vectors
 from graphtide._core.errors import logger
 from graphtide.clustering.estimator import FokkerPlanckClustering
 from graphtide.data.align import align
@@ -30,7 +30,7 @@ from graphtide.reports.cluster_plot import draw_clusters
 _LAST_OLD_DAY = 90
 
 
-def _neighbor_mean(edges: pd.DataFrame, vectors: Embedding, ids: Array) -> tuple[Array, float]:
+def _neighbor_mean(edges: pd.DataFrame, vectors: Embedding, ids: Strings) -> tuple[Vectors, float]:
     """Return the backtest's LocalAvg of these newcomers, and its time from a ready matrix."""
     graph = Graph(edges)
     rows, known = rows_of(vectors, graph)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Mask
 
 _TOPICS = ("art", "food", "games", "music", "science", "sport", "tech", "travel")
 _STRAY = 0.06  # The share of follows that leave a user's own topic.
@@ -25,7 +25,7 @@ def growing_graph(n_users: int = 3000, n_pages: int = 1000, seed: int = 0) -> Gr
     """
     rng = np.random.default_rng(seed)
     count = n_users + n_pages
-    is_page: Array = rng.permutation(count) < n_pages
+    is_page: Mask = rng.permutation(count) < n_pages
     topics = rng.integers(len(_TOPICS), size=count)
     days = np.arange(count) * 100 // count + 1
     founders = np.arange(4 * len(_TOPICS))  # Each topic starts with two users and two pages.

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from graphtide._core.arrays import Labels, Matrix
 from graphtide._core.atomic import PathLike, atomic_file, check_destination
-from graphtide._core.checks import Array
 from graphtide._core.errors import InputError, counted
 from graphtide.clustering.estimator import FokkerPlanckClustering
 from graphtide.clustering.graphs.points import PointAffinity
@@ -42,7 +42,7 @@ def draw_clusters(
         figure.savefig(file, format=format)
 
 
-def _colors(labels: Array) -> Array:
+def _colors(labels: Labels) -> Matrix:
     from matplotlib import colormaps
 
     paired = colormaps["tab20"](np.r_[0:14:2, 16:20:2, 1:14:2, 17:20:2])  # Grey is for the tree.

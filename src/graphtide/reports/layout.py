@@ -3,10 +3,10 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Vectors
 
 
-def lay_out(rows: Array) -> Array:
+def lay_out(rows: Vectors) -> Vectors:
     """Return two coordinates for each of up to a few thousand rows."""
     from sklearn.manifold import TSNE
 

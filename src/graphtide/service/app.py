@@ -15,8 +15,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from graphtide import __version__
 from graphtide.service import operations, schema
 from graphtide.service.gate import Gate, check_query, read_json
-from graphtide.service.lanes import Lane
 from graphtide.service.metrics import Metrics
+from graphtide.service.queues import StoreQueue
 from graphtide.service.replies import Refusal, reply
 from graphtide.service.settings import Settings
 from graphtide.store.store import Store
@@ -56,7 +56,7 @@ def _described(model: type, *statuses: int, body: type[schema.Edges] | None = No
 
 def create_app(settings: Settings) -> ASGIApp:
     """Open the store, and return the application that serves it."""
-    quick, reads, writes = lanes = [Lane(settings) for _ in range(3)]
+    quick, reads, writes = queues = [StoreQueue(settings) for _ in range(3)]
     operations.warm_up(quick.store)
     metrics = Metrics()
     placer = operations.Placer(settings, metrics)
@@ -64,8 +64,8 @@ def create_app(settings: Settings) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
-        for lane in lanes:
-            lane.close()
+        for queue in queues:
+            queue.close()
 
     app = FastAPI(
         title="graphtide",

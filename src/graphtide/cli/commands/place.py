@@ -1,17 +1,20 @@
-"""`predict`, `add`, `remove` and `compact`: the daily work on a model."""
+"""`predict` and `add`: vectors for newcomers."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from graphtide._core.errors import InputError, counted, logger
 from graphtide.cli.options import Edges, Jobs, Json, Model, Options
+from graphtide.cli.output import check_streams, print_json, refuse_overwrite
 from graphtide.cli.reading import reads_batch
-from graphtide.cli.shared import check_streams, deliver, print_json, refuse_overwrite
 
 if TYPE_CHECKING:
+    from graphtide.data.embedding import Placement
     from graphtide.io.records import EdgeList
     from graphtide.store.store import Store
+
+_LISTED = 5
 
 Output = Annotated[
     str | None,
@@ -59,7 +62,7 @@ def predict(
 
     with Store(model, n_jobs=jobs) as store:
         placed = store.predict(_batch(store, edges, output, as_json, read), joint=joint)
-    deliver(placed, output, as_json)
+    _deliver(placed, output, as_json)
 
 
 @reads_batch
@@ -88,42 +91,34 @@ def add(
             check_ids(store.predict(batch).id_table.to_arrow(), output, format)
         placed, version, space = store._add(batch, revise)
         try:
-            deliver(placed, output, as_json, version=version, space=space)
+            _deliver(placed, output, as_json, version=version, space=space)
         except (InputError, OSError):
             logger.warning("The batch is stored. For its vectors, add it again with another -o.")
             raise
         logger.info("The store is at version %d.", version)
 
 
-def remove(
-    model: Model,
-    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Nodes to remove.")],
-    as_json: Json = False,
-) -> None:
-    """Take nodes and their edges out. `compact --purge` then erases every trace of them."""
-    from graphtide.store.store import Store
-
-    with Store(model) as store:
-        count, version = store._remove(ids)
-    logger.info("Removed %s. The store is at version %d.", counted(count, "node"), version)
+def _deliver(placed: "Placement", output: str | None, as_json: bool, **more: Any) -> None:
+    """Write vectors to ``output`` or stdout, and say how many were placed."""
+    if output or not as_json:
+        placed.save(output or "-")
+    confidence = float(placed.confidence.mean()) if len(placed) else None
+    unplaced = placed.unplaced.tolist()
+    logger.info(
+        "Placed %s%s.%s",
+        counted(len(placed), "node"),
+        "" if confidence is None else f", with a mean confidence of {confidence:.2f}",
+        f" Wrote {output}." if output not in (None, "-") else "",
+    )
+    if not len(placed) and not unplaced:
+        logger.info("The edges name no new node. For stored vectors, use `graphtide export`.")
+    if unplaced:
+        listed = ", ".join(repr(node[:40]) for node in unplaced[:_LISTED])
+        more_ids = ", ... (--json lists all)" if len(unplaced) > _LISTED else ""
+        count = counted(len(unplaced), "node is", "nodes are")
+        logger.warning("%s unplaced, with no path to a known node: %s%s", count, listed, more_ids)
+        if not len(placed):
+            logger.warning("If that is a surprise, check that ids are spelled as in the model.")
     if as_json:
-        print_json({"removed": count, "version": version})
-
-
-def compact(
-    model: Model,
-    purge: Annotated[
-        bool, typer.Option("--purge", help="Also forget the ids of removed nodes.")
-    ] = False,
-    jobs: Jobs = None,
-    as_json: Json = False,
-) -> None:
-    """Fold the journal into the arrays now. This also happens by itself."""
-    from graphtide.store.store import Store
-
-    with Store(model, n_jobs=jobs) as store:
-        store.compact(purge=purge)
-        version = store.version
-    logger.info("Compacted %s. The store is at version %d.", model, version)
-    if as_json:
-        print_json({"version": version})
+        summary = {"placed": len(placed), "mean_confidence": confidence, "unplaced": unplaced}
+        print_json(summary | more)

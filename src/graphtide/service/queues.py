@@ -20,7 +20,7 @@ from graphtide.store.store import Store
 R = TypeVar("R")
 
 
-class Lane:
+class StoreQueue:
     """A store, and a thread with a bounded queue. Tasks take the store as their first argument."""
 
     def __init__(self, settings: Settings) -> None:
@@ -48,7 +48,7 @@ class Lane:
         return isinstance(error, DamagedError)
 
     async def submit(self, task: Callable[..., R], *arguments: Any, field: str = "id") -> R:
-        """Run a task on the lane's thread, unless too many are waiting for it."""
+        """Run a task on the queue's thread, unless too many are waiting for it."""
         if self._room == 0:
             raise Refusal(503, "Too many requests are waiting; send this one again shortly.")
         self._room -= 1

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from graphtide._core.errors import InputError, logger
-from graphtide.cli.fitting import Vectors, build_embedder, build_model, embeds, refuse_both
+from graphtide.cli.estimators import Vectors, build_embedder, build_model, embeds, refuse_both
 from graphtide.cli.options import Edges, Jobs, Json, Options, Seed
+from graphtide.cli.output import print_json
 from graphtide.cli.reading import read_vectors, reads_graph, reads_vectors
-from graphtide.cli.shared import print_json
 
 if TYPE_CHECKING:
     from graphtide.data.graph import Graph

@@ -3,74 +3,15 @@
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from graphtide._core.errors import InputError, counted, logger
-from graphtide.cli.options import Edges, Jobs, Json, Model, Options, Seed, option_group
+from graphtide.cli.estimators import Vectors, build_embedder, build_model, embeds, refuse_both
+from graphtide.cli.options import Edges, Jobs, Json, Model, Options, Seed
+from graphtide.cli.output import check_streams, print_json, refuse_overwrite, refuse_stdout
 from graphtide.cli.reading import read_vectors, reads_graph, reads_vectors
-from graphtide.cli.shared import check_streams, print_json, refuse_overwrite, refuse_stdout
-
-_PANEL = "Embedding"
-
-
-def _embedder_option(kind: type, *flags: str, text: str, default: str) -> Any:
-    option = typer.Option(*flags, help=text, show_default=default, rich_help_panel=_PANEL)
-    return Annotated[kind | None, option]
-
-
-embeds = option_group(
-    "embedding",
-    method=_embedder_option(
-        str, "--method", text="node2vec, line, grarep or node2vec++.", default="node2vec"
-    ),
-    n_components=_embedder_option(int, "--dimensions", "-d", text="Vector length.", default="128"),
-    n_walks=_embedder_option(int, "--walks", text="Walks from each node.", default="10"),
-    walk_length=_embedder_option(int, "--walk-length", text="Nodes in a walk.", default="80"),
-    window=_embedder_option(int, "--window", text="Reach along a walk.", default="10"),
-    p=_embedder_option(float, "-p", text="Below 1, walks stay near their start.", default="1"),
-    q=_embedder_option(float, "-q", text="Below 1, walks head outwards.", default="1"),
-    order=_embedder_option(
-        str, "--order", text="line: 1, 2 or both. grarep: the longest walk.", default="both; 4"
-    ),
-    n_samples=_embedder_option(int, "--samples", text="line: edges to draw.", default="by size"),
-    n_landmarks=_embedder_option(
-        int, "--landmarks", text="grarep: columns to keep.", default="a gigabyte's worth"
-    ),
-)
-
-Vectors = Annotated[
-    str | None,
-    typer.Option("--vectors", metavar="FILE", help="Vectors from any tool.", show_default=False),
-]
-
-
-def build_embedder(embedding: Options, seed: int, jobs: int | None) -> Any:
-    """Return the embedder that the options of `embeds` describe."""
-    from graphtide.embedders.methods import make_embedder
-
-    options = {"method": "node2vec", **embedding}
-    if str(options.get("order")).isdecimal():
-        options["order"] = int(options["order"])
-    return make_embedder(**options, random_state=seed, n_jobs=jobs, verbose=True)
-
-
-def build_model(objective: str, recipe: str, embedder: Any, seed: int, jobs: int | None) -> Any:
-    """Return the estimator that places newcomers, having checked its options."""
-    from graphtide.models.depthlgp import DepthLGP, FittedModel
-
-    if isinstance(embedder, FittedModel) and (objective, recipe) == ("vectors", "default"):
-        return embedder
-    run: Options = {"random_state": seed, "n_jobs": jobs, "verbose": True}
-    model = DepthLGP(objective=objective, recipe=recipe, embedder=embedder, **run)
-    model._recipe()
-    return model
-
-
-def refuse_both(vectors: str | None, embedding: Options) -> None:
-    if vectors is not None and embedding:
-        raise InputError("Give --vectors, or --method and its options, but not both.")
 
 
 @reads_graph

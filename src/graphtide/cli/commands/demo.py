@@ -1,4 +1,4 @@
-"""`graphtide demo`: the whole story on a generated graph."""
+"""`graphtide demo`: a tour on a generated graph."""
 
 import shlex
 from itertools import count
@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from graphtide.cli.options import Jobs, Json, Seed
-from graphtide.cli.shared import print_json, refuse_stdout
+from graphtide.cli.output import print_json, refuse_stdout
 
 _NAME = "graphtide-demo"
 _STEPS = (
@@ -29,7 +29,7 @@ def demo(
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Run the whole story on a generated, growing graph, and keep the files.
+    """Try everything on a generated, growing graph, and keep the files.
 
     It embeds the graph's past, places the newcomers, and compares them with a plain average and
     with embedding everything again.

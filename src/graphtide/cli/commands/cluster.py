@@ -9,7 +9,7 @@ import typer
 from graphtide._core.errors import InputError, counted, logger
 from graphtide.cli import reading
 from graphtide.cli.options import Jobs, Json, Seed
-from graphtide.cli.shared import check_streams, print_json, refuse_overwrite
+from graphtide.cli.output import check_streams, print_json, refuse_overwrite
 
 if TYPE_CHECKING:
     from graphtide.clustering.estimator import FokkerPlanckClustering

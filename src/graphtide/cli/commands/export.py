@@ -1,0 +1,88 @@
+"""`graphtide export`: vectors, changes or the graph as files."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from graphtide._core.errors import InputError, counted, logger
+from graphtide.cli.options import Json, Model
+from graphtide.cli.output import check_streams, print_json
+
+
+def export(
+    model: Model,
+    output: Annotated[
+        str,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="File to write, in the format of its extension, or - for stdout.",
+        ),
+    ],
+    since: Annotated[
+        int | None,
+        typer.Option(metavar="VERSION", min=0, help="Only what changed after this version."),
+    ] = None,
+    removed: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="With --since, the table of removed ids.",
+            show_default="NAME.removed.tsv, beside the output",
+        ),
+    ] = None,
+    edges: Annotated[bool, typer.Option("--edges", help="Write the graph instead.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write a model's vectors, what changed in them, or its graph.
+
+    The note and `--json` give the version to pass as `--since` next time.
+    """
+    from graphtide.io.write import check_output, write_table
+    from graphtide.store.changes import changes_since
+    from graphtide.store.store import Store
+
+    check_streams(output, as_json)
+    if edges and since is not None:
+        raise InputError("--since lists vectors, not edges; leave out --since or --edges.")
+    check_output(output, "edges" if edges else "vectors")
+    if removed is not None and since is None:
+        raise InputError("--removed needs --since.")
+    if since is not None and (removed := removed or _removed_beside(output)):
+        if Path(removed).resolve() == Path(output).resolve():
+            raise InputError("--removed needs a file of its own.")
+        check_streams(removed, as_json)
+        check_output(removed, "table")
+    with Store(model) as store:
+        store._access.verify()
+        with store._access as state:
+            summary: dict[str, Any] = {"version": state.version, "space": state.settings.space}
+            changes = None if since is None else changes_since(state, since)
+            content = changes.upserts if changes else state.graph() if edges else state.embedding()
+    if changes and len(changes.removed) and removed is None:
+        raise InputError("Nodes were removed too; name a file for their ids with --removed.")
+    content.save(output)
+    count, noun = (content.n_edges, "edge") if edges else (len(content), "vector")  # type: ignore[union-attr, arg-type]
+    summary[f"{noun}s"] = count
+    wrote = f"{counted(count, noun)} to {'stdout' if output == '-' else output}"
+    if changes and removed:
+        write_table(removed, {"id": changes.removed})
+        summary["removed"] = changes.removed.tolist()
+        wrote += f" and {counted(len(changes.removed), 'removed id')} to {removed}"
+    logger.info("Wrote %s, as of version %d.", wrote, summary["version"])
+    if as_json:
+        print_json(summary)
+
+
+def _removed_beside(output: str) -> str | None:
+    """Return NAME.removed.tsv for NAME.parquet or NAME.csv.gz, and None for a stream."""
+    from graphtide.io.source import split_suffix
+
+    path = Path(output)
+    if output == "-" or (path.exists() and not path.is_file()):
+        return None
+    return str(
+        (path.with_suffix("") if split_suffix(output)[1] else path).with_suffix(".removed.tsv")
+    )

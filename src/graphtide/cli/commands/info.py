@@ -1,0 +1,102 @@
+"""`graphtide info`: what a model or a file holds."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from graphtide.cli.options import Json, Options
+from graphtide.cli.output import print_json
+from graphtide.cli.reading import reads_graph
+
+
+@reads_graph
+def info(
+    path: Annotated[
+        str, typer.Argument(metavar="MODEL|FILE", help="A model, or a file of edges or vectors.")
+    ],
+    as_json: Json = False,
+    *,
+    read: Options,
+) -> None:
+    """Describe a model and check it for damage, or show how a file is read."""
+    from graphtide.storage.folder import is_model
+
+    if is_model(Path(path)):
+        from graphtide.store.store import Store
+
+        with Store(path) as store:
+            store._access.verify()
+            summary = {"kind": "model", **store.info()}
+    else:
+        summary = _file_summary(path, read)
+    if as_json:
+        print_json(summary)
+        return
+    lines = _model_lines(summary) if summary["kind"] == "model" else summary
+    for name, value in lines.items():
+        if value is not None:
+            print(f"{name.replace('_', ' ').capitalize():<16}{_in_words(value)}")
+
+
+def _file_summary(path: str, read: Options) -> dict[str, Any]:
+    import numpy as np
+    from scipy.sparse.csgraph import connected_components
+
+    from graphtide.data.convert import read_either
+    from graphtide.data.embedding import Embedding
+
+    found = read_either(path, **read)
+    if isinstance(found, Embedding):
+        return {
+            "kind": "vectors",
+            "nodes": len(found),
+            "dimensions": found.vectors.shape[1],
+            "inferred": int(found.inferred.sum()),
+            "first_ids": [found.id_table[row] for row in range(min(len(found), 3))],
+        }
+    degrees = np.diff(found.adjacency.indptr)
+    return {
+        "kind": "edges",
+        "nodes": found.n_nodes,
+        "edges": found.n_edges,
+        "isolated": int(np.sum(degrees == 0)),
+        "components": int(connected_components(found.adjacency.copy(), directed=False)[0]),
+        "largest_degree": int(degrees.max(initial=0)),
+        "weighted": found.weighted,
+        "timed": found.times is not None,
+        "first_ids": [found.id_table[row] for row in range(min(found.n_nodes, 3))],
+    }
+
+
+def _model_lines(summary: dict[str, Any]) -> dict[str, Any]:
+    from graphtide.store.summary import REFRESH_SHARE
+
+    def settings(options: dict[str, Any]) -> str:
+        return ", ".join(f"{name}={value}" for name, value in options.items() if value is not None)
+
+    trend = " -> ".join(f"{value:.2f}" for value in summary["confidence_trend"])
+    share = f"{REFRESH_SHARE:.0%} of the vectors are inferred"
+    lines = {name: summary[name] for name in ("kind", "nodes", "edges", "dimensions")}
+    lines["inferred"] = f"{summary['inferred']:,} ({summary['inferred_share']:.1%})"
+    lines["confidence"] = f"{trend} (oldest to newest)" if "->" in trend else trend or None
+    if summary["waiting"]:
+        lines["waiting"] = f"{summary['waiting']:,} (no vector until linked to a known node)"
+    lines |= {name: summary[name] or None for name in ("removed", "clusters")}
+    lines["version"] = f"{summary['version']} (rises with each change)"
+    lines["space"] = f"{summary['space']} (rises with each refresh)"
+    lines |= {name: summary[name] for name in ("weight_unit", "bipartite")}
+    lines["options"] = settings(summary["options"])
+    lines["vectors_from"] = settings(summary["embedder"] or {}) or "another tool"
+    lines["refresh"] = (
+        f"advised: over {share}" if summary["refresh_advised"] else f"not needed until {share}"
+    )
+    return lines
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return ", ".join(repr(item[:40]) for item in value)
+    return f"{value:,}" if isinstance(value, int) else str(value)
