@@ -1,4 +1,9 @@
-"""Defaults that make commands and the manual's code quick, where quality is not under test."""
+"""Small tables as text, and defaults that make training quick where quality is not under test."""
+
+import io
+from pathlib import Path
+
+import pandas as pd
 
 import graphtide as gt
 
@@ -16,3 +21,12 @@ def train_briefly(monkeypatch):
     for name, options in DEFAULTS.items():
         for option, value in options.items():
             monkeypatch.setitem(getattr(gt, name).__init__.__kwdefaults__, option, value)
+
+
+def write(name, text):
+    Path(name).write_text(text.replace("; ", "\n").replace(" ", "\t") + "\n")
+    return name
+
+
+def table(text):
+    return pd.read_csv(io.StringIO(text), sep="\t", dtype={"id": str}, keep_default_na=False)

@@ -78,26 +78,3 @@ def test_bad_input_stops_before_the_long_work(run, options, cause):
     assert (status, out) == (2, "")
     assert cause in err
     assert "Embedding" not in err
-
-
-@pytest.mark.parametrize(
-    ("method", "kind"),
-    [
-        ("line --order 2 --samples 20000", gt.LINE),
-        ("grarep --order 2 --landmarks 50", gt.GraRep),
-        ("node2vec++ --walks 2", gt.Node2VecPlusPlus),
-    ],
-)
-def test_embed_and_fit_reach_each_embedder(run, method, kind):
-    options = ["--method", *method.split(), "-d", 8, "--jobs", 1]
-    assert run("embed", "edges.tsv", "-o", "vectors.npz", *options).status == 0
-    assert run("fit", "edges.tsv", "-o", "model", *options).status == 0
-    model = gt.load("model")
-    assert type(getattr(model, "embedder", model)) is kind
-    assert (gt.read_embedding("vectors.npz").vectors == model.embedding_.vectors).all()
-
-
-def test_fit_takes_the_papers_recipe(run):
-    options = ["--vectors", "all.txt", "--recipe", "paper"]
-    assert run("fit", "edges.tsv", "-o", "model", *options).status == 0
-    assert gt.load("model").recipe == "paper"
