@@ -82,7 +82,7 @@ def batches_in(store):
 
 def check(folder, expected):
     with gt.Store(folder) as store:
-        store._access.verify()
+        store.verify()
         held = batches_in(store)
     assert expected <= held
     return held

@@ -268,3 +268,26 @@ def test_saved_clusters_reach_newcomers_and_keep_their_ids(embedded, graph):
             now = clusters(store.export())
             assert now["x0"] == 2
             assert np.mean([now[node] == first[node] for node in first]) > 0.9
+
+
+def test_a_write_names_its_version_and_space(tri):
+    with gt.Store(tri) as store:
+        added = pickle.loads(pickle.dumps(store.add(edges("x a; p q"))))
+        assert (added.version, added.space, added.unplaced.tolist()) == (1, 1, ["p", "q"])
+        assert [vars(store.remove(["x", "p"])) for _ in range(2)] == [
+            {"count": count, "version": 2, "space": 1} for count in (2, 0)
+        ]
+
+
+def test_pinned_reads_see_one_version(tri):
+    with gt.Store(tri) as store, gt.Store(tri) as writer:
+        assert not store.is_behind()
+        with store.pinned():
+            writer.add(edges("x a"))
+            assert (store.version, len(store.export())) == (0, 6)
+            with pytest.raises(gt.InputError, match="pinned"):
+                store.add(edges("y a"))
+        assert store.is_behind()
+        assert (store.version, store.is_behind()) == (1, False)
+        writer.compact()
+        assert store.is_behind()

@@ -148,6 +148,10 @@ class Journal:
             row = version * 1024 + number, zlib.crc32(part), part
             self._execute("INSERT INTO changes VALUES (?, ?, ?)", *row)
 
+    def last_version(self) -> int:
+        """Return the version of the last change, or 0 if there is none."""
+        return (self._execute("SELECT max(position) FROM changes")[0][0] or 0) // 1024
+
     def after(self, version: int) -> list[bytes]:
         """Return the changes that follow ``version``, in order."""
         changes: list[bytes] = []

@@ -26,7 +26,10 @@ _LARGE_CHANGE = 5_000  # Edges from which applying a change is worth a thread.
 
 
 class Access:
-    """``with access as state`` gives a reader the latest state, which then stays as it is."""
+    """``with access as state`` gives a reader the latest state, which then stays as it is.
+
+    A block inside another sees the same state.
+    """
 
     def __init__(self, folder: Path, n_jobs: int) -> None:
         self._view: View | None = View.open(folder)
@@ -34,16 +37,20 @@ class Access:
         self._state_lock, self._write_lock = threading.RLock(), threading.RLock()
         self._writer: tuple[View, Journal] | None = None
         self._failed_at = 0
+        self._readers: list[int] = []  # The thread that holds the state, once for each block.
 
     def __enter__(self) -> State:
         self._state_lock.acquire()
         try:
-            return self._latest().state
+            view = self._view if self._readers and self._view else self._latest()
         except BaseException:
             self._state_lock.release()
             raise
+        self._readers.append(threading.get_ident())
+        return view.state
 
     def __exit__(self, *_: object) -> None:
+        self._readers.pop()
         self._state_lock.release()
 
     def _latest(self) -> View:
@@ -56,7 +63,21 @@ class Access:
             return self._view
 
     def verify(self) -> None:
-        self._latest().verify()
+        with self:
+            view = self._view
+        assert view is not None
+        view.verify()
+
+    def is_behind(self) -> bool:
+        with self._state_lock:
+            return self._view is None or self._view.is_behind()
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        if threading.get_ident() in self._readers:
+            raise InputError("A store cannot be changed inside `pinned`; end that block first.")
+        with self._write_lock:
+            yield
 
     def _lock_folder(self, stack: ExitStack) -> tuple[View, Journal]:
         """Wait for the current generation's journal, and leave its transaction on ``stack``."""
@@ -80,7 +101,7 @@ class Access:
     @contextmanager
     def changing(self) -> Iterator[tuple[State, Callable[[Change], None]]]:
         """Yield the latest state, and a function that makes one change durable and applies it."""
-        with self._write_lock:
+        with self._turn_to_write():
             with ExitStack() as transaction:
                 view, journal = self._lock_folder(transaction)
 
@@ -103,7 +124,7 @@ class Access:
 
     def rewrite(self, build: Callable[[State], Snapshot]) -> State:
         """Switch to the generation that ``build`` makes from the latest state, and return it."""
-        with self._write_lock, ExitStack() as transaction:
+        with self._turn_to_write(), ExitStack() as transaction:
             view, _ = self._lock_folder(transaction)
             view.verify()  # Or damage would get a fresh checksum.
             snapshot = build(view.state)
@@ -141,7 +162,7 @@ class Access:
             self._writer = None
 
     def close(self, *, tidy: bool) -> None:
-        with self._write_lock:
+        with self._turn_to_write():
             try:
                 if tidy and self._writer and self._writer[0].is_current():
                     self._fold_beyond(self._writer[0], *_ON_CLOSE)

@@ -5,51 +5,69 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Rows, Values
+from graphtide._core.errors import InputError
+from graphtide.data.convert import as_ids
 from graphtide.data.embedding import Embedding
-from graphtide.data.similarity import rows_among, top_cosines
+from graphtide.data.similarity import check_query, rows_among, top_cosines
 from graphtide.depthlgp.state.state import State, with_vector
+from graphtide.store.nodes import placed_rows
 
 
 class Searchable(NamedTuple):
     """The snapshot's vectors, the rows of those that are outdated, and the vectors set since."""
 
     base: Embedding
-    outdated: Array
+    outdated: Rows
     recent: Embedding
-    recent_rows: Array
+    recent_rows: Rows
 
 
-def searchable(state: State) -> Searchable:
-    """Return a view of the vectors that stays valid while the state changes."""
-    if "searchable" not in state.cache:
-        rows = state.records.changed()
-        records = state.records.take(rows)
-        newer = records["version"] > state.settings.version
-        recent = rows[newer & with_vector(records)]
-        outdated = rows[newer & (rows < len(state.base_embedding))]
-        view = Searchable(state.base_embedding, outdated, state.embedding(recent), recent)
-        state.cache["searchable"] = view
-    return state.cache["searchable"]  # type: ignore[no-any-return]
+def _searchable(state: State) -> Searchable:
+    rows = state.records.changed()
+    records = state.records.take(rows)
+    newer = records["version"] > state.settings.version
+    recent = rows[newer & with_vector(records)]
+    outdated = rows[newer & (rows < len(state.base_embedding))]
+    return Searchable(state.base_embedding, outdated, state.embedding(recent), recent)
 
 
-def search(
-    view: Searchable, query: Array, k: int, among: str | Iterable[Any] | None, exclude: Array
-) -> list[tuple[str, float]]:
-    """Return the best ``k`` ids and cosines, leaving out the state's rows ``exclude``."""
-    among = among if among is None or isinstance(among, str) else list(among)
-    hidden = (
-        np.concatenate([view.outdated, exclude[exclude < len(view.base)]]),
-        np.flatnonzero(np.isin(view.recent_rows, exclude)) if len(view.recent) else None,
-    )
-    found: list[tuple[str, float]] = []
-    for part, skipped in zip((view.base, view.recent), hidden, strict=True):
-        if len(part):
-            allowed = rows_among(part.id_table, among)
-            rows, cosines = top_cosines(
-                part.vectors, part.inverse_norms, query, k, among=allowed, exclude=skipped
-            )
-            found += zip(
-                map(part.id_table.__getitem__, rows.tolist()), cosines.tolist(), strict=True
-            )
-    return sorted(found, key=lambda pair: -pair[1])[:k]
+class Search(NamedTuple):
+    """A query that stays valid while the state changes. ``exclude`` are rows of the state."""
+
+    vectors: Searchable
+    query: Values
+    exclude: Rows
+
+    def best(self, k: int, among: str | Iterable[Any] | None) -> list[tuple[str, float]]:
+        """Return the best ``k`` ids and their cosines."""
+        view, query, exclude = self
+        among = among if among is None or isinstance(among, str) else list(among)
+        hidden = (
+            np.concatenate([view.outdated, exclude[exclude < len(view.base)]]),
+            np.flatnonzero(np.isin(view.recent_rows, exclude)) if len(view.recent) else None,
+        )
+        found: list[tuple[str, float]] = []
+        for part, skipped in zip((view.base, view.recent), hidden, strict=True):
+            if len(part):
+                allowed = rows_among(part.id_table, among)
+                rows, cosines = top_cosines(
+                    part.vectors, part.inverse_norms, query, k, among=allowed, exclude=skipped
+                )
+                ids = map(part.id_table.__getitem__, rows.tolist())
+                found += zip(ids, cosines.tolist(), strict=True)
+        return sorted(found, key=lambda pair: -pair[1])[:k]
+
+
+def prepare_search(state: State, query: Any, *, exclude_neighbors: bool) -> Search:
+    """Return the search for a vector, or for an id, which is then left out of the result."""
+    exclude: Rows = np.zeros(0, np.int64)
+    if not isinstance(query, list) and np.ndim(query) == 0:
+        exclude = placed_rows(state, as_ids([query]))
+        query = state.vectors.take(exclude)
+        if exclude_neighbors:
+            exclude = np.append(exclude, state.edges.around(exclude)[1])
+    elif exclude_neighbors:
+        raise InputError("exclude_neighbors needs an id as the query, not a vector.")
+    query = check_query(query, state.predictor.dimension)
+    return Search(state.derived(_searchable), query, exclude)

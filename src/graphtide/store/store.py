@@ -1,30 +1,27 @@
 """The model folder, alive."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
 from graphtide._core.atomic import PathLike
-from graphtide._core.checks import Array, check_integer, check_jobs
-from graphtide._core.errors import InputError
-from graphtide.data.convert import as_edges, as_ids
-from graphtide.data.embedding import Embedding, Placement, UnknownIdError
+from graphtide._core.checks import check_integer, check_jobs
+from graphtide.data.convert import as_edges
+from graphtide.data.embedding import Embedding, Placement
 from graphtide.data.graph import Graph
-from graphtide.data.ids import Ids
-from graphtide.data.similarity import check_query
 from graphtide.depthlgp.placement.adding import plan_removal
 from graphtide.depthlgp.placement.predicting import add, predict
-from graphtide.depthlgp.state.snapshot import REMOVED, WAITING, Snapshot
+from graphtide.depthlgp.state.snapshot import Snapshot
 from graphtide.depthlgp.state.state import State
-from graphtide.io.tables.table import shown
 from graphtide.store.access import Access
 from graphtide.store.catching_up import catch_up, outset
 from graphtide.store.changes import Changes, changes_since
 from graphtide.store.clusters import fit_clusters, saved_clustering, with_clusters
-from graphtide.store.search import search, searchable
+from graphtide.store.nodes import one_or_many, removable_rows, stored_vectors
+from graphtide.store.results import Added, Removed
+from graphtide.store.search import prepare_search
 from graphtide.store.summary import summarize
 
 if TYPE_CHECKING:
@@ -72,6 +69,26 @@ class Store:
         with self._access as state:
             return state.settings.space
 
+    @property
+    def prefixes(self) -> tuple[str, str] | None:
+        """What a two-sided model puts before the ids at either end of an edge."""
+        with self._access as state:
+            return state.prefixes
+
+    @contextmanager
+    def pinned(self) -> Iterator[Self]:
+        """Let all reads in a block see one version. Other threads' calls on this object wait."""
+        with self._access:
+            yield self
+
+    def is_behind(self) -> bool:
+        """Whether the next read must first catch up with other writers. Asking is quick."""
+        return self._access.is_behind()
+
+    def verify(self) -> None:
+        """Read every file, and raise if one is not as it was written."""
+        self._access.verify()
+
     def info(self) -> dict[str, Any]:
         """Return counts, settings, the trend in confidence and whether a refresh is advised."""
         with self._access as state:
@@ -82,7 +99,7 @@ class Store:
         with self._access as state:
             return predict(state, edges, joint=joint, n_jobs=self._n_jobs)
 
-    def add(self, edges: Any, *, revise: bool = False) -> Placement:
+    def add(self, edges: Any, *, revise: bool = False) -> Added:
         """Place the newcomers of ``edges``, and remember them and all the edges.
 
         The result holds the stored vector of every inferred node that the batch names, and of
@@ -90,46 +107,28 @@ class Store:
         vectors. Unplaced nodes wait until a later edge connects them. ``revise`` infers again,
         from all their edges, the inferred nodes that the batch names.
         """
-        return self._add(edges, revise)[0]
-
-    def _add(self, edges: Any, revise: bool) -> tuple[Placement, int, int]:
-        """Return the result of `add` with the version and the space that it belongs to."""
         if not isinstance(edges, list):  # Read a file before making writers wait.
-            edges = as_edges(edges, bipartite=self._prefixes())
+            edges = as_edges(edges, bipartite=self.prefixes)
         with self._access.changing() as (state, commit):
-            placed = add(state, edges, commit, revise=revise, n_jobs=self._n_jobs)
-            return placed, state.version, state.settings.space
+            return Added.of(add(state, edges, commit, revise=revise, n_jobs=self._n_jobs), state)
 
-    def _prefixes(self) -> tuple[str, str] | None:
-        with self._access as state:
-            return state.prefixes
-
-    def remove(self, ids: Iterable[Any]) -> None:
+    def remove(self, ids: Iterable[Any]) -> Removed:
         """Take nodes and their edges out. Only the ids remain, until ``compact(purge=True)``.
 
         Removing a node again is harmless. An id that the store never had is an error, and then
         nothing is removed.
         """
-        self._remove(ids)
-
-    def _remove(self, ids: Iterable[Any]) -> tuple[int, int]:
-        """Return how many nodes were removed, and the version."""
-        wanted = _as_ids(ids)
+        wanted = one_or_many(ids)
         with self._access.changing() as (state, commit):
-            rows = state.ids.find(wanted)
-            if (rows < 0).any():
-                raise _no_vector(state, wanted, rows, rows < 0)
-            rows = np.unique(rows)
-            rows = rows[state.records.take(rows)["status"] != REMOVED]
+            rows = removable_rows(state, wanted)
             commit(plan_removal(state, rows))
-            return len(rows), state.version
+            return Removed(len(rows), state.version, state.settings.space)
 
     def get(self, ids: Iterable[Any]) -> Embedding:
         """Return the stored vectors of some ids, in their order and each once."""
-        wanted = _as_ids(ids)
+        wanted = one_or_many(ids)
         with self._access as state:
-            rows = _rows(state, wanted)
-            return state.embedding(rows[np.sort(np.unique(rows, return_index=True)[1])])
+            return stored_vectors(state, wanted)
 
     def export(self) -> Embedding:
         """Return all vectors, with their confidence and whether they were inferred."""
@@ -149,17 +148,10 @@ class Store:
         exclude_neighbors: bool = False,
     ) -> list[tuple[str, float]]:
         """As `Embedding.most_similar`. ``exclude_neighbors`` leaves out what an id is linked to."""
-        k, exclude = check_integer("k", k), np.zeros(0, np.int64)
+        k = check_integer("k", k)
         with self._access as state:
-            if not isinstance(query, list) and np.ndim(query) == 0:
-                exclude = _rows(state, as_ids([query]))
-                query = state.vectors.take(exclude)
-                if exclude_neighbors:
-                    exclude = np.append(exclude, state.edges.around(exclude)[1])
-            elif exclude_neighbors:
-                raise InputError("exclude_neighbors needs an id as the query, not a vector.")
-            view, query = searchable(state), check_query(query, state.predictor.dimension)
-        return search(view, query, k, among, exclude)
+            search = prepare_search(state, query, exclude_neighbors=exclude_neighbors)
+        return search.best(k, among)
 
     def changes(self, since: int) -> Changes:
         """Return what was added, revised and removed after the version ``since``."""
@@ -221,27 +213,3 @@ class Store:
         new = self._access.rewrite(lambda state: catch_up(fitted, old, state, self._n_jobs))
         cosines = refresh.movement(old.embedding, new.embedding())
         return refresh.Refresh(new.version, new.settings.space, aligned, *cosines)
-
-
-def _as_ids(ids: Any) -> Ids:
-    """Take a single id for a list of one, never for its letters."""
-    return as_ids([ids] if isinstance(ids, str | int | np.integer) else ids)
-
-
-def _rows(state: State, wanted: Ids) -> Array:
-    rows = state.ids.find(wanted)
-    if (lacking := (rows < 0) | ~state.has_vector(np.maximum(rows, 0))).any():
-        raise _no_vector(state, wanted, rows, lacking)
-    return rows
-
-
-def _no_vector(state: State, wanted: Ids, rows: Array, lacking: Array) -> UnknownIdError:
-    first = int(np.argmax(lacking))
-    node = shown(wanted[first])
-    if rows[first] < 0:
-        return UnknownIdError(
-            f"There is no node {node}; ids here look like {shown(state.base.ids[0])}."
-        )
-    if state.records.take(rows[first : first + 1])["status"][0] == WAITING:
-        return UnknownIdError(f"{node} has no vector yet: it has no path to a known node.")
-    return UnknownIdError(f"{node} was removed.")

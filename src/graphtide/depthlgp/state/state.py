@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -21,6 +21,7 @@ from graphtide.depthlgp.state.layered import Layered, LayeredIds
 from graphtide.depthlgp.state.snapshot import GIVEN, INFERRED, REMOVED, Snapshot, compute_sums
 
 _BLOCK = 1 << 16
+T = TypeVar("T")
 
 # Gives newcomers their clusters, from their vectors and edges.
 Labeller = Callable[["State", Array, Batch], Array]
@@ -44,6 +45,20 @@ class State:
         )
         self.cache: dict[str, Any] = {}  # What is derived from this version.
         self.lasting: dict[str, Any] = {}  # What is derived from the snapshot alone.
+        self._derived: dict[Callable[[State], Any], Any] = {}
+        self._derived_from_base: dict[Callable[[State], Any], Any] = {}
+
+    def derived(self, compute: Callable[["State"], T]) -> T:
+        """Return ``compute(self)``, which runs once for each version."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        return self._derived[compute]  # type: ignore[no-any-return]
+
+    def derived_from_base(self, compute: Callable[["State"], T]) -> T:
+        """Return ``compute(self)``, which runs once, so it must read only `base`."""
+        if compute not in self._derived_from_base:
+            self._derived_from_base[compute] = compute(self)
+        return self._derived_from_base[compute]  # type: ignore[no-any-return]
 
     def __reduce__(self) -> tuple[Any, tuple[Snapshot, Labeller | None]]:
         return _restore, (self.snapshot(), self.label)
@@ -94,7 +109,7 @@ class State:
         self._shift(change.joined, both_ways=True, n_jobs=n_jobs)
         self.records.put(change.recorded, change.records)
         self.version += 1
-        self.cache = {}
+        self.cache, self._derived = {}, {}
 
     def _shift(self, shifts: Array, *, both_ways: bool, n_jobs: int = 1) -> None:
         if len(shifts):
