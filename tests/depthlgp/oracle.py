@@ -66,8 +66,8 @@ class Oracle:
         company = np.array([len(graph[other].keys() & group) for other in old])
         shares = sum(len(graph[other].keys() - group) / len(graph[other]) for other in new)
         z = np.pad(state, (0, -len(state) % 16))
-        features = np.zeros(16)
-        features[:10] = [
+        inputs = np.zeros(16)
+        inputs[:10] = [
             np.log(count),
             np.log1p(len(old)),
             np.log(graph.degree(node, "weight") / count),
@@ -79,10 +79,10 @@ class Oracle:
             (len(old) + shares) / count,
             ((degrees / (degrees + company)).sum() + shares) / count,
         ]
-        features[15] = np.log(np.mean(z**2) + 1e-8)
+        inputs[15] = np.log(np.mean(z**2) + 1e-8)
         p = self.parameters
-        low, high, center, scale = p.features[:4]
-        hidden = np.r_[z, (np.clip(features, low, high) - center) * scale, 1] @ p.first
+        low, high, center, scale = p.constants[:4]
+        hidden = np.r_[z, (np.clip(inputs, low, high) - center) * scale, 1] @ p.first
         outputs = np.r_[np.maximum(hidden, 0.1 * hidden), 1] @ p.last
         standard = z @ p.linear[:-1] * np.exp(outputs[len(z)]) + outputs[: len(z)]
         return standard[: self.width] * p.space[1] + p.space[0]

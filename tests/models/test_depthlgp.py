@@ -302,7 +302,7 @@ def test_threads_may_share_a_model_and_small_batches_start_none(weighted, monkey
 
 def test_memory_maps_need_no_second_compilation(tri, tmp_path):
     tri.save(tmp_path / "model")
-    kernels = solve.solve_lone, solve._solve_groups, predictor.finish_rows
+    kernels = solve.solve_lone, solve.solve_groups, predictor.finish_rows
     for model in (tri, gt.load(tmp_path / "model")):
         model.predict(edges("x a; y x; z a; a f"))
     for kernel in kernels:  # Gradient checks add a version in float64.

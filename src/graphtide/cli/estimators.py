@@ -53,13 +53,14 @@ def build_embedder(embedding: Options, seed: int, jobs: int | None) -> Any:
 
 def build_model(objective: str, recipe: str, embedder: Any, seed: int, jobs: int | None) -> Any:
     """Return the estimator that places newcomers, having checked its options."""
-    from graphtide.models.depthlgp import DepthLGP, FittedModel
+    from graphtide.models.base import FittedModel
+    from graphtide.models.depthlgp import DepthLGP
 
     if isinstance(embedder, FittedModel) and (objective, recipe) == ("vectors", "default"):
         return embedder
     run: Options = {"random_state": seed, "n_jobs": jobs, "verbose": True}
     model = DepthLGP(objective=objective, recipe=recipe, embedder=embedder, **run)
-    model._recipe()
+    model.make_recipe()
     return model
 
 

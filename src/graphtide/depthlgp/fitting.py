@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 from threadpoolctl import threadpool_limits
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Vectors,
+)
 from graphtide._core.errors import InputError, counted, logger
 from graphtide._core.kernels import run_blocks
 from graphtide._core.lanes import aligned_zeros, padded
@@ -16,15 +17,17 @@ from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.placement.adding import plan_addition
-from graphtide.depthlgp.placement.arrivals import Arrivals, check_weight_range
+from graphtide.depthlgp.placement.arrivals import Arrivals
 from graphtide.depthlgp.solver.table import Layout
 from graphtide.depthlgp.state.snapshot import GIVEN, RECORD, Settings, Snapshot, compute_sums
 from graphtide.depthlgp.state.state import State
 from graphtide.depthlgp.training.confidence import fit_confidence
+from graphtide.depthlgp.training.dataset import make_dataset
 from graphtide.depthlgp.training.objectives import Targets
 from graphtide.depthlgp.training.recipe import Recipe
 from graphtide.depthlgp.training.trainer import Trainer
-from graphtide.depthlgp.transform.predictor import pack_predictor, table_rows
+from graphtide.depthlgp.transform.known import table_rows
+from graphtide.depthlgp.transform.predictor import pack_predictor
 
 _BLOCK = 16_384
 
@@ -42,13 +45,9 @@ def fit_snapshot(
     make_trainer: Callable[..., Trainer] = Trainer,
 ) -> Snapshot:
     """Train on the nodes that have vectors, then place the others."""
-    ids, vectors, rows = _join(graph, embedding)
-    weights, unit = _weights(graph, unit)
-    starts, neighbors, edges = _renumbered(graph.adjacency, rows, len(ids))
-    weights = weights[edges]
-    times = None if graph.times is None else graph.times[edges]
-    known = len(vectors)
-    adjacency, inner = _among_first(starts, neighbors, weights / unit, known)
+    data = make_dataset(graph, embedding, unit)
+    ids, vectors, starts, neighbors, weights, times, unit = data
+    known, (adjacency, inner) = len(vectors), data.known_graph()
     if adjacency.nnz == 0:
         raise InputError("No edge joins two nodes that have vectors, so there is nothing to learn.")
 
@@ -105,81 +104,7 @@ def fit_snapshot(
     return _place_the_rest(snapshot, n_jobs) if known < len(ids) else snapshot
 
 
-def _join(graph: Graph, embedding: Embedding) -> tuple[Ids, Array, Array]:
-    """Return all ids, the vectors of the first of them, and the row of each node of the graph."""
-    usable = np.asarray(embedding.vectors.any(axis=1))
-    if zeros := len(usable) - int(usable.sum()):
-        logger.warning(
-            "%s all zero, which counts as none.", counted(zeros, "vector is", "vectors are")
-        )
-    if guesses := int(embedding.inferred.sum()):
-        count = counted(guesses, "vector is", "vectors are")
-        logger.warning("%s marked as inferred, and will count as given from now on.", count)
-    order = embedding.id_table.order()
-    given = order[usable[order]]
-    with_vector = embedding.id_table.take(given)
-    rows = with_vector.find(graph.id_table)
-    lacking = np.flatnonzero(rows < 0)
-    linked = np.diff(graph.adjacency.indptr) > 0
-    covered, whole = int(np.sum(linked & (rows >= 0))), int(linked.sum())
-    if 2 * covered < whole:
-        raise InputError(
-            f"Only {covered:,} of the graph's {counted(whole, 'node')} have a "
-            f"vector. Nodes without one: {_examples(graph.id_table.take(lacking))}. Ids of the "
-            f"vectors: {_examples(with_vector)}. Ids must be spelled alike on both sides."
-        )
-    rows[lacking] = len(given) + np.arange(len(lacking))
-    in_order = np.array_equal(given, np.arange(len(usable)))
-    vectors = embedding.vectors if in_order else embedding.vectors[given]
-    return (
-        Ids.join([with_vector, graph.id_table.take(lacking)]),
-        np.ascontiguousarray(vectors),
-        rows,
-    )
-
-
-def _examples(ids: Ids) -> str:
-    shown = [repr(ids[row][:40]) for row in range(min(len(ids), 3))]
-    return ", ".join(shown + ["..."] * (len(ids) > 3)) or "none"
-
-
-def _weights(graph: Graph, unit: float | None) -> tuple[Array, float]:
-    """Return the weights and the unit, by default their median, which edges without one take."""
-    weights = graph.adjacency.data
-    if unit is None:
-        unit = float(np.quantile(weights, 0.5)) if graph.weighted and len(weights) else 1.0
-    if graph.unweighted is not None:
-        weights = np.where(graph.unweighted, unit, weights)
-    check_weight_range(float(weights.max(initial=0)), unit)
-    return weights, unit
-
-
-def _renumbered(
-    adjacency: sp.csr_array, rows: Array, count: int
-) -> tuple[Array, Array, Array | slice]:
-    """Return the CSR structure with node i as ``rows[i]``, and where each entry came from."""
-    degrees = np.zeros(count, np.int64)
-    degrees[rows] = np.diff(adjacency.indptr)
-    neighbors = rows.astype(np.int32)[adjacency.indices]
-    edges: Array | slice = slice(None)
-    if (np.diff(rows) < 0).any():
-        edges = np.argsort(rows.repeat(degrees[rows]) << 32 | neighbors, kind="stable")
-    return np.concatenate([[0], np.cumsum(degrees)]), neighbors[edges], edges
-
-
-def _among_first(
-    starts: Array, neighbors: Array, weights: Array, count: int
-) -> tuple[sp.csr_array, Array | slice]:
-    """Return the graph of the first ``count`` nodes, and which entries it has kept."""
-    inner: Array | slice = slice(None)
-    if count < len(starts) - 1:
-        inner = np.flatnonzero(neighbors[: starts[count]] < count)
-        starts = np.searchsorted(inner, starts[: count + 1])
-    parts = weights[inner], neighbors[inner], starts.astype(np.int32)
-    return sp.csr_array(parts, (count, count)), inner
-
-
-def _standardization(vectors: Array) -> Targets:
+def _standardization(vectors: Vectors) -> Targets:
     center = vectors.mean(axis=0, dtype=np.float64)
     blocks = (vectors[start : start + _BLOCK] - center for start in range(0, len(vectors), _BLOCK))
     deviation = np.sqrt(sum(np.vdot(block, block) for block in blocks) / vectors.size)

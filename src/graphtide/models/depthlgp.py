@@ -2,70 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Self
 
-from sklearn.base import BaseEstimator, clone
-from sklearn.exceptions import NotFittedError
+from sklearn.base import clone
 
-from graphtide._core.atomic import PathLike
 from graphtide._core.checks import check_choice, check_integer, check_jobs, check_seed
 from graphtide._core.errors import InputError
 from graphtide.data.convert import as_embedding, as_graph
-from graphtide.data.embedding import Embedding, Placement
 from graphtide.depthlgp.fitting import fit_snapshot
-from graphtide.depthlgp.placement.predicting import predict
-from graphtide.depthlgp.state.snapshot import Settings
+from graphtide.depthlgp.state.snapshot import Settings, Snapshot
 from graphtide.depthlgp.state.state import State
 from graphtide.depthlgp.training.recipe import PAPER, RECIPES, Recipe
 from graphtide.embedders.methods import describe_embedder, make_embedder, stored_options
-from graphtide.storage.folder import save_folder
+from graphtide.models.base import FittedModel
 
 _SHARING = (None, "shared", "per_dimension")
 _OWN_WEIGHT_RATE = 0.007
-
-
-class FittedModel(BaseEstimator):  # type: ignore[misc]
-    """What every estimator that places newcomers can do once it is fitted."""
-
-    n_jobs: int | None
-    state_: State
-    _unit: float | None = None  # A refresh keeps it, so that an edge sent again weighs the same.
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "state_")
-
-    def _fitted(self) -> State:
-        try:
-            return self.state_
-        except AttributeError:
-            name = type(self).__name__
-            raise NotFittedError(f"This {name} is not fitted; call fit, or use gt.load.") from None
-
-    @property
-    def embedding_(self) -> Embedding:
-        """The vectors of all known nodes. Those that were given to `fit` are unchanged."""
-        state = self._fitted()
-        if "embedding" not in state.cache:
-            state.cache["embedding"] = state.embedding()
-        return state.cache["embedding"]  # type: ignore[no-any-return]
-
-    def predict(self, edges: Any, *, joint: bool = False) -> Placement:
-        """Return vectors for the nodes of ``edges`` that the model does not know, sorted by id.
-
-        Nothing changes. Newcomers connected through newcomers are solved together and apart from
-        all others, unless ``joint``, which also lets those that share a known neighbour affect
-        each other. Newcomers with no path to a known node are listed as ``unplaced``.
-        """
-        return predict(self._fitted(), edges, joint=joint, n_jobs=self.n_jobs)
-
-    def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write the model, graph included, as a folder for `graphtide.load`.
-
-        ``force`` replaces a model at ``path``, but never another folder or a store with changes.
-        """
-        snapshot = self._fitted().snapshot(n_jobs=check_jobs(self.n_jobs))
-        save_folder(Path(path), *snapshot.to_parts(), force=force)
 
 
 class DepthLGP(FittedModel):
@@ -144,7 +96,16 @@ class DepthLGP(FittedModel):
 
         ``vectors`` may come from any tool. Nodes that have none are placed like newcomers.
         """
-        recipe, seed = self._recipe(), check_seed(self.random_state)
+        self.state_ = State(self.train(graph, vectors))
+        return self
+
+    def train(self, graph: Any, vectors: Any = None, *, unit: float | None = None) -> Snapshot:
+        """Return what `fit` would learn, and leave this estimator as it is.
+
+        ``unit`` is the weight that counts as 1. A refresh keeps it, so that an edge sent again
+        weighs the same.
+        """
+        recipe, seed = self.make_recipe(), check_seed(self.random_state)
         n_jobs = check_jobs(self.n_jobs)
         graph, origin = as_graph(graph), None
         if graph.n_edges == 0:
@@ -154,20 +115,19 @@ class DepthLGP(FittedModel):
             vectors, origin = embedder.fit_transform(graph), describe_embedder(embedder)
         vectors = as_embedding(vectors).sorted_by_id()  # Lets go of a copy in another order.
         options = {k: v for k, v in stored_options(self).items() if k != "embedder"}
-        snapshot = fit_snapshot(
+        return fit_snapshot(
             graph,
             vectors,
             recipe,
             Settings(options, origin),
             seed=seed,
             n_jobs=n_jobs,
-            unit=self._unit,
+            unit=unit,
             verbose=self.verbose,
         )
-        self.state_ = State(snapshot)
-        return self
 
-    def _recipe(self) -> Recipe:
+    def make_recipe(self) -> Recipe:
+        """Return the settings of training that the options ask for, or raise `InputError`."""
         recipe = RECIPES[check_choice("objective", self.objective, RECIPES)]
         if check_choice("recipe", self.recipe, ("default", "paper")) == "paper":
             if self.objective != "vectors":

@@ -13,14 +13,14 @@ from graphtide.data.convert import as_graph
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.depthlgp.fitting import fit_snapshot
-from graphtide.depthlgp.state.snapshot import Settings
+from graphtide.depthlgp.state.snapshot import Settings, Snapshot
 from graphtide.depthlgp.state.state import State
 from graphtide.depthlgp.training.recipe import SKIP_GRAM
 from graphtide.depthlgp.training.skipgram import SkipGramTrainer
 from graphtide.embedders.base import linked_rows
 from graphtide.embedders.methods import stored_options
 from graphtide.embedders.node2vec import Node2Vec
-from graphtide.models.depthlgp import FittedModel
+from graphtide.models.base import FittedModel
 
 
 class Node2VecPlusPlus(FittedModel, Node2Vec):  # type: ignore[override]
@@ -73,15 +73,25 @@ class Node2VecPlusPlus(FittedModel, Node2Vec):  # type: ignore[override]
         """Embed ``graph`` as ``embedding_``, and learn to place newcomers."""
         if y is not None:
             raise InputError("node2vec++ makes its own vectors; to keep yours, fit a DepthLGP.")
-        return self._fit(as_graph(graph))
+        self.state_ = State(self.train(as_graph(graph)))
+        return self
 
     def fit_transform(self, graph: Any, y: None = None) -> Embedding:
         """Fit, and return the vectors."""
         embedding = self.fit(graph).embedding_
         return Embedding.from_parts(embedding.id_table, embedding.vectors)
 
-    def _fit(self, graph: Graph, orient: Callable[[Embedding], Embedding] | None = None) -> Self:
-        """``orient`` may rotate the starting vectors, and append some for nodes without edges."""
+    def train(
+        self,
+        graph: Graph,
+        *,
+        orient: Callable[[Embedding], Embedding] | None = None,
+        unit: float | None = None,
+    ) -> Snapshot:
+        """Return what `fit` would learn, as `DepthLGP.train` does.
+
+        ``orient`` may rotate the starting vectors, and append some for nodes without edges.
+        """
         recipe = SKIP_GRAM
         if self.n_steps is not None:
             recipe = replace(recipe, steps=check_integer("n_steps", self.n_steps, least=0))
@@ -95,18 +105,16 @@ class Node2VecPlusPlus(FittedModel, Node2Vec):  # type: ignore[override]
                 contexts @ orthogonal_procrustes(plain.vectors, start.vectors[: len(plain)])[0]
             )
         options, window = stored_options(self), min(self.window, self.walk_length - 1)
-        snapshot = fit_snapshot(
+        return fit_snapshot(
             graph,
             start,
             recipe,
             Settings(options, {"method": "node2vec++", **options}, estimator="Node2VecPlusPlus"),
             seed=check_seed(self.random_state),
             n_jobs=check_jobs(self.n_jobs),
-            unit=self._unit,
+            unit=unit,
             verbose=self.verbose,
             make_trainer=partial(
                 SkipGramTrainer, contexts=contexts, window=window, p=self.p, q=self.q
             ),
         )
-        self.state_ = State(snapshot)
-        return self

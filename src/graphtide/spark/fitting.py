@@ -156,4 +156,4 @@ def _train(
     logger.info(
         "Training on %s and %s.", counted(graph.n_nodes, "node"), counted(graph.n_edges, "edge")
     )
-    return estimator.fit(graph, embedding)._fitted()
+    return estimator.fit(graph, embedding).fitted_state()

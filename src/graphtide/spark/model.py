@@ -79,7 +79,7 @@ class SparkModel:
 
         seed, prefixes = check_seed(random_state), check_prefixes(bipartite)
         estimator = DepthLGP(objective=objective, n_steps=n_steps, random_state=seed)
-        estimator._recipe()
+        estimator.make_recipe()
         sizes = {
             "sample_nodes": check_integer("sample_nodes", sample_nodes, least=32),
             "limit": _check_limit(max_group_edges),
@@ -94,7 +94,7 @@ class SparkModel:
     @classmethod
     def from_local(cls, spark: SparkSession, model: Any) -> Self:
         """Convert a fitted model, or the model folder at a path with all that was added to it."""
-        from graphtide.models.depthlgp import FittedModel
+        from graphtide.models.base import FittedModel
         from graphtide.store.loading import load
 
         check_session(spark)
@@ -104,7 +104,7 @@ class SparkModel:
             raise InputError(
                 f"model is a {type(model).__name__}; give a fitted gt.DepthLGP or a model's folder."
             )
-        return cls._of(Tables.of(spark, model._fitted()))
+        return cls._of(Tables.of(spark, model.fitted_state()))
 
     @classmethod
     def load(cls, spark: SparkSession, path: PathLike) -> Self:

@@ -97,7 +97,7 @@ class Tables:
     def save(self, path: str) -> None:
         """Write the parameters last, so that a save that was cut short is not taken for a model."""
         spark, arrays = self.nodes.sparkSession, io.BytesIO()
-        np.savez(arrays, **self.shared.predictor._asdict())
+        np.savez(arrays, **self.shared.predictor.to_arrays())  # type: ignore[arg-type]
         shared = self.shared
         settings = {"unit": shared.unit, "weighted": shared.weighted, "bipartite": shared.bipartite}
         parameters = pa.table(
@@ -137,7 +137,7 @@ class Tables:
         if found["format"] > FORMAT:
             raise InputError(f"{path} is from a newer graphtide; upgrade graphtide to open it.")
         with np.load(io.BytesIO(found["predictor"]), allow_pickle=False) as arrays:
-            shared = Shared(Predictor(**arrays).frozen(), **json.loads(found["settings"]))
+            shared = Shared(Predictor.from_arrays(arrays), **json.loads(found["settings"]))
         return cls(shared, **{name: read(name, schema) for name, schema in _SCHEMAS.items()})
 
 

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 from scipy.sparse.csgraph import breadth_first_order, connected_components
-from scipy.special import expit
 
 from graphtide._core.arrays import Counts, Mask, Matrix, Rows, Vectors, Weights
 from graphtide._core.lanes import aligned_zeros
@@ -26,7 +25,7 @@ from graphtide.depthlgp.solver.batch import (
 )
 from graphtide.depthlgp.solver.groups import make_groups
 from graphtide.depthlgp.solver.solve import System, solve
-from graphtide.depthlgp.solver.table import Layout, add_neighbors, alone, weight_inputs
+from graphtide.depthlgp.solver.table import Layout, add_neighbors, alone
 from graphtide.depthlgp.transform.inputs import describe
 from graphtide.depthlgp.transform.predictor import Predictor
 
@@ -75,9 +74,7 @@ def _positions(among: pa.Array | pa.ChunkedArray, ids: pa.ChunkedArray) -> Rows:
 def _fresh_rows(predictor: Predictor, vectors: Vectors, degrees: Counts) -> Matrix:
     """Return rows with latent states and node weights, and with empty sums."""
     table, layout = predictor.table_rows(vectors), predictor.layout
-    table[:, layout.degree] = degrees
-    table[:, layout.weight] = expit(weight_inputs(table, layout) @ predictor.prior.T)
-    table[:, layout.degree] = 0
+    table[:, layout.weight] = predictor.node_weights(vectors, degrees)
     return table
 
 
@@ -144,17 +141,18 @@ def place(predictor: Predictor, arcs: pa.Table, rows: pa.Table, guests: bool = F
     if guests:  # A stand-in serves the solver, but a newcomer is described as next to a newcomer.
         batch = arranged(np.isin(anchor, np.flatnonzero(table[:, layout.placed])))
         groups = make_groups(batch, np.zeros(len(batch.old_starts) - 1, np.int64))
-        features = describe(batch, groups, tables, layout.width)[np.flatnonzero(found)]
+        inputs = describe(batch, groups, tables, layout.width)[np.flatnonzero(found)]
     else:
-        features = describe(batch, groups, tables, layout.width)
-    vectors, confidence = predictor.finish(states, features)
+        inputs = describe(batch, groups, tables, layout.width)
+    vectors, confidence = predictor.finish(states, inputs)
 
     split = np.zeros(len(ids), bool)
     split[own] = arcs["split"].to_numpy()
     positions = pa.array(np.cumsum(found) - 1, mask=~found)
     stand_ins = pa.nulls(len(ids), pa.binary())
     if split.any():
-        stand_ins = _stand_ins(layout, states, np.bincount(own, weights)[found]).take(positions)
+        masses = np.bincount(own, weights)[found].astype(float)
+        stand_ins = _stand_ins(layout, states, masses).take(positions)
     placed = {"vector": pack_vectors(vectors), "confidence": pa.array(confidence)}
     columns = {name: column.take(positions) for name, column in placed.items()}
     return pa.table({"id": ids, **columns, "split": split, "row": stand_ins})

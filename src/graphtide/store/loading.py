@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from graphtide._core.atomic import PathLike
-from graphtide.models.depthlgp import FittedModel, estimator_for
+from graphtide.models.base import FittedModel
+from graphtide.models.depthlgp import estimator_for
 from graphtide.store.view import View
 
 

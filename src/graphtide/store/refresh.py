@@ -66,8 +66,8 @@ def refit(
     rotate &= bool(shared) and new.vectors.shape[1] == old.embedding.vectors.shape[1]
     if rotate:
         new = _with_isolated(align(new, old.embedding), old)
-    model._unit = old.settings.unit
-    return model.fit(old.graph, new).state_.base.with_settings(embedder=origin), rotate
+    snapshot = model.train(old.graph, new, unit=old.settings.unit)
+    return snapshot.with_settings(embedder=origin), rotate
 
 
 def _retrain(model: Node2VecPlusPlus, old: Outset, *, rotate: bool) -> tuple[Snapshot, bool]:
@@ -77,8 +77,7 @@ def _retrain(model: Node2VecPlusPlus, old: Outset, *, rotate: bool) -> tuple[Sna
     def orient(start: Embedding) -> Embedding:
         return _with_isolated(align(start, old.embedding), old)
 
-    model._unit = old.settings.unit
-    return model._fit(old.graph, orient if rotate else None).state_.base, rotate
+    return model.train(old.graph, orient=orient if rotate else None, unit=old.settings.unit), rotate
 
 
 def _without(embedding: Embedding, removed: Ids) -> Embedding:

@@ -13,8 +13,8 @@ from graphtide.depthlgp.training.objectives import Targets
 from graphtide.depthlgp.training.recipe import PAPER
 from graphtide.depthlgp.training.subgraphs import SubgraphSampler
 from graphtide.depthlgp.training.trainer import Trainer
+from graphtide.depthlgp.transform.known import table_rows
 from graphtide.depthlgp.transform.network import transform
-from graphtide.depthlgp.transform.predictor import table_rows
 from tests.depthlgp.helpers import cosine, dense_states, planted
 
 EDGES, VECTORS = planted(120, 6, weighted=True)
@@ -134,7 +134,7 @@ def test_each_variant_predicts_by_the_papers_formula(variant, tmp_path):
     loaded = gt.load(tmp_path / "model")
     np.testing.assert_allclose(loaded.predict(NEW).vectors, expected, atol=1e-4)
     np.testing.assert_array_equal(loaded.embedding_[ids], VECTORS[ids])
-    assert clone(loaded)._recipe() == model._recipe()
+    assert clone(loaded).make_recipe() == model.make_recipe()
 
 
 def test_the_papers_recipe_places_newcomers_in_their_community_for_any_threads():

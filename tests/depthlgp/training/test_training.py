@@ -11,8 +11,9 @@ from graphtide.depthlgp.training.recipe import RECIPES
 from graphtide.depthlgp.training.sampling import Sampler, choose_seeds
 from graphtide.depthlgp.training.trainer import Trainer
 from graphtide.depthlgp.transform.inputs import describe
+from graphtide.depthlgp.transform.known import table_rows
 from graphtide.depthlgp.transform.network import transform
-from graphtide.depthlgp.transform.predictor import pack_predictor, table_rows
+from graphtide.depthlgp.transform.predictor import pack_predictor
 from tests.depthlgp.helpers import planted
 
 WIDTH = 5
@@ -40,7 +41,7 @@ def shaken_trainer(recipe, dtype):
     recipe = replace(recipe, hidden_share=0.3)
     trainer = Trainer(graph.adjacency, None, table, layout, targets, recipe, seed=0)
     trainer.tolerance = 1e-13
-    trainer._measure_features()
+    trainer.measure_inputs()
     trainer.linear = trainer.linear.astype(dtype)
     trainer.layers = [layer.astype(dtype) for layer in trainer.layers]
     for values in [*trainer.shared, trainer.offsets]:
@@ -78,12 +79,12 @@ def test_gradients_equal_finite_differences(variant):
 def test_the_kernel_applies_the_transform_that_was_trained(variant):
     trainer, space = shaken_trainer(VARIANTS[variant], np.float32)
     system, states, _ = trainer.forward(trainer.sample(0, 0)[0])
-    features = describe(*system[:3], 16)
+    inputs = describe(*system[:3], 16)
     network = trainer.linear, trainer.layers
-    expected = transform(*network, trainer.ranges, states, features)[0][:, :WIDTH]
+    expected = transform(*network, trainer.ranges, states, inputs)[0][:, :WIDTH]
     constants = np.vstack([trainer.ranges, np.zeros((6, 16))])
     predictor = pack_predictor(trainer.strengths, *network, constants, space, np.zeros((1, 3)))
-    vectors, _ = predictor.finish(states, features)
+    vectors, _ = predictor.finish(states, inputs)
     np.testing.assert_allclose(vectors, expected * space[1] + space[0], atol=1e-5)
 
 

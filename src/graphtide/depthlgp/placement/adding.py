@@ -1,7 +1,6 @@
 """What adding a batch, or removing nodes, changes in a model."""
 
 import numpy as np
-from scipy.special import expit
 
 from graphtide._core.checks import Array
 from graphtide._core.errors import InputError
@@ -9,11 +8,9 @@ from graphtide.depthlgp.placement.arrivals import Arrivals
 from graphtide.depthlgp.placement.lone import Lone
 from graphtide.depthlgp.placement.place import NO_ROWS, Placed, place, withdrawal
 from graphtide.depthlgp.solver.batch import distinct
-from graphtide.depthlgp.solver.table import weight_inputs_of
 from graphtide.depthlgp.state.change import EDGE, SHIFT, Change, rows_of
 from graphtide.depthlgp.state.snapshot import INFERRED, RECORD, REMOVED, WAITING
 from graphtide.depthlgp.state.state import State, with_vector
-from graphtide.depthlgp.transform.predictor import write_standardized
 
 
 def plan_addition(
@@ -66,14 +63,12 @@ def plan_lone_addition(state: State, lone: Lone) -> Change | None:
 
 def _entering(state: State, rows: Array, placed: Placed | Lone, degrees: Array | int) -> Change:
     """Give rows their vectors, their records, and node weights by the learned prior."""
-    sizes = write_standardized(placed.vectors, state.predictor.space, np.empty_like(placed.vectors))
-    logits = weight_inputs_of(degrees, sizes) @ state.predictor.prior.T
     versions = np.full(len(rows), state.version + 1)
     return Change(
         placed=rows,
         vectors=placed.vectors,
         latent=placed.states if state.settings.keeps_latent else placed.states[:0],
-        node_weights=expit(logits).astype(np.float32),
+        node_weights=state.predictor.node_weights(placed.vectors, degrees),
         recorded=rows,
         records=rows_of(RECORD, versions, placed.confidence, -1, INFERRED, False),
     )

@@ -7,17 +7,23 @@ So the gradient costs one more solve and one pass over the edges.
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Matrix,
+    Rows,
+    Starts,
+    Vectors,
+    Weights,
+)
 from graphtide._core.kernels import kernel
 from graphtide._core.lanes import LANES, doubles, fma, load, store, total
 from graphtide.depthlgp.solver.batch import Batch, among_newcomers
-from graphtide.depthlgp.solver.solve import ETA, ZETA, System, solve
-from graphtide.depthlgp.solver.table import MASS, WEIGHT, Layout, accumulate, read
+from graphtide.depthlgp.solver.solve import System, solve
+from graphtide.depthlgp.solver.table import ETA, MASS, WEIGHT, ZETA, Layout, accumulate, read
 
 
 def solve_backward(
-    system: System, layout: Layout, states: Array, gradient: Array, *, tolerance: float
-) -> tuple[Array, Array]:
+    system: System, layout: Layout, states: Vectors, gradient: Vectors, *, tolerance: float
+) -> tuple[Matrix, Matrix]:
     """Turn the gradient for z into gradients for the node table and for eta and zeta.
 
     ``states`` is the solution z, and the system has a single table.
@@ -56,14 +62,14 @@ def solve_backward(
 @kernel
 def _through_known_edges(
     batch: Batch,
-    table: Array,
-    strengths: Array,
-    states: Array,
-    adjoint: Array,
-    near: Array,
-    near_both: Array,
-    d_table: Array,
-    d_strengths: Array,
+    table: Matrix,
+    strengths: Matrix,
+    states: Vectors,
+    adjoint: Vectors,
+    near: Vectors,
+    near_both: Vectors,
+    d_table: Matrix,
+    d_strengths: Matrix,
 ) -> None:
     """Add the terms that belong to one edge between a newcomer and a known node."""
     width = strengths.shape[1]
@@ -97,12 +103,12 @@ def _through_known_edges(
 
 @kernel
 def add_neighbors_backward(
-    table: Array,
-    starts: Array,
-    neighbors: Array,
-    weights: Array,
+    table: Matrix,
+    starts: Starts,
+    neighbors: Rows,
+    weights: Weights,
     width: int,
-    d_table: Array,
+    d_table: Matrix,
 ) -> None:
     """Pass the gradients for S and D of the first rows on to their neighbours' h and a."""
     per_dimension = table.shape[1] > 2 * width + LANES

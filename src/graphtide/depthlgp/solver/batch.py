@@ -6,7 +6,13 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Labels,
+    Mask,
+    Rows,
+    Starts,
+    Weights,
+)
 
 
 class Batch(NamedTuple):
@@ -15,35 +21,35 @@ class Batch(NamedTuple):
     ``old_nodes`` holds references to rows of the node table.
     """
 
-    old_starts: Array
-    old_nodes: Array
-    old_weights: Array
-    new_starts: Array
-    new_nodes: Array
-    new_weights: Array
+    old_starts: Starts
+    old_nodes: Rows
+    old_weights: Weights
+    new_starts: Starts
+    new_nodes: Rows
+    new_weights: Weights
 
 
-def row_starts(rows: Array, count: int) -> Array:
+def row_starts(rows: Rows, count: int) -> Starts:
     """Return the CSR offsets of sorted row numbers."""
     starts = np.zeros(count + 1, np.int64)
     np.cumsum(np.bincount(rows, minlength=count), out=starts[1:])
     return starts
 
 
-def spans(first: Array, last: Array) -> tuple[Array, Array]:
+def spans(first: Rows, last: Rows) -> tuple[Rows, Rows]:
     """Return the numbers in each ``range(first[i], last[i])``, and the i that each belongs to."""
     lengths = last - first
     owners = np.repeat(np.arange(len(first)), lengths)
     return np.arange(len(owners)) + (first - np.cumsum(lengths) + lengths)[owners], owners
 
 
-def distinct(*parts: Array) -> Array:
+def distinct(*parts: Rows) -> Rows:
     """Return the sorted, distinct non-negative numbers. Sorting beats `np.unique`'s hashing."""
     values = np.sort(np.concatenate(parts))
     return values[np.diff(values, prepend=-1) != 0]  # type: ignore[no-any-return]
 
 
-def merge_repeats(first: Array, second: Array, weights: Array) -> tuple[Array, Array, Array]:
+def merge_repeats(first: Rows, second: Rows, weights: Weights) -> tuple[Rows, Rows, Weights]:
     """Sort pairs of non-negative numbers below 2**31, keeping the largest weight of each."""
     keys = first.astype(np.int64) << 32 | second
     if len(keys) and weights.min() < weights.max():
@@ -58,7 +64,7 @@ def merge_repeats(first: Array, second: Array, weights: Array) -> tuple[Array, A
 
 
 def make_batch(
-    count: int, old: tuple[Array, Array, Array], new: tuple[Array, Array, Array]
+    count: int, old: tuple[Rows, Rows, Weights], new: tuple[Rows, Rows, Weights]
 ) -> Batch:
     """Arrange edges given as (newcomer, other end, weight).
 
@@ -76,7 +82,7 @@ def among_newcomers(batch: Batch) -> sp.csr_array:
     return sp.csr_array((batch.new_weights, batch.new_nodes, batch.new_starts), (count, count))
 
 
-def components(batch: Batch) -> Array:
+def components(batch: Batch) -> Labels:
     """Label the sets of newcomers that are connected through newcomers."""
     if len(batch.new_nodes) == 0:
         return np.arange(len(batch.new_starts) - 1)
@@ -85,14 +91,14 @@ def components(batch: Batch) -> Array:
     return np.asarray(labels, np.int64)
 
 
-def reachable(batch: Batch, labels: Array) -> Array:
+def reachable(batch: Batch, labels: Labels) -> Mask:
     """Mark the newcomers that have a path to a known node."""
     anchored = np.zeros(len(labels), bool)
     anchored[labels[np.diff(batch.old_starts) > 0]] = True
     return anchored[labels]
 
 
-def select(batch: Batch, keep: Array) -> Batch:
+def select(batch: Batch, keep: Mask) -> Batch:
     """Keep the marked newcomers. The others form whole components, with no known neighbours."""
     rows = np.flatnonzero(keep)
     edges, owners = spans(batch.new_starts[rows], batch.new_starts[rows + 1])

@@ -4,7 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Labels,
+    Rows,
+    Starts,
+    Values,
+    Weights,
+)
 from graphtide._core.kernels import inner_kernel, kernel
 from graphtide.depthlgp.solver.batch import Batch, row_starts
 
@@ -21,17 +27,17 @@ class Groups(NamedTuple):
     counts the members of the group that touch that node.
     """
 
-    starts: Array
-    members: Array
-    link_starts: Array
-    link_slots: Array
-    link_weights: Array
-    anchor_starts: Array
-    anchors: Array
-    company: Array
+    starts: Starts
+    members: Rows
+    link_starts: Starts
+    link_slots: Rows
+    link_weights: Weights
+    anchor_starts: Starts
+    anchors: Rows
+    company: Values
 
 
-def make_groups(batch: Batch, labels: Array) -> Groups:
+def make_groups(batch: Batch, labels: Labels) -> Groups:
     """Group newcomers by label. No edge may join two labels."""
     sizes = np.bincount(labels)
     members = np.flatnonzero(sizes[labels] > 1)
@@ -68,7 +74,7 @@ def make_groups(batch: Batch, labels: Array) -> Groups:
 
 
 @kernel
-def _link_members(batch: Batch, position: Array, seen: Array, groups: Groups) -> None:
+def _link_members(batch: Batch, position: Rows, seen: Rows, groups: Groups) -> None:
     """Fill in the links, anchors and company. ``seen`` is a hash table of known nodes."""
     n_links = n_anchors = 0
     for group in range(len(groups.starts) - 1):
@@ -99,7 +105,7 @@ def _link_members(batch: Batch, position: Array, seen: Array, groups: Groups) ->
 
 
 @inner_kernel
-def _entry(seen: Array, group: int, node: int) -> int:
+def _entry(seen: Rows, group: int, node: int) -> int:
     """Return a node's row of the hash table. The rows of earlier groups count as empty."""
     entry = (node * 0x61C88647 >> 16) & (len(seen) - 1)
     while seen[entry, _GROUP] == group and seen[entry, _NODE] != node:

@@ -17,17 +17,25 @@ Kernels read a pair of tables, so that a few changed rows can lie over a memory 
 *reference* r is row r of the first table or, if negative, row ~r of the second.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Matrix,
+    Rows,
+    Starts,
+    Weights,
+)
 from graphtide._core.kernels import kernel, readonly
 from graphtide._core.lanes import LANES, doubles, fma, load, prefetch, store, total
 
 WEIGHT, MASS, DEGREE, SIZE, PLACED = range(5)
+ETA, ZETA = 0, 1  # The rows of the strengths, which have a column for each dimension.
 
-Tables = tuple[Array, Array]
+T = TypeVar("T", bound=np.generic)
+Tables = tuple[Matrix, Matrix]
 
 
 class Layout(NamedTuple):
@@ -62,41 +70,29 @@ class Layout(NamedTuple):
         return 2 * self.width + PLACED
 
     @property
-    def sums(self) -> Array:
+    def sums(self) -> Rows:
         """The columns that add up over a node's neighbours: S, D and the degree."""
         w = self.width
         return np.r_[w : 2 * w, 2 * w + MASS, 2 * w + DEGREE, 3 * w + LANES : self.columns]  # type: ignore[no-any-return]
 
 
-def weight_inputs(table: Array, layout: Layout) -> Array:
-    """Return what a node weight is a logistic function of: 1, log degree and size."""
-    return weight_inputs_of(table[:, layout.degree], table[:, layout.size])
-
-
-def weight_inputs_of(degrees: Array | int, sizes: Array) -> Array:
-    inputs = np.ones((len(sizes), 3), sizes.dtype)
-    inputs[:, 1] = np.log(np.maximum(degrees, 1), dtype=sizes.dtype)
-    inputs[:, 2] = sizes
-    return inputs
-
-
-def alone(table: Array) -> Tables:
+def alone(table: Matrix) -> Tables:
     """Return ``table`` with nothing lying over it."""
     return readonly(table), readonly(table[:0])
 
 
-def fetch(tables: Tables, references: Array) -> Array:
+def fetch(tables: tuple[NDArray[T], NDArray[T]], references: Rows) -> NDArray[T]:
     """Return a copy of the rows referred to."""
     over = np.flatnonzero(references < 0)
     if len(over) == len(references):
         return tables[1].take(~references, axis=0)
-    rows: Array = tables[0].take(references, axis=0, mode="clip")
+    rows = tables[0].take(references, axis=0, mode="clip")
     rows[over] = tables[1][~references[over]]
     return rows
 
 
 @kernel
-def read(table: Array, row: int, width: int, column: int) -> tuple[Any, Any, Any, Any]:
+def read(table: Matrix, row: int, width: int, column: int) -> tuple[Any, Any, Any, Any]:
     """Return a node's h, S, a and D as lanes, for the dimensions from ``column`` on."""
     if table.shape[1] > 2 * width + LANES:
         weight = doubles(load(table, row, 2 * width + LANES + column))
@@ -108,7 +104,7 @@ def read(table: Array, row: int, width: int, column: int) -> tuple[Any, Any, Any
 
 
 @kernel
-def write(table: Array, row: int, width: int, column: int, parts: Any) -> None:
+def write(table: Matrix, row: int, width: int, column: int, parts: Any) -> None:
     """Store what `read` returns."""
     latent, sums, weight, mass = parts
     store(table, row, column, latent)
@@ -122,7 +118,7 @@ def write(table: Array, row: int, width: int, column: int, parts: Any) -> None:
 
 
 @kernel
-def accumulate(table: Array, row: int, width: int, column: int, amount: Any, at: int) -> None:
+def accumulate(table: Matrix, row: int, width: int, column: int, amount: Any, at: int) -> None:
     """Add lanes to a node's a (``at`` is WEIGHT) or D (MASS), where they differ by dimension."""
     column += (2 + at) * width + LANES
     store(table, row, column, load(table, row, column) + amount)
@@ -130,7 +126,7 @@ def accumulate(table: Array, row: int, width: int, column: int, amount: Any, at:
 
 @kernel
 def add_neighbors(
-    table: Array, rows: Array, starts: Array, neighbors: Array, weights: Array, width: int
+    table: Matrix, rows: Rows, starts: Starts, neighbors: Rows, weights: Weights, width: int
 ) -> None:
     """Add to S and D of ``rows[i]`` the rows ``neighbors[starts[i]:starts[i + 1]]``.
 

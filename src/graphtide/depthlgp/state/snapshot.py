@@ -73,7 +73,7 @@ class Snapshot:
     def to_parts(self) -> tuple[dict[str, Any], dict[str, Array]]:
         groups = {
             "ids": {"text": self.ids.text, "offsets": self.ids.offsets, "slots": self.ids.slots},
-            "predictor": self.predictor._asdict(),
+            "predictor": self.predictor.to_arrays(),
             "clusters": self.clusters,
         }
         arrays = {f"{group}.{k}": v for group, part in groups.items() for k, v in part.items()}
@@ -86,7 +86,7 @@ class Snapshot:
 
         return cls(
             settings=Settings(**settings),
-            predictor=Predictor(**group("predictor.")).frozen(),
+            predictor=Predictor.from_arrays(group("predictor.")),
             ids=Ids(**group("ids.")),
             clusters=group("clusters."),
             **{name: arrays[name] for name in _PLAIN},

@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Counts,
+    Matrix,
+    Rows,
+    Values,
+    Vectors,
+)
 from graphtide._core.kernels import summing_kernel
 
 _FIRST, _SECOND, _FLOOR = 0.9, 0.99, 1e-10
@@ -11,11 +17,11 @@ _FIRST, _SECOND, _FLOOR = 0.9, 0.99, 1e-10
 class Adam:
     """Updates one array in place."""
 
-    def __init__(self, values: Array, rate: float) -> None:
+    def __init__(self, values: Matrix, rate: float) -> None:
         self.values, self.rate, self.steps = values, rate, 0
         self.first, self.second = np.zeros_like(values), np.zeros_like(values)
 
-    def step(self, gradient: Array, pace: float = 1.0) -> None:
+    def step(self, gradient: Vectors, pace: float = 1.0) -> None:
         self.steps += 1
         self.first += (1 - _FIRST) * (gradient - self.first)
         self.second += (1 - _SECOND) * (gradient**2 - self.second)
@@ -29,12 +35,12 @@ class RowAdam:
     It keeps no momentum and one second moment for each row, so it needs almost no memory.
     """
 
-    def __init__(self, values: Array, width: int, rate: float) -> None:
+    def __init__(self, values: Matrix, width: int, rate: float) -> None:
         self.values, self.width, self.rate, self.steps = values, width, rate, 0
         self.second = np.zeros(len(values))
         self.seen = np.zeros(len(values), np.int32)
 
-    def step(self, rows: Array, gradient: Array, pace: float = 1.0) -> None:
+    def step(self, rows: Rows, gradient: Vectors, pace: float = 1.0) -> None:
         self.steps += 1
         state = self.second, self.seen, self.steps
         _step_rows(self.values, rows, gradient, self.width, pace * self.rate, *state)
@@ -42,13 +48,13 @@ class RowAdam:
 
 @summing_kernel
 def _step_rows(
-    values: Array,
-    rows: Array,
-    gradient: Array,
+    values: Matrix,
+    rows: Rows,
+    gradient: Vectors,
     width: int,
     rate: float,
-    second: Array,
-    seen: Array,
+    second: Values,
+    seen: Counts,
     step: int,
 ) -> None:
     unbiased = 1 - _SECOND**step

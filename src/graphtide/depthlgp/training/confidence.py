@@ -1,7 +1,7 @@
 """The confidence: an estimate of fidelity, squashed into (0, 1).
 
 The posterior variance of the Gaussian process says little about the real error. Instead a ridge
-regression predicts, from a newcomer's features, the cosine that hidden nodes reach. Hidden nodes
+regression predicts, from a newcomer's inputs, the cosine that hidden nodes reach. Hidden nodes
 cannot show one source of error: embedding again would also move the newcomer's neighbours, the
 more so the more of their edges are new. A fixed penalty on poor anchoring stands for that.
 """
@@ -15,12 +15,13 @@ from graphtide.depthlgp.training.objectives import unit_rows
 from graphtide.depthlgp.training.trainer import Trainer
 from graphtide.depthlgp.transform.inputs import VECTOR_SIZE
 from graphtide.depthlgp.transform.network import (
-    feature_ranges,
+    input_ranges,
     log_size,
     standardize,
     transform,
     with_state_size,
 )
+from graphtide.depthlgp.transform.predictor import ANCHORING_SLOPE, INTERCEPT
 
 _EXAMPLES = 8000
 _MOST_ROUNDS = 20
@@ -31,29 +32,30 @@ _STEEPNESS = 5.0  # The logistic function of 5 (x - 0.5) stays near x from 0.1 t
 
 
 def fit_confidence(trainer: Trainer, n_jobs: int) -> Array:
-    """Return the features' ranges, a row of slopes, and the intercept and anchoring's slope."""
+    """Return the inputs' ranges, a row of slopes, and the intercept and anchoring's slope."""
 
     def examples(key: tuple[int, int]) -> tuple[Array, Array]:
         sample, _ = trainer.sample(*key)
-        _, states, features = trainer.forward(sample)
-        predicted, _ = transform(trainer.linear, trainer.layers, trainer.ranges, states, features)
-        features = with_state_size(features, states)
-        features[:, VECTOR_SIZE] = log_size(predicted)
+        _, states, inputs = trainer.forward(sample)
+        predicted, _ = transform(trainer.linear, trainer.layers, trainer.ranges, states, inputs)
+        inputs = with_state_size(inputs, states)
+        inputs[:, VECTOR_SIZE] = log_size(predicted)
         wanted = unit_rows(trainer.targets.standardized(sample.hidden))[0]
-        return features, np.sum(unit_rows(predicted[:, : wanted.shape[1]])[0] * wanted, axis=1)
+        return inputs, np.sum(unit_rows(predicted[:, : wanted.shape[1]])[0] * wanted, axis=1)
 
     parts: list[tuple[Array, Array]] = []
     for stage in range(trainer.recipe.steps, trainer.recipe.steps + _MOST_ROUNDS):
         if sum(len(cosines) for _, cosines in parts) < _EXAMPLES:
             keys = [(stage, shard) for shard in range(trainer.recipe.shards)]
             parts += run_tasks(examples, keys, n_jobs=n_jobs)
-    features, cosines = map(np.concatenate, zip(*parts, strict=True))
-    ranges = feature_ranges(features)
-    inputs = standardize(features, ranges).astype(np.float64)
+    inputs, cosines = map(np.concatenate, zip(*parts, strict=True))
+    ranges = input_ranges(inputs)
+    standard = standardize(inputs, ranges).astype(np.float64)
     # The examples of a small graph are the same few nodes over and over.
     ridge = _RIDGE + _PRIOR_NODES / trainer.n_linked
-    gram = inputs.T @ inputs + ridge * len(inputs) * np.eye(LANES)
-    slopes = np.linalg.solve(gram, inputs.T @ (cosines - cosines.mean()))
+    gram = standard.T @ standard + ridge * len(standard) * np.eye(LANES)
+    slopes = np.linalg.solve(gram, standard.T @ (cosines - cosines.mean()))
     constants = np.zeros(LANES)
-    constants[:2] = cosines.mean() - 0.5 - _ANCHORING_PENALTY, _ANCHORING_PENALTY
+    constants[INTERCEPT] = cosines.mean() - 0.5 - _ANCHORING_PENALTY
+    constants[ANCHORING_SLOPE] = _ANCHORING_PENALTY
     return np.vstack([ranges, _STEEPNESS * slopes, _STEEPNESS * constants])

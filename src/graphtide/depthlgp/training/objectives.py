@@ -6,7 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Matrix,
+    Rows,
+    Values,
+    Vectors,
+)
 from graphtide.depthlgp.training.recipe import Recipe
 from graphtide.depthlgp.training.sampling import Sample
 
@@ -19,38 +24,38 @@ _FLOOR = 1e-12
 class Targets(NamedTuple):
     """The user's vectors, and the centre and scale that standardise them."""
 
-    vectors: Array
-    center: Array
+    vectors: Vectors
+    center: Values
     scale: float
 
-    def standardized(self, rows: Array | slice) -> Array:
-        return (self.vectors[rows] - self.center) / self.scale  # type: ignore[no-any-return]
+    def standardized(self, rows: Rows | slice) -> Vectors:
+        return (self.vectors[rows] - self.center) / self.scale
 
 
 class Loss(NamedTuple):
     """A loss and its gradient. One with parameters of its own adds their rows and gradient."""
 
     value: float
-    gradient: Array
-    own: tuple[Array, Array] | None = None
+    gradient: Vectors
+    own: tuple[Rows, Matrix] | None = None
 
 
-def unit_rows(rows: Array) -> tuple[Array, Array]:
+def unit_rows(rows: Vectors) -> tuple[Vectors, Matrix]:
     """Return rows of length one, and the lengths that they had, as a column."""
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows) + _FLOOR)[:, None]
     return rows / lengths, lengths
 
 
-def _through_unit(gradient: Array, unit: Array, lengths: Array) -> Array:
+def _through_unit(gradient: Vectors, unit: Vectors, lengths: Matrix) -> Vectors:
     return (gradient - unit * np.einsum("ij,ij->i", gradient, unit)[:, None]) / lengths  # type: ignore[no-any-return]
 
 
-def squared_loss(predicted: Array, wanted: Array) -> tuple[float, Array]:
+def squared_loss(predicted: Vectors, wanted: Vectors) -> tuple[float, Vectors]:
     error = predicted - wanted
     return float(np.mean(error**2)), error * (2 / error.size)
 
 
-def cosine_loss(predicted: Array, wanted: Array) -> tuple[float, Array]:
+def cosine_loss(predicted: Vectors, wanted: Vectors) -> tuple[float, Vectors]:
     """One minus the mean cosine."""
     unit, lengths = unit_rows(predicted)
     pull = unit_rows(wanted)[0] / -len(unit)
@@ -62,18 +67,18 @@ class Links(NamedTuple):
     of the ``strangers``. Both hold vectors of length one.
     """
 
-    rows: Array
-    partners: Array
-    strangers: Array
+    rows: Rows
+    partners: Vectors
+    strangers: Vectors
 
 
-def sum_by(rows: Array, count: int, values: Array) -> Array:
+def sum_by(rows: Rows, count: int, values: Matrix) -> Matrix:
     """Return ``count`` rows, with ``values[i]`` added into row ``rows[i]``."""
     ones = np.ones(len(rows), values.dtype)
     return sp.csc_array((ones, rows, np.arange(len(rows) + 1)), (count, len(rows))) @ values  # type: ignore[no-any-return]
 
 
-def choice_loss(predicted: Array, links: Links) -> tuple[float, Array]:
+def choice_loss(predicted: Vectors, links: Links) -> tuple[float, Vectors]:
     """The softmax loss of each node choosing its partner, by cosine, over the strangers."""
     rows, partners, strangers = links
     unit, lengths = unit_rows(predicted)
@@ -86,7 +91,7 @@ def choice_loss(predicted: Array, links: Links) -> tuple[float, Array]:
     return float(np.mean(np.log(whole / own))), _through_unit(gradient, unit, lengths)
 
 
-def ranking_loss(predicted: Array, links: Links) -> tuple[float, Array]:
+def ranking_loss(predicted: Vectors, links: Links) -> tuple[float, Vectors]:
     """A smooth 1 - AUC: how often one node's stranger has a higher cosine than another's partner.
 
     Comparing across nodes makes cosines mean the same for all of them.
@@ -103,11 +108,11 @@ def ranking_loss(predicted: Array, links: Links) -> tuple[float, Array]:
 
 
 def total_loss(
-    predicted: Array, sample: Sample, targets: Targets, recipe: Recipe, rng: np.random.Generator
-) -> tuple[float, Array]:
+    predicted: Vectors, sample: Sample, targets: Targets, recipe: Recipe, rng: np.random.Generator
+) -> tuple[float, Vectors]:
     """Return the recipe's weighted sum of losses for standardised predictions."""
     wanted = targets.standardized(sample.hidden)
-    terms: list[tuple[float, Callable[..., tuple[float, Array]], Array, Array | Links]] = [
+    terms: list[tuple[float, Callable[..., tuple[float, Vectors]], Vectors, Vectors | Links]] = [
         (recipe.squared_loss, squared_loss, predicted, wanted),
         (recipe.cosine_loss, cosine_loss, predicted, wanted),
     ]

@@ -10,7 +10,7 @@ class Recipe:
     # The model
     layers: tuple[int, ...] = (64,)
     linear: bool = True  # Whether g has the matrix W and the gain s.
-    features: bool = True  # Whether the network reads a newcomer's features beside z.
+    reads_inputs: bool = True  # Whether the network reads a newcomer's inputs beside z.
     keeps_latent: bool = False  # Whether an added node's h is z, or its standardised vector.
     weights_per_dimension: bool = False
     strengths_per_dimension: bool = True
@@ -61,7 +61,7 @@ RECIPES = {
 # Algorithm 2 of the paper. It gives no rates or number of steps, so those are ours.
 PAPER = Recipe(
     linear=False,
-    features=False,
+    reads_inputs=False,
     keeps_latent=True,
     weights_per_dimension=True,
     eta=1.0,

@@ -9,7 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Counts,
+    Labels,
+    Rows,
+    Starts,
+    Times,
+    Weights,
+)
 from graphtide.depthlgp.solver.batch import (
     Batch,
     components,
@@ -37,18 +44,18 @@ class Sample(NamedTuple):
     ``links`` pairs rows of the batch with the far ends of edges that they were denied.
     """
 
-    hidden: Array
+    hidden: Rows
     batch: Batch
-    labels: Array
-    nodes: Array
-    neighbors: tuple[Array, Array, Array]
-    links: tuple[Array, Array]
+    labels: Labels
+    nodes: Rows
+    neighbors: tuple[Starts, Rows, Weights]
+    links: tuple[Rows, Rows]
 
 
 class Sampler:
     """Draws samples from a graph. One sampler serves one thread."""
 
-    def __init__(self, adjacency: sp.csr_array, seeds: Array, recipe: Recipe) -> None:
+    def __init__(self, adjacency: sp.csr_array, seeds: Rows, recipe: Recipe) -> None:
         self.adjacency, self.seeds, self.recipe = adjacency, seeds, recipe
         self._position = np.full(adjacency.shape[0], -1, np.int32)
 
@@ -59,10 +66,10 @@ class Sampler:
             hidden = rng.choice(hidden, 1)
         return sample
 
-    def _degree(self, nodes: Array) -> Array:
+    def _degree(self, nodes: Rows) -> Counts:
         return self.adjacency.indptr[nodes + 1] - self.adjacency.indptr[nodes]  # type: ignore[no-any-return]
 
-    def _edges(self, nodes: Array, cap: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    def _edges(self, nodes: Rows, cap: int, rng: np.random.Generator) -> tuple[Rows, Rows]:
         """Return up to ``cap`` evenly spaced edges of each node, and their index in ``nodes``."""
         degree = self._degree(nodes)
         taken = np.minimum(degree, cap)
@@ -71,7 +78,7 @@ class Sampler:
         offsets = (ranks * degree[owners] + shift[owners]) // taken[owners]
         return self.adjacency.indptr[nodes][owners] + offsets, owners
 
-    def _choose(self, rng: np.random.Generator) -> Array:
+    def _choose(self, rng: np.random.Generator) -> Rows:
         """Pick single nodes, and clumps of nodes of similar degree, as newcomers often form."""
         recipe = self.recipe
         count = max(min(recipe.hidden_nodes, round(recipe.hidden_share * len(self._position))), 1)
@@ -94,7 +101,7 @@ class Sampler:
         dependent = neighbors[lost >= _DEPENDENT * self._degree(neighbors)]
         return np.union1d(nodes, rng.permutation(dependent)[:count])
 
-    def _hide(self, hidden: Array, rng: np.random.Generator) -> Sample:
+    def _hide(self, hidden: Rows, rng: np.random.Generator) -> Sample:
         indices, weights, position = self.adjacency.indices, self.adjacency.data, self._position
         edges, owners = self._edges(hidden, _EDGE_CAP, rng)
         others = indices[edges]
@@ -134,7 +141,7 @@ class Sampler:
             links=((np.cumsum(placed) - 1)[owners[denied]], others[denied]),
         )
 
-    def _number(self, anchors: Array, others: Array) -> tuple[Array, Array]:
+    def _number(self, anchors: Rows, others: Rows) -> tuple[Rows, Rows]:
         """Return the distinct nodes, anchors first, and the position of each of the others."""
         position, order = self._position, np.arange(len(others))
         position[others] = order
@@ -146,7 +153,7 @@ class Sampler:
         return nodes, numbers
 
 
-def choose_seeds(adjacency: sp.csr_array, times: Array | None) -> Array:
+def choose_seeds(adjacency: sp.csr_array, times: Times | None) -> Rows:
     """Return the nodes from which samples start. With times, half are the latest arrivals."""
     linked = np.flatnonzero(np.diff(adjacency.indptr))
     if times is None or len(linked) == 0:

@@ -7,12 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import expit
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Vectors,
+    Weights,
+)
 from graphtide._core.random import stream
 from graphtide.depthlgp.solver.batch import Batch, row_starts
 from graphtide.depthlgp.solver.groups import make_groups
-from graphtide.depthlgp.solver.solve import ZETA, System, solve
-from graphtide.depthlgp.solver.table import add_neighbors, alone
+from graphtide.depthlgp.solver.solve import System, solve
+from graphtide.depthlgp.solver.table import ZETA, add_neighbors, alone
 from graphtide.depthlgp.training.adam import RowAdam
 from graphtide.depthlgp.training.objectives import Loss, sum_by
 from graphtide.depthlgp.training.sampling import Sample
@@ -29,8 +32,8 @@ _BLOCK = 4096
 
 
 def skip_gram_loss(
-    vectors: Array, contexts: Array, shares: Array, negatives: Array
-) -> tuple[float, Array, Array, Array]:
+    vectors: Vectors, contexts: Vectors, shares: Weights, negatives: Vectors
+) -> tuple[float, Vectors, Vectors, Vectors]:
     """Return the mean loss, and its gradients for the vectors, the contexts and the negatives.
 
     ``vectors[i]`` meets ``contexts[i, j]`` with the weight ``shares[j]``, and these add up to 1.
@@ -55,7 +58,7 @@ class SkipGramTrainer(Trainer):
         self,
         adjacency: sp.csr_array,
         *others: Any,
-        contexts: Array,
+        contexts: Vectors,
         window: int,
         p: float,
         q: float,
@@ -71,7 +74,7 @@ class SkipGramTrainer(Trainer):
         self.shares = np.tile(np.arange(window, 0, -1, dtype=np.float32), _WALKS)
         self.shares /= self.shares.sum()
 
-    def loss(self, predicted: Array, sample: Sample, rng: np.random.Generator) -> Loss:
+    def loss(self, predicted: Vectors, sample: Sample, rng: np.random.Generator) -> Loss:
         walks = np.empty((_WALKS * len(predicted), len(self.shares) // _WALKS + 1), np.int32)
         starts = sample.hidden.astype(np.int64).repeat(_WALKS)
         fill_walks(self.walker, starts, stream(int(rng.integers(2**31))), walks)
@@ -91,7 +94,7 @@ class SkipGramTrainer(Trainer):
         vectors[self.linked] = self.left_out_vectors()
         self.targets = self.targets._replace(vectors=vectors)
 
-    def left_out_vectors(self) -> Array:
+    def left_out_vectors(self) -> Vectors:
         """Return the vector that each node with an edge would get as the only newcomer."""
         layout, adjacency, table = self.layout, self.adjacency, self.table.copy()
         table[:, layout.weight] = self.node_weights(table, slice(None))
@@ -110,7 +113,7 @@ class SkipGramTrainer(Trainer):
             back = (rows.power(2) @ weights**2) * weights[nodes] * self.strengths[ZETA]
             own = solve(system, back)
             states = (solve(system) - own * table[nodes, layout.latent]) / np.maximum(1 - own, 1e-6)
-            features = describe(batch, groups, system.tables, layout.width)
-            parts.append(transform(self.linear, self.layers, self.ranges, states, features)[0])
+            inputs = describe(batch, groups, system.tables, layout.width)
+            parts.append(transform(self.linear, self.layers, self.ranges, states, inputs)[0])
         _, center, scale = self.targets
-        return np.vstack(parts)[:, : len(center)] * scale + center  # type: ignore[no-any-return]
+        return np.vstack(parts)[:, : len(center)] * scale + center

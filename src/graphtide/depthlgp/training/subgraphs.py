@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Rows,
+    Weights,
+)
 from graphtide._core.random import stream
 from graphtide.depthlgp.solver.batch import make_batch, row_starts, spans
 from graphtide.depthlgp.training.recipe import Recipe
@@ -21,16 +24,16 @@ class Subgraph(NamedTuple):
     An edge is (position, position, weight), with positions counted through the three in turn.
     """
 
-    hidden: Array
-    near: Array
-    far: Array
-    edges: tuple[Array, Array, Array]
+    hidden: Rows
+    near: Rows
+    far: Rows
+    edges: tuple[Rows, Rows, Weights]
 
 
 class SubgraphSampler(Sampler):
     """Draws ``recipe.subgraphs`` subgraphs and lays them side by side, each one a group."""
 
-    def __init__(self, adjacency: sp.csr_array, seeds: Array, recipe: Recipe) -> None:
+    def __init__(self, adjacency: sp.csr_array, seeds: Rows, recipe: Recipe) -> None:
         super().__init__(adjacency, seeds, recipe)
         self._walker = make_walker(adjacency)
 
@@ -40,10 +43,10 @@ class SubgraphSampler(Sampler):
         fill_walks(self._walker, starts, stream(int(rng.integers(2**31))), walks)
         return _side_by_side([self._around(walk, rng) for walk in walks])
 
-    def _all_edges(self, nodes: Array) -> tuple[Array, Array]:
+    def _all_edges(self, nodes: Rows) -> tuple[Rows, Rows]:
         return spans(self.adjacency.indptr[nodes], self.adjacency.indptr[nodes + 1])
 
-    def _around(self, walk: Array, rng: np.random.Generator) -> Subgraph:
+    def _around(self, walk: Rows, rng: np.random.Generator) -> Subgraph:
         indices, position, hidden = self.adjacency.indices, self._position, np.unique(walk)
         near = np.setdiff1d(indices[self._all_edges(hidden)[0]], hidden)
         if len(near) == 0:  # The walk covered its component. One node always has a neighbour.

@@ -5,24 +5,32 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Matrix,
+    Rows,
+    Times,
+    Vectors,
+    Weights,
+)
 from graphtide._core.kernels import readonly, run_tasks
 from graphtide._core.lanes import LANES
 from graphtide.depthlgp.solver.adjoint import add_neighbors_backward, solve_backward
 from graphtide.depthlgp.solver.groups import make_groups
 from graphtide.depthlgp.solver.solve import System, solve
-from graphtide.depthlgp.solver.table import Layout, add_neighbors, alone, weight_inputs
+from graphtide.depthlgp.solver.table import Layout, add_neighbors, alone
 from graphtide.depthlgp.training.adam import Adam, RowAdam
 from graphtide.depthlgp.training.objectives import Loss, Targets, total_loss
 from graphtide.depthlgp.training.recipe import Recipe
 from graphtide.depthlgp.training.sampling import Sample, Sampler, choose_seeds
 from graphtide.depthlgp.training.subgraphs import SubgraphSampler
 from graphtide.depthlgp.transform.inputs import STATE_SIZE, describe
+from graphtide.depthlgp.transform.known import node_weights, weight_inputs
 from graphtide.depthlgp.transform.network import (
-    feature_ranges,
+    HIGH,
+    LOW,
     initial_layers,
+    input_ranges,
     transform,
     with_state_size,
 )
@@ -34,11 +42,11 @@ class Gradient(NamedTuple):
     """The loss on one sample and its gradients. ``latent`` and ``offsets`` are for ``nodes``."""
 
     loss: float
-    shared: list[Array]
-    nodes: Array
-    latent: Array
-    offsets: Array
-    own: tuple[Array, Array] | None = None  # That of the `Loss`.
+    shared: list[Matrix]
+    nodes: Rows
+    latent: Vectors
+    offsets: Matrix
+    own: tuple[Rows, Matrix] | None = None  # That of the `Loss`.
 
 
 class Trainer:
@@ -55,8 +63,8 @@ class Trainer:
     def __init__(
         self,
         adjacency: sp.csr_array,
-        times: Array | None,
-        table: Array,
+        times: Times | None,
+        table: Matrix,
         layout: Layout,
         targets: Targets,
         recipe: Recipe,
@@ -78,23 +86,25 @@ class Trainer:
         self.ranges = np.zeros((4, LANES), np.float32)
 
     @property
-    def shared(self) -> list[Array]:
+    def shared(self) -> list[Matrix]:
         """The parameters that all nodes share, in the order of `Gradient.shared`."""
         return [self.prior, self.log_strengths, self.linear, *self.layers]
 
     @property
-    def strengths(self) -> Array:
+    def strengths(self) -> Matrix:
         """The rows eta and zeta."""
         initial = np.repeat([[self.recipe.eta], [self.recipe.zeta]], self.layout.width, axis=1)
         return readonly(initial * np.exp(self.log_strengths))
 
-    def node_weights(self, rows: Array, nodes: Array | slice) -> Array:
+    def node_weights(self, rows: Matrix, nodes: Rows | slice) -> Weights:
         """Return a for ``nodes``, whose rows of the table are ``rows``."""
-        logits = (weight_inputs(rows, self.layout) @ self.prior)[:, None] + self.offsets[nodes]
-        return expit(logits)  # type: ignore[no-any-return]
+        return node_weights(self._weight_inputs(rows), self.prior[None], self.offsets[nodes])
 
-    def forward(self, sample: Sample) -> tuple[System, Array, Array]:
-        """Return the equations of a sample, their solution, and the hidden nodes' features."""
+    def _weight_inputs(self, rows: Matrix) -> Matrix:
+        return weight_inputs(rows[:, self.layout.degree], rows[:, self.layout.size])
+
+    def forward(self, sample: Sample) -> tuple[System, Vectors, Matrix]:
+        """Return the equations of a sample, their solution, and the hidden nodes' inputs."""
         layout, count = self.layout, len(sample.neighbors[0]) - 1
         table = self.table.take(sample.nodes, axis=0)
         table[:, layout.weight] = self.node_weights(table, sample.nodes)
@@ -104,18 +114,18 @@ class Trainer:
         table[:count, layout.degree] -= np.bincount(sample.batch.old_nodes)
         groups = make_groups(sample.batch, sample.labels)
         system = System(sample.batch, groups, alone(table), self.strengths)
-        features = describe(sample.batch, groups, system.tables, layout.width)
+        inputs = describe(sample.batch, groups, system.tables, layout.width)
         table[:count, layout.degree] = degrees
-        return system, solve(system, tolerance=self.tolerance), features
+        return system, solve(system, tolerance=self.tolerance), inputs
 
-    def loss(self, predicted: Array, sample: Sample, rng: np.random.Generator) -> Loss:
+    def loss(self, predicted: Vectors, sample: Sample, rng: np.random.Generator) -> Loss:
         """Judge the standardised vectors predicted for a sample's hidden nodes."""
         return Loss(*total_loss(predicted, sample, self.targets, self.recipe, rng))
 
     def gradient(self, sample: Sample, rng: np.random.Generator) -> Gradient:
         layout, dimension = self.layout, len(self.targets.center)
-        system, states, features = self.forward(sample)
-        predicted, backward = transform(self.linear, self.layers, self.ranges, states, features)
+        system, states, inputs = self.forward(sample)
+        predicted, backward = transform(self.linear, self.layers, self.ranges, states, inputs)
         d_predicted = np.zeros_like(predicted)
         loss, d_predicted[:, :dimension], own = self.loss(predicted[:, :dimension], sample, rng)
         d_states, d_network = backward(d_predicted)
@@ -127,7 +137,7 @@ class Trainer:
         add_neighbors_backward(table, *sample.neighbors, layout.width, d_table)
         weights = table[:, layout.weight]
         d_logits = d_table[:, layout.weight] * weights * (1 - weights)
-        d_prior = d_logits.sum(axis=1) @ weight_inputs(table, layout)
+        d_prior = d_logits.sum(axis=1) @ self._weight_inputs(table)
         d_log_strengths = d_strengths * system.strengths
         if not self.recipe.strengths_per_dimension:
             d_log_strengths = d_log_strengths.sum(axis=1, keepdims=True)
@@ -141,8 +151,8 @@ class Trainer:
 
     def run(self, n_jobs: int, advance: Callable[[float], None]) -> None:
         recipe = self.recipe
-        if recipe.features:  # Otherwise their ranges stay zero, and so do they.
-            self._measure_features()
+        if recipe.reads_inputs:  # Otherwise their ranges stay zero, and so do they.
+            self.measure_inputs()
         # A small graph has too few examples for the network, which then stays near the identity.
         trust = min(1.0, self.n_linked / _ENOUGH_NODES)
         rates = [recipe.prior_rate, recipe.strength_rate]
@@ -170,10 +180,11 @@ class Trainer:
                     self.own_rows.step(*part.own, pace)
             advance(1)
 
-    def _measure_features(self) -> None:
-        rows: list[Array] = []
+    def measure_inputs(self) -> None:
+        """Set the ranges by which the network reads its inputs."""
+        rows: list[Matrix] = []
         while sum(map(len, rows)) < 1000 and len(rows) < 50:
-            _, states, features = self.forward(self.sample(len(rows), 0)[0])
-            rows.append(with_state_size(features, states))
-        self.ranges = feature_ranges(np.vstack(rows))
-        self.ranges[:2, STATE_SIZE] += [-2, 2]  # Training will move the states.
+            _, states, inputs = self.forward(self.sample(len(rows), 0)[0])
+            rows.append(with_state_size(inputs, states))
+        self.ranges = input_ranges(np.vstack(rows))
+        self.ranges[[LOW, HIGH], STATE_SIZE] += [-2, 2]  # Training will move the states.

@@ -1,41 +1,45 @@
-"""A few numbers that describe how a newcomer is attached, for the transform and the confidence.
+"""The inputs: a few numbers that tell the network and the confidence how a newcomer is attached.
 
 All depend on the newcomer's own group alone. Degrees count neighbours, whatever their weight.
-
-====  =====================================================================================
-0, 1  log degree, and log(1 + known neighbours)
-2     log mean weight of its edges
-3     mean log degree of its neighbours
-4, 5  mean size of its known neighbours' vectors, and their mean log degree
-6     log(1 + the least degree of a known neighbour)
-7, 8  share of known nodes among its neighbours, and the same after one more step if new
-9     anchoring: the chance that a walk of two steps from it ends on a known node
-14    log mean square of its predicted vector, for the confidence only
-15    log mean square of its latent state
-====  =====================================================================================
 """
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Matrix,
+    Values,
+)
 from graphtide._core.kernels import kernel, run_blocks
 from graphtide._core.lanes import LANES, prefetch
 from graphtide.depthlgp.solver.batch import Batch
 from graphtide.depthlgp.solver.groups import Groups
 from graphtide.depthlgp.solver.table import DEGREE, PLACED, SIZE, Tables
 
-ANCHORING = 9
-# These two are filled in by whoever applies the transform.
-VECTOR_SIZE, STATE_SIZE = 14, 15
+LOG_DEGREE = 0
+LOG_KNOWN = 1  # log(1 + known neighbours)
+LOG_MEAN_WEIGHT = 2
+NEIGHBOR_DEGREE = 3  # The mean log degree of its neighbours,
+KNOWN_SIZE = 4  # the mean size of the known ones' vectors,
+KNOWN_DEGREE = 5  # their mean log degree,
+LEAST_DEGREE = 6  # and log(1 + their least degree).
+KNOWN_SHARE = 7  # The share of known nodes among its neighbours,
+KNOWN_REACH = 8  # and the same after one more step from each new one.
+ANCHORING = 9  # The chance that a walk of two steps from it ends on a known node.
+# A row is padded to `LANES`. Whoever applies the transform fills in its last two columns.
+VECTOR_SIZE = LANES - 2  # The log mean square of its predicted vector, for the confidence only,
+STATE_SIZE = LANES - 1  # and that of its latent state.
+
 _AHEAD = 16  # Edges whose known ends are asked for before they are needed.
 
 
-def describe(batch: Batch, groups: Groups, tables: Tables, width: int, *, n_jobs: int = 1) -> Array:
-    """Return a row of features for each newcomer."""
+def describe(
+    batch: Batch, groups: Groups, tables: Tables, width: int, *, n_jobs: int = 1
+) -> Matrix:
+    """Return a row of inputs for each newcomer."""
     count = len(batch.old_starts) - 1
-    features = np.zeros((count, LANES), np.float32)
-    run_blocks(describe_rows, count, batch, groups.company, tables, width, features, n_jobs=n_jobs)
-    return features
+    inputs = np.zeros((count, LANES), np.float32)
+    run_blocks(describe_rows, count, batch, groups.company, tables, width, inputs, n_jobs=n_jobs)
+    return inputs
 
 
 @kernel
@@ -43,12 +47,12 @@ def describe_rows(
     start: int,
     stop: int,
     batch: Batch,
-    company: Array,
+    company: Values,
     tables: Tables,
     width: int,
-    features: Array,
+    inputs: Matrix,
 ) -> None:
-    """Fill rows of features. ``company`` is that of the batch's `Groups`."""
+    """Fill rows of inputs. ``company`` is that of the batch's `Groups`."""
     base, over = tables
     for row in range(start, stop):
         old = batch.old_starts[row + 1] - batch.old_starts[row]
@@ -75,13 +79,13 @@ def describe_rows(
             strength += batch.new_weights[edge]
             new_degree += np.log(its_degree)
             new_share += its_old / its_degree
-        features[row, 0] = np.log(old + new)
-        features[row, 1] = np.log1p(old)
-        features[row, 2] = np.log(strength / (old + new))
-        features[row, 3] = (old_degree + new_degree) / (old + new)
-        features[row, 4] = old_size / max(old, 1)
-        features[row, 5] = old_degree / max(old, 1)
-        features[row, 6] = np.log1p(least) if old else 0.0
-        features[row, 7] = old / (old + new)
-        features[row, 8] = (old + new_share) / (old + new)
-        features[row, ANCHORING] = (stays + new_share) / (old + new)
+        inputs[row, LOG_DEGREE] = np.log(old + new)
+        inputs[row, LOG_KNOWN] = np.log1p(old)
+        inputs[row, LOG_MEAN_WEIGHT] = np.log(strength / (old + new))
+        inputs[row, NEIGHBOR_DEGREE] = (old_degree + new_degree) / (old + new)
+        inputs[row, KNOWN_SIZE] = old_size / max(old, 1)
+        inputs[row, KNOWN_DEGREE] = old_degree / max(old, 1)
+        inputs[row, LEAST_DEGREE] = np.log1p(least) if old else 0.0
+        inputs[row, KNOWN_SHARE] = old / (old + new)
+        inputs[row, KNOWN_REACH] = (old + new_share) / (old + new)
+        inputs[row, ANCHORING] = (stays + new_share) / (old + new)

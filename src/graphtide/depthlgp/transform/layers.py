@@ -1,0 +1,52 @@
+"""Kernels for the layers of a network.
+
+They compute each row with the same operations in the same order, whatever else is in the batch.
+BLAS does not, and it would bring a second thread pool.
+"""
+
+import numpy as np
+
+from graphtide._core.arrays import (
+    Matrix,
+    Vectors,
+)
+from graphtide._core.kernels import kernel
+from graphtide._core.lanes import LANES, fma, load, maximum, singles, store, total
+from graphtide.depthlgp.transform.network import LEAK, SIZE_FLOOR
+
+
+@kernel
+def affine(inputs: Matrix, count: int, matrix: Matrix, top: int, depth: int, out: Matrix) -> None:
+    """Multiply ``count`` rows by the ``depth`` rows of a matrix from ``top`` on; add the next."""
+    for c in range(0, matrix.shape[1], LANES):
+        bias = load(matrix, top + depth, c)
+        for r in range(0, count - 3, 4):
+            s0 = s1 = s2 = s3 = bias
+            for k in range(depth):
+                weights = load(matrix, top + k, c)
+                s0, s1 = fma(inputs[r, k], weights, s0), fma(inputs[r + 1, k], weights, s1)
+                s2, s3 = fma(inputs[r + 2, k], weights, s2), fma(inputs[r + 3, k], weights, s3)
+            store(out, r, c, s0)
+            store(out, r + 1, c, s1)
+            store(out, r + 2, c, s2)
+            store(out, r + 3, c, s3)
+        for r in range(count - count % 4, count):
+            s0 = bias
+            for k in range(depth):
+                s0 = fma(inputs[r, k], load(matrix, top + k, c), s0)
+            store(out, r, c, s0)
+
+
+@kernel
+def activate(values: Matrix, count: int, out: Matrix) -> None:
+    for r in range(count):
+        for c in range(0, out.shape[1], LANES):
+            store(out, r, c, maximum(load(values, r, c), load(values, r, c) * LEAK))
+
+
+@kernel
+def row_log_size(rows: Vectors, row: int, width: int) -> float:
+    squares = singles(0)
+    for c in range(0, width, LANES):
+        squares = fma(load(rows, row, c), load(rows, row, c), squares)
+    return np.log(total(squares) / width + SIZE_FLOOR)  # type: ignore[no-any-return]
