@@ -41,7 +41,6 @@ def export(
     The note and `--json` give the version to pass as `--since` next time.
     """
     from graphtide.io.write import check_output, write_table
-    from graphtide.store.changes import changes_since
     from graphtide.store.store import Store
 
     check_streams(output, as_json)
@@ -55,12 +54,11 @@ def export(
             raise InputError("--removed needs a file of its own.")
         check_streams(removed, as_json)
         check_output(removed, "table")
-    with Store(model) as store:
-        store._access.verify()
-        with store._access as state:
-            summary: dict[str, Any] = {"version": state.version, "space": state.settings.space}
-            changes = None if since is None else changes_since(state, since)
-            content = changes.upserts if changes else state.graph() if edges else state.embedding()
+    with Store(model) as store, store.pinned():
+        store.verify()
+        summary: dict[str, Any] = {"version": store.version, "space": store.space}
+        changes = None if since is None else store.changes(since)
+        content = changes.upserts if changes else store.graph() if edges else store.export()
     if changes and len(changes.removed) and removed is None:
         raise InputError("Nodes were removed too; name a file for their ids with --removed.")
     content.save(output)

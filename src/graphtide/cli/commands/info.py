@@ -26,7 +26,7 @@ def info(
         from graphtide.store.store import Store
 
         with Store(path) as store:
-            store._access.verify()
+            store.verify()
             summary = {"kind": "model", **store.info()}
     else:
         summary = _file_summary(path, read)

@@ -37,7 +37,7 @@ def _batch(
     check_streams(output, as_json)
     check_output(output or "-")
     refuse_overwrite(output, edges)
-    return as_edges(edges, bipartite=store._prefixes(), **read)
+    return as_edges(edges, bipartite=store.prefixes, **read)
 
 
 @reads_batch
@@ -89,13 +89,13 @@ def add(
         batch = _batch(store, edges, output, as_json, read)
         if output and (format := check_output(output)) in UNFIT_IDS:  # Fail before any change.
             check_ids(store.predict(batch).id_table.to_arrow(), output, format)
-        placed, version, space = store._add(batch, revise)
+        placed = store.add(batch, revise=revise)
         try:
-            _deliver(placed, output, as_json, version=version, space=space)
+            _deliver(placed, output, as_json, version=placed.version, space=placed.space)
         except (InputError, OSError):
             logger.warning("The batch is stored. For its vectors, add it again with another -o.")
             raise
-        logger.info("The store is at version %d.", version)
+        logger.info("The store is at version %d.", placed.version)
 
 
 def _deliver(placed: "Placement", output: str | None, as_json: bool, **more: Any) -> None:

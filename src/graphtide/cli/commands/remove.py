@@ -18,10 +18,11 @@ def remove(
     from graphtide.store.store import Store
 
     with Store(model) as store:
-        count, version = store._remove(ids)
-    logger.info("Removed %s. The store is at version %d.", counted(count, "node"), version)
+        removed = store.remove(ids)
+    count = counted(removed.count, "node")
+    logger.info("Removed %s. The store is at version %d.", count, removed.version)
     if as_json:
-        print_json({"removed": count, "version": version})
+        print_json({"removed": removed.count, "version": removed.version})
 
 
 def compact(
