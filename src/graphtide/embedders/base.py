@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from graphtide._core.checks import Array, check_integer
+from graphtide._core.arrays import Rows, Vectors
+from graphtide._core.checks import check_integer
 from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.convert import as_graph
 from graphtide.data.embedding import Embedding
@@ -15,7 +16,7 @@ from graphtide.data.graph import Graph
 MAX_COMPONENTS = 16_384
 
 
-def linked_rows(graph: Graph) -> Array:
+def linked_rows(graph: Graph) -> Rows:
     """Return the nodes that have an edge."""
     return np.flatnonzero(np.diff(graph.adjacency.indptr))
 
@@ -49,5 +50,5 @@ class Embedder(BaseEstimator, ABC):  # type: ignore[misc]
         return check_integer("n_components", self.n_components, most=MAX_COMPONENTS)
 
     @abstractmethod
-    def _embed(self, graph: Graph, width: int) -> Array:
+    def _embed(self, graph: Graph, width: int) -> Vectors:
         """Return one row for each node of ``graph``."""

@@ -10,7 +10,8 @@ from scipy.linalg import eigh, lu
 from scipy.sparse.linalg import LinearOperator, eigsh
 from threadpoolctl import threadpool_limits
 
-from graphtide._core.checks import Array, check_integer, check_jobs, check_seed
+from graphtide._core.arrays import Matrix, Rows, Starts, Vectors, Weights
+from graphtide._core.checks import check_integer, check_jobs, check_seed
 from graphtide._core.errors import InputError, logger
 from graphtide._core.kernels import kernel, run_tasks
 from graphtide._core.lanes import LANES, fma, load, singles, store
@@ -79,7 +80,7 @@ class GraRep(Embedder):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _embed(self, graph: Graph, width: int) -> Array:
+    def _embed(self, graph: Graph, width: int) -> Vectors:
         order = check_integer("order", self.order, most=100)
         if width < order:
             raise InputError(
@@ -106,7 +107,7 @@ class GraRep(Embedder):
 
 
 def _log_powers(
-    adjacency: sp.csr_array, order: int, landmarks: Array, n_jobs: int
+    adjacency: sp.csr_array, order: int, landmarks: Rows, n_jobs: int
 ) -> Iterator[Any]:
     """Yield X for each step: sparse and whole, or dense on the landmarks and valid for one turn."""
     n, degrees = adjacency.shape[0], np.diff(adjacency.indptr)
@@ -130,7 +131,7 @@ def _log_powers(
             *(done + 1, f"{len(landmarks):,}", f"{n:,}"),
         )
     columns, starts = power.tocsc().astype(np.float32), range(0, len(landmarks), _BLOCK)
-    blocks: dict[int, Array] = {}
+    blocks: dict[int, Matrix] = {}
     scores = np.empty((n, len(landmarks)), np.float32)
     parts = walk.indptr.astype(np.int64), walk.indices.astype(np.int32), walk.data.astype("f")
 
@@ -151,7 +152,7 @@ def _log_powers(
 
 
 @kernel
-def _multiply(indptr: Array, indices: Array, weights: Array, block: Array, out: Array) -> None:
+def _multiply(indptr: Starts, indices: Rows, weights: Weights, block: Matrix, out: Matrix) -> None:
     """Multiply a CSR matrix by a block of 64 columns, with each row's sum held in registers."""
     for row in range(len(out)):
         s0 = s1 = s2 = s3 = singles(0)
@@ -166,7 +167,7 @@ def _multiply(indptr: Array, indices: Array, weights: Array, block: Array, out: 
         store(out, row, 3 * LANES, s3)
 
 
-def _left_factor(matrix: Any, rank: int, rng: np.random.Generator, n_jobs: int) -> Array:
+def _left_factor(matrix: Any, rank: int, rng: np.random.Generator, n_jobs: int) -> Vectors:
     """Return U S^(1/2) of the truncated SVD, with fewer columns if the matrix has fewer."""
     size = matrix.shape[1]
     rank = min(rank, size)
@@ -174,10 +175,10 @@ def _left_factor(matrix: Any, rank: int, rng: np.random.Generator, n_jobs: int) 
     height = max(_ROWS, matrix.shape[0] // 16) if sp.issparse(matrix) else _ROWS
     slabs = [matrix[start : start + height] for start in range(0, matrix.shape[0], height)]
 
-    def times(right: Array) -> Array:
+    def times(right: Matrix) -> Matrix:
         return np.vstack(run_tasks(lambda slab: slab @ right, slabs, n_jobs=n_jobs))
 
-    def gram_times(right: Array, threads: int = 1) -> Array:
+    def gram_times(right: Matrix, threads: int = 1) -> Matrix:
         return sum(run_tasks(lambda slab: slab.T @ (slab @ right), slabs, n_jobs=threads))  # type: ignore[return-value]
 
     if size <= max(_ROWS if sp.issparse(matrix) else _DIRECT, 4 * rank):

@@ -3,7 +3,8 @@
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from graphtide._core.checks import Array, check_choice, check_integer, check_jobs, check_seed
+from graphtide._core.arrays import Keys, Vectors
+from graphtide._core.checks import check_choice, check_integer, check_jobs, check_seed
 from graphtide._core.kernels import kernel, run_tasks
 from graphtide._core.lanes import LANES, aligned_zeros, prefetch
 from graphtide._core.progress import progress
@@ -67,7 +68,7 @@ class LINE(Embedder):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _embed(self, graph: Graph, width: int) -> Array:
+    def _embed(self, graph: Graph, width: int) -> Vectors:
         order = check_choice("order", self.order, (1, 2, "both"))
         samples = _SAMPLES_PER_NODE * graph.n_nodes + _SAMPLES_PER_EDGE * graph.n_edges
         if self.n_samples is not None:
@@ -78,7 +79,7 @@ class LINE(Embedder):
         parts = (width - half, 1), (half, 2)
         return np.hstack([self._embed_order(graph, *part, samples) for part in parts])
 
-    def _embed_order(self, graph: Graph, width: int, order: int, samples: int) -> Array:
+    def _embed_order(self, graph: Graph, width: int, order: int, samples: int) -> Vectors:
         seed, n_jobs = check_seed(self.random_state), check_jobs(self.n_jobs)
         walker, visits = make_walker(graph.adjacency), visit_rates(graph.adjacency)
         ends, noise = make_alias(visits), make_alias(visits**0.75)
@@ -99,14 +100,14 @@ class LINE(Embedder):
 
 @kernel
 def _train_edges(
-    inputs: Array,
-    outputs: Array,
+    inputs: Vectors,
+    outputs: Vectors,
     walker: Walker,
     ends: Alias,
     noise: Alias,
     draws: int,
     rate: float,
-    state: Array,
+    state: Keys,
 ) -> None:
     """Draw nodes by weighted degree and edges of each by weight, which draws edges by weight."""
     # Each draw is made one turn early, so that its rows arrive while the last is trained.

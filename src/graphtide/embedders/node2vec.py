@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from graphtide._core.checks import Array, check_integer, check_jobs, check_positive, check_seed
+from graphtide._core.arrays import Vectors
+from graphtide._core.checks import check_integer, check_jobs, check_positive, check_seed
 from graphtide._core.kernels import run_tasks
 from graphtide._core.lanes import aligned_zeros
 from graphtide._core.progress import progress
@@ -71,10 +72,10 @@ class Node2Vec(Embedder):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _embed(self, graph: Graph, width: int) -> Array:
+    def _embed(self, graph: Graph, width: int) -> Vectors:
         return self._skip_gram(graph, width)[0]
 
-    def _skip_gram(self, graph: Graph, width: int) -> tuple[Array, Array]:
+    def _skip_gram(self, graph: Graph, width: int) -> tuple[Vectors, Vectors]:
         """Return the nodes' vectors, and the vectors that they have as contexts."""
         n_walks = check_integer("n_walks", self.n_walks, most=100_000)
         length = check_integer("walk_length", self.walk_length, least=2, most=10_000)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Keys, Matrix, Rows, Values, Vectors, Weights
 from graphtide._core.kernels import kernel, readonly
 from graphtide._core.lanes import (
     LANES,
@@ -38,11 +38,11 @@ _SIGMOID[[0, -1]] = 0, 1
 class Alias(NamedTuple):
     """Walker's alias table, which draws from a fixed distribution in constant time."""
 
-    keep: Array
-    other: Array
+    keep: Values
+    other: Rows
 
 
-def make_alias(weights: Array) -> Alias:
+def make_alias(weights: Weights) -> Alias:
     keep = weights * (len(weights) / weights.sum())
     other = np.arange(len(weights), dtype=np.int32)
     _pair_up(keep, other, np.flatnonzero(keep < 1), np.flatnonzero(keep >= 1))
@@ -50,7 +50,7 @@ def make_alias(weights: Array) -> Alias:
 
 
 @kernel
-def _pair_up(keep: Array, other: Array, small: Array, large: Array) -> None:
+def _pair_up(keep: Values, other: Rows, small: Rows, large: Rows) -> None:
     donor = 0
     for needy in small:
         while donor < len(large):
@@ -63,13 +63,13 @@ def _pair_up(keep: Array, other: Array, small: Array, large: Array) -> None:
 
 
 @kernel
-def draw(table: Alias, state: Array) -> int:
+def draw(table: Alias, state: Keys) -> int:
     position = uniform(state) * len(table.keep)
     slot = int(position)
     return slot if position - slot < table.keep[slot] else int(table.other[slot])
 
 
-def initial_vectors(count: int, width: int, seed: int) -> Array:
+def initial_vectors(count: int, width: int, seed: int) -> Vectors:
     """Return small random rows, padded with zeros, which training leaves at zero."""
     vectors = aligned_zeros(count, padded(width))
     np.random.default_rng(seed).random(dtype=np.float32, out=vectors)
@@ -89,13 +89,13 @@ def sigmoid(score: float) -> float:
 
 @kernel
 def update(
-    inputs: Array,
-    outputs: Array,
-    contexts: Array,
+    inputs: Vectors,
+    outputs: Vectors,
+    contexts: Rows,
     count: int,
-    targets: Array,
+    targets: Rows,
     rate: float,
-    steps: Array,
+    steps: Matrix,
 ) -> None:
     """Take one gradient step for ``contexts[:count]`` against a centre and five negatives.
 
@@ -149,13 +149,13 @@ def update(
 
 @kernel
 def train_walks(
-    inputs: Array,
-    outputs: Array,
-    walks: Array,
+    inputs: Vectors,
+    outputs: Vectors,
+    walks: Rows,
     window: int,
     noise: Alias,
     rate: float,
-    state: Array,
+    state: Keys,
 ) -> None:
     """Train on each position of each walk, with a window of random reach up to ``window``."""
     length = walks.shape[1]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Keys, Rows, Starts, Weights
 from graphtide._core.kernels import inner_kernel, kernel, readonly
 from graphtide._core.random import below, uniform
 
@@ -15,9 +15,9 @@ _REJECTIONS = 32
 class Walker(NamedTuple):
     """A graph prepared for walking. ``cumulative`` is empty if all weights are equal."""
 
-    indptr: Array
-    indices: Array
-    cumulative: Array
+    indptr: Starts
+    indices: Rows
+    cumulative: Weights
     p: float
     q: float
 
@@ -34,20 +34,20 @@ def make_walker(adjacency: sp.csr_array, p: float = 1.0, q: float = 1.0) -> Walk
     return Walker(indptr, indices, readonly(cumulative), float(p), float(q))
 
 
-def visit_rates(adjacency: sp.csr_array) -> Array:
+def visit_rates(adjacency: sp.csr_array) -> Weights:
     """Return weighted degrees, in proportion to which a long walk visits the nodes."""
     return adjacency @ np.full(adjacency.shape[0], 1 / adjacency.data.max())  # type: ignore[no-any-return]
 
 
 @kernel
-def _accumulate_rows(indptr: Array, weights: Array) -> None:
+def _accumulate_rows(indptr: Starts, weights: Weights) -> None:
     for node in range(len(indptr) - 1):
         for edge in range(indptr[node] + 1, indptr[node + 1]):
             weights[edge] += weights[edge - 1]
 
 
 @kernel
-def _first_above(values: Array, start: int, stop: int, bound: float) -> int:
+def _first_above(values: Weights | Rows, start: int, stop: int, bound: float) -> int:
     """Return the first position in a sorted range whose value exceeds ``bound``, or the last."""
     stop -= 1
     while start < stop:
@@ -60,7 +60,7 @@ def _first_above(values: Array, start: int, stop: int, bound: float) -> int:
 
 
 @inner_kernel
-def draw_neighbor(walker: Walker, node: int, state: Array) -> int:
+def draw_neighbor(walker: Walker, node: int, state: Keys) -> int:
     """Draw a neighbour in proportion to its weight. The node must have one."""
     start, stop = walker.indptr[node], walker.indptr[node + 1]
     if len(walker.cumulative) == 0:
@@ -81,7 +81,7 @@ def _bias(walker: Walker, previous: int, candidate: int) -> float:
 
 
 @inner_kernel
-def _draw_biased(walker: Walker, previous: int, node: int, state: Array) -> int:
+def _draw_biased(walker: Walker, previous: int, node: int, state: Keys) -> int:
     """Draw the step after ``previous`` and ``node`` exactly, mostly by rejection."""
     start, stop = walker.indptr[node], walker.indptr[node + 1]
     if stop - start == 1:
@@ -105,7 +105,7 @@ def _draw_biased(walker: Walker, previous: int, node: int, state: Array) -> int:
 
 
 @kernel
-def fill_walks(walker: Walker, starts: Array, state: Array, walks: Array) -> None:
+def fill_walks(walker: Walker, starts: Rows, state: Keys, walks: Rows) -> None:
     """Fill row i of ``walks`` with a walk from ``starts[i]``, which must have an edge."""
     biased = walker.p != 1 or walker.q != 1
     for i in range(len(starts)):
