@@ -106,9 +106,7 @@ class GraRep(Embedder):
         return vectors
 
 
-def _log_powers(
-    adjacency: sp.csr_array, order: int, landmarks: Rows, n_jobs: int
-) -> Iterator[Any]:
+def _log_powers(adjacency: sp.csr_array, order: int, landmarks: Rows, n_jobs: int) -> Iterator[Any]:
     """Yield X for each step: sparse and whole, or dense on the landmarks and valid for one turn."""
     n, degrees = adjacency.shape[0], np.diff(adjacency.indptr)
     walk = adjacency / adjacency.data.max()

@@ -14,19 +14,14 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components
 from graphtide._core.arrays import Counts, Mask, Matrix, Rows, Vectors, Weights
 from graphtide._core.lanes import aligned_zeros
 from graphtide.data.ids import Ids
+from graphtide.depthlgp.placement import place as placing
 from graphtide.depthlgp.solver.batch import (
     Batch,
-    components,
     make_batch,
     merge_repeats,
-    reachable,
     row_starts,
-    select,
 )
-from graphtide.depthlgp.solver.groups import make_groups
-from graphtide.depthlgp.solver.solve import System, solve
 from graphtide.depthlgp.solver.table import Layout, add_neighbors, alone
-from graphtide.depthlgp.transform.inputs import describe
 from graphtide.depthlgp.transform.predictor import Predictor
 
 ROWS = "id string, row binary"
@@ -132,19 +127,13 @@ def place(predictor: Predictor, arcs: pa.Table, rows: pa.Table, guests: bool = F
             (own[new], others[new], weights[new]),
         )
 
-    batch = arranged(anchor >= 0)
-    labels = components(batch)
-    reached = reachable(batch, labels)
-    batch, found = select(batch, reached), reached[: len(ids)]
-    groups = make_groups(batch, labels[reached])
-    states = solve(System(batch, groups, tables, predictor.strengths))[: found.sum()]
-    if guests:  # A stand-in serves the solver, but a newcomer is described as next to a newcomer.
-        batch = arranged(np.isin(anchor, np.flatnonzero(table[:, layout.placed])))
-        groups = make_groups(batch, np.zeros(len(batch.old_starts) - 1, np.int64))
-        inputs = describe(batch, groups, tables, layout.width)[np.flatnonzero(found)]
-    else:
-        inputs = describe(batch, groups, tables, layout.width)
-    vectors, confidence = predictor.finish(states, inputs)
+    # A stand-in serves the solver, but a newcomer is described as next to a newcomer.
+    described = (
+        arranged(np.isin(anchor, np.flatnonzero(table[:, layout.placed]))) if guests else None
+    )
+    solved = placing.place(predictor, arranged(anchor >= 0), tables, described=described)
+    found = solved.found[: len(ids)]  # Guests come last.
+    states, vectors, confidence = solved.states[: found.sum()], solved.vectors, solved.confidence
 
     split = np.zeros(len(ids), bool)
     split[own] = arcs["split"].to_numpy()

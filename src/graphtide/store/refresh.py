@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Mask
 from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.align import align
 from graphtide.data.convert import as_embedding
@@ -106,7 +106,7 @@ def movement(old: Embedding, new: Embedding) -> tuple[float | None, float | None
     rows = new.id_table.find(old.id_table)
     centers = [part.vectors.mean(axis=0, dtype=np.float64) for part in (old, new)]
 
-    def mean_cosine(chosen: Array) -> float | None:
+    def mean_cosine(chosen: Mask) -> float | None:
         if len(shared := np.flatnonzero(chosen & (rows >= 0))) == 0:
             return None
         shared = shared[:: 1 + len(shared) // _SAMPLE]

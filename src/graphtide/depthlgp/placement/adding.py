@@ -6,7 +6,7 @@ from graphtide._core.checks import Array
 from graphtide._core.errors import InputError
 from graphtide.depthlgp.placement.arrivals import Arrivals
 from graphtide.depthlgp.placement.lone import Lone
-from graphtide.depthlgp.placement.place import NO_ROWS, Placed, place, withdrawal
+from graphtide.depthlgp.placement.pending import NO_ROWS, Outcome, place_pending, withdrawal
 from graphtide.depthlgp.solver.batch import distinct
 from graphtide.depthlgp.state.change import EDGE, SHIFT, Change, rows_of
 from graphtide.depthlgp.state.snapshot import INFERRED, RECORD, REMOVED, WAITING
@@ -26,7 +26,7 @@ def plan_addition(
         stale = inferred & (records["stale"] | gained)
         # Revising only the nodes whose edges have changed makes a repeated batch harmless.
         updated["stale"], revised = (False, named[stale]) if revise else (stale, NO_ROWS)
-    placed = place(state, arrivals, revised=revised, n_jobs=n_jobs)
+    placed = place_pending(state, arrivals, revised=revised, n_jobs=n_jobs)
     updated["status"][records["status"] == REMOVED] = WAITING
     differs = updated != records
     degrees = np.diff(placed.batch.old_starts + placed.batch.new_starts)
@@ -61,7 +61,7 @@ def plan_lone_addition(state: State, lone: Lone) -> Change | None:
     )
 
 
-def _entering(state: State, rows: Array, placed: Placed | Lone, degrees: Array | int) -> Change:
+def _entering(state: State, rows: Array, placed: Outcome | Lone, degrees: Array | int) -> Change:
     """Give rows their vectors, their records, and node weights by the learned prior."""
     versions = np.full(len(rows), state.version + 1)
     return Change(
@@ -74,7 +74,7 @@ def _entering(state: State, rows: Array, placed: Placed | Lone, degrees: Array |
     )
 
 
-def _joined(placed: Placed) -> Array:
+def _joined(placed: Outcome) -> Array:
     """Return the edges that start to count in the sums, each once."""
     batch, rows = placed.batch, placed.rows
     owners, others = rows.repeat(np.diff(batch.new_starts)), rows[batch.new_nodes]

@@ -1,165 +1,104 @@
-"""Placing the newcomers of a batch: which nodes, from which edges, against which sums."""
+"""From newcomers' edges to their vectors: group them, describe them, solve, transform.
+
+Models, stores, the service and Spark all call `place`. Training stops after `infer`, since it
+needs the transform's gradient, and `place_one` takes the same steps inside a kernel.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from graphtide._core.checks import Array
-from graphtide.depthlgp.placement.arrivals import Arrivals
-from graphtide.depthlgp.solver.batch import (
-    Batch,
-    components,
-    distinct,
-    make_batch,
-    merge_repeats,
-    reachable,
-    select,
-)
-from graphtide.depthlgp.solver.groups import make_groups
-from graphtide.depthlgp.solver.solve import System, solve
+from graphtide._core.arrays import Labels, Mask, Matrix, Rows, Values, Vectors, Weights
+from graphtide._core.kernels import kernel
+from graphtide._core.lanes import LANES
+from graphtide.depthlgp.solver.batch import Batch, components, reachable, select
+from graphtide.depthlgp.solver.groups import Groups, make_groups
+from graphtide.depthlgp.solver.solve import TOLERANCE, System, solve, solve_lone
 from graphtide.depthlgp.solver.table import Tables
-from graphtide.depthlgp.state.change import SHIFT, rows_of
-from graphtide.depthlgp.state.state import State, shift_sums
-from graphtide.depthlgp.transform.inputs import describe
+from graphtide.depthlgp.transform.inputs import describe, describe_rows
+from graphtide.depthlgp.transform.predictor import Predictor, finish_rows
 
-NO_ROWS = np.zeros(0, np.int64)
-# Subtracting an edge this many units heavy would leave too few digits of a float32 sum.
-_HEAVY = 16.0
+
+class Latent(NamedTuple):
+    """The equations of a batch, their solution, and the network's other inputs."""
+
+    system: System
+    states: Vectors
+    inputs: Matrix
 
 
 class Placed(NamedTuple):
-    """The outcome for a batch. ``batch`` holds the edges of ``rows``, with known nodes as rows.
+    """``found`` marks the newcomers with a path to a known node. The rest is about those alone."""
 
-    ``cleared``, ``withdrawn`` and ``raised`` are the changes to known nodes' sums that the
-    solution assumed.
-    """
-
-    rows: Array
-    unplaced: Array
-    vectors: Array
-    confidence: Array
-    clusters: Array | None
-    states: Array
+    found: Mask
     batch: Batch
-    cleared: Array
-    withdrawn: Array
-    raised: Array
+    states: Vectors
+    vectors: Vectors
+    confidence: Values
 
 
 def place(
-    state: State,
-    arrivals: Arrivals,
+    predictor: Predictor,
+    batch: Batch,
+    tables: Tables,
     *,
-    revised: Array = NO_ROWS,
     joint: bool = False,
+    described: Batch | None = None,
     n_jobs: int = 1,
 ) -> Placed:
-    """Infer the nodes that have no vector, and the sorted rows ``revised``. Nothing changes."""
-    unit, known = state.settings.unit, len(state.ids)
-    stored = np.union1d(_waiting(state, arrivals.named), revised)
-    pending = np.concatenate([stored, np.arange(known, known + len(arrivals.coming))])
-    batch, between_known = _arrange(state, arrivals, stored, len(pending))
+    """Return the vectors of the newcomers that have a path to a known node.
+
+    ``described`` gives the same newcomers, as one group, with the edges from which their inputs
+    should come instead. It is for a piece of a group, in which stand-ins serve the solver.
+    """
     labels = components(batch)
     found = reachable(batch, labels)
-    if len(revised) and len(stranded := np.intersect1d(revised, pending[~found])):
-        # These have lost every path to a node that stays put, so they keep their vectors.
-        revised = np.setdiff1d(revised, stranded)
-        return place(state, arrivals, revised=revised, joint=joint, n_jobs=n_jobs)
     if not found.all():
         batch, labels = select(batch, found), labels[found]
-
-    high, low, weights, before = (column[between_known] for column in arrivals[2:6])
-    raised = rows_of(SHIFT, high, low, (weights - before) / unit, before == 0)
-    cleared, withdrawn = withdrawal(state, revised)
-    tables, references = _tables(state, batch.old_nodes, cleared, withdrawn, raised)
-    local = batch._replace(old_nodes=references)
-    groups = make_groups(local, labels)
-    features = describe(local, groups, tables, state.layout.width, n_jobs=n_jobs)
-    if joint:
-        groups = make_groups(local, np.zeros_like(labels))
-    states = solve(System(local, groups, tables, state.predictor.strengths), n_jobs=n_jobs)
-    vectors, confidence = state.predictor.finish(states, features, n_jobs)
-    clusters = state.label(state, vectors, batch) if state.label else None
-    outcome = pending[found], pending[~found], vectors, confidence, clusters, states, batch
-    return Placed(*outcome, cleared, withdrawn, raised)
+    strengths = predictor.strengths
+    _, states, inputs = infer(batch, labels, tables, strengths, joint=joint, n_jobs=n_jobs)
+    if described is not None:
+        inputs = describe(described, _one_group(described), tables, strengths.shape[1])
+        inputs = inputs[np.flatnonzero(found)]
+    return Placed(found, batch, states, *predictor.finish(states, inputs, n_jobs))
 
 
-def _waiting(state: State, named: Array) -> Array:
-    """Return the named rows that have no vector, and all that wait with them."""
-    front = np.unique(named[~state.has_vector(named)])
-    seen = set(front.tolist())
-    while len(front):
-        neighbors = state.edges.around(front)[1]
-        reached = set(neighbors[~state.has_vector(neighbors)].tolist()) - seen
-        seen |= reached
-        front = np.array(sorted(reached), np.int64)
-    return np.array(sorted(seen), np.int64)
+def infer(
+    batch: Batch,
+    labels: Labels,
+    tables: Tables,
+    strengths: Matrix,
+    *,
+    joint: bool = False,
+    tolerance: float = TOLERANCE,
+    n_jobs: int = 1,
+) -> Latent:
+    """Solve the newcomers of each label together or, if ``joint``, all of them together."""
+    groups = make_groups(batch, labels)
+    inputs = describe(batch, groups, tables, strengths.shape[1], n_jobs=n_jobs)
+    system = System(batch, _one_group(batch) if joint else groups, tables, strengths)
+    return Latent(system, solve(system, tolerance=tolerance, n_jobs=n_jobs), inputs)
 
 
-def _arrange(state: State, arrivals: Arrivals, stored: Array, count: int) -> tuple[Batch, Array]:
-    """Return the edges of the pending nodes, and which of the arriving edges touch none."""
-    known = len(state.ids)
-
-    def number(rows: Array) -> Array:
-        numbers: Array = np.maximum(rows - known, -1)
-        if len(stored) == 0:
-            return numbers
-        at = np.searchsorted(stored, rows)
-        return np.where(
-            stored.take(at, mode="clip") == rows, at, np.where(rows < known, -1, numbers + at)
-        )
-
-    own, other, weights = arrivals.high, arrivals.low, arrivals.weights
-    mine, theirs = number(own), number(other)
-    between_known = np.flatnonzero((mine < 0) & (theirs < 0))
-    if len(stored):
-        first, second, earlier, _ = state.edges.around(stored)
-        own, other, weights = merge_repeats(
-            np.concatenate([own, other, first]),
-            np.concatenate([other, own, second]),
-            np.concatenate([weights, weights, earlier]),
-        )
-        mine, theirs = number(own), number(other)
-    weights = weights / state.settings.unit
-    old = np.flatnonzero((mine >= 0) & (theirs < 0))
-    new = np.flatnonzero((mine >= 0) & (theirs >= 0))
-    edges = (mine[old], other[old], weights[old]), (mine[new], theirs[new], weights[new])
-    return make_batch(count, *edges), between_known
+def _one_group(batch: Batch) -> Groups:
+    return make_groups(batch, np.zeros(len(batch.old_starts) - 1, np.int64))
 
 
-def withdrawal(state: State, leaving: Array) -> tuple[Array, Array]:
-    """Return the rows to clear and the shifts that take sorted rows out of their neighbours' sums.
-
-    A neighbour that loses a heavy edge is summed afresh instead.
-    """
-    if len(leaving) == 0:
-        return NO_ROWS, np.zeros(0, SHIFT)
-    sources, targets, weights, _ = state.edges.around(leaving)
-    weights /= state.settings.unit
-    staying = state.has_vector(targets) & ~np.isin(targets, leaving)
-    cleared = np.unique(targets[staying & (weights > _HEAVY)])
-    light = staying & ~np.isin(targets, cleared)
-    taken = rows_of(SHIFT, targets[light], sources[light], -weights[light], -1)
-    targets, sources, weights, _ = state.edges.around(cleared)
-    again = rows_of(SHIFT, targets, sources, weights / state.settings.unit, 1)
-    return cleared, np.concatenate([taken, again[~np.isin(sources, leaving)]])
-
-
-def _tables(
-    state: State, anchors: Array, cleared: Array, withdrawn: Array, raised: Array
-) -> tuple[Tables, Array]:
-    """Return tables in which the anchors' sums have these changes, and references into them."""
-    references = state.table.references(anchors)
-    if not (len(cleared) or len(withdrawn) or len(raised)):
-        return state.table.tables, references
-    turned = rows_of(SHIFT, raised["source"], raised["target"], raised["weight"], raised["count"])
-    shifts = np.concatenate([withdrawn, raised, turned])
-    shifts = shifts[np.isin(shifts["target"], anchors)]
-    copied = np.isin(anchors, np.concatenate([cleared, shifts["target"]])) | (references < 0)
-    rows = distinct(anchors[copied], cleared, shifts["source"])
-    table = state.table.take(rows)
-    table[np.searchsorted(rows, cleared)[:, None], state.layout.sums] = 0
-    targets, sources = (np.searchsorted(rows, shifts[end]) for end in ("target", "source"))
-    shift_sums(table, state.layout, targets, sources, shifts)
-    table.flags.writeable = False
-    return (state.table.base, table), np.where(copied, ~np.searchsorted(rows, anchors), anchors)
+@kernel
+def place_one(
+    predictor: Predictor,
+    references: Rows,
+    weights: Weights,
+    tables: Tables,
+    out: tuple[Vectors, Vectors, Values],
+) -> bool:
+    """Write one newcomer's latent state, vector and confidence. Return whether they are finite."""
+    states, vectors, confidence = out
+    zeros, starts = np.zeros(2, np.int64), np.zeros(2, np.int64)
+    starts[1] = len(references)
+    batch = Batch(starts, references, weights, zeros, zeros, weights)
+    company, inputs = np.ones(len(references), np.float32), np.zeros((1, LANES), np.float32)
+    first, last = zeros[0], zeros[0] + 1  # Not literals, which would compile the callees again.
+    describe_rows(first, last, batch, company, tables, states.shape[1], inputs)
+    solve_lone(first, last, zeros, batch, tables, predictor.strengths, first > 0, states)
+    return finish_rows(first, last, states, inputs, predictor, vectors, confidence)

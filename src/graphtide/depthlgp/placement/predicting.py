@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from graphtide._core.checks import Array, check_jobs
+from graphtide._core.arrays import Rows
+from graphtide._core.checks import check_jobs
 from graphtide.data.convert import as_edges
 from graphtide.data.embedding import Placement
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.placement.adding import plan_addition, plan_lone_addition
 from graphtide.depthlgp.placement.arrivals import resolve
 from graphtide.depthlgp.placement.lone import place_lone
-from graphtide.depthlgp.placement.place import place
+from graphtide.depthlgp.placement.pending import place_pending
 from graphtide.depthlgp.state.change import Change
 from graphtide.depthlgp.state.state import State
 
@@ -23,7 +24,7 @@ def predict(state: State, edges: Any, *, joint: bool, n_jobs: int | None) -> Pla
         return Placement.from_parts([lone.id], lone.vectors, lone.confidence)
     threads = check_jobs(n_jobs)
     arrivals = resolve(state, as_edges(edges, bipartite=state.prefixes), n_jobs=threads)
-    placed = place(state, arrivals, joint=joint, n_jobs=threads)
+    placed = place_pending(state, arrivals, joint=joint, n_jobs=threads)
     ids, order = sorted_ids(state, placed.rows, arrivals.coming)
     unplaced = sorted_ids(state, placed.unplaced, arrivals.coming)[0]
     clusters = None if placed.clusters is None else placed.clusters[order]
@@ -50,7 +51,7 @@ def add(
     return Placement.from_parts(ids, vectors, records["confidence"].copy(), unplaced, clusters)
 
 
-def sorted_ids(state: State, rows: Array, coming: Ids) -> tuple[Ids, Array | slice]:
+def sorted_ids(state: State, rows: Rows, coming: Ids) -> tuple[Ids, Rows | slice]:
     """Return the ids of ascending rows in their own order, and the index that sorts the rows so."""
     known = len(state.ids)
     if len(rows) == 0 or rows[0] >= known:

@@ -8,7 +8,7 @@ more so the more of their edges are new. A fixed penalty on poor anchoring stand
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Matrix, Values
 from graphtide._core.kernels import run_tasks
 from graphtide._core.lanes import LANES
 from graphtide.depthlgp.training.objectives import unit_rows
@@ -31,10 +31,10 @@ _ANCHORING_PENALTY = 0.2
 _STEEPNESS = 5.0  # The logistic function of 5 (x - 0.5) stays near x from 0.1 to 0.9.
 
 
-def fit_confidence(trainer: Trainer, n_jobs: int) -> Array:
+def fit_confidence(trainer: Trainer, n_jobs: int) -> Matrix:
     """Return the inputs' ranges, a row of slopes, and the intercept and anchoring's slope."""
 
-    def examples(key: tuple[int, int]) -> tuple[Array, Array]:
+    def examples(key: tuple[int, int]) -> tuple[Matrix, Values]:
         sample, _ = trainer.sample(*key)
         _, states, inputs = trainer.forward(sample)
         predicted, _ = transform(trainer.linear, trainer.layers, trainer.ranges, states, inputs)
@@ -43,7 +43,7 @@ def fit_confidence(trainer: Trainer, n_jobs: int) -> Array:
         wanted = unit_rows(trainer.targets.standardized(sample.hidden))[0]
         return inputs, np.sum(unit_rows(predicted[:, : wanted.shape[1]])[0] * wanted, axis=1)
 
-    parts: list[tuple[Array, Array]] = []
+    parts: list[tuple[Matrix, Values]] = []
     for stage in range(trainer.recipe.steps, trainer.recipe.steps + _MOST_ROUNDS):
         if sum(len(cosines) for _, cosines in parts) < _EXAMPLES:
             keys = [(stage, shard) for shard in range(trainer.recipe.shards)]

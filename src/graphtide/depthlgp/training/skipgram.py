@@ -12,15 +12,14 @@ from graphtide._core.arrays import (
     Weights,
 )
 from graphtide._core.random import stream
+from graphtide.depthlgp.placement.place import infer
 from graphtide.depthlgp.solver.batch import Batch, row_starts
-from graphtide.depthlgp.solver.groups import make_groups
-from graphtide.depthlgp.solver.solve import System, solve
+from graphtide.depthlgp.solver.solve import solve
 from graphtide.depthlgp.solver.table import ZETA, add_neighbors, alone
 from graphtide.depthlgp.training.adam import RowAdam
 from graphtide.depthlgp.training.objectives import Loss, sum_by
 from graphtide.depthlgp.training.sampling import Sample
 from graphtide.depthlgp.training.trainer import Trainer
-from graphtide.depthlgp.transform.inputs import describe
 from graphtide.depthlgp.transform.network import transform
 from graphtide.embedders.skipgram import NEGATIVES
 from graphtide.embedders.walks import fill_walks, make_walker, visit_rates
@@ -106,14 +105,14 @@ class SkipGramTrainer(Trainer):
             rows, none = adjacency[nodes], np.zeros(0, np.int64)
             old = rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data
             batch = Batch(*old, row_starts(none, len(nodes)), none, np.zeros(0))
-            groups = make_groups(batch, np.arange(len(nodes)))
-            system = System(batch, groups, alone(table), self.strengths)
+            system, states, inputs = infer(
+                batch, np.arange(len(nodes)), alone(table), self.strengths
+            )
             # The neighbours' sums still hold the node itself. The paths that lead straight back
             # add c to M and c h to b, and are taken out of the solution again.
             back = (rows.power(2) @ weights**2) * weights[nodes] * self.strengths[ZETA]
             own = solve(system, back)
-            states = (solve(system) - own * table[nodes, layout.latent]) / np.maximum(1 - own, 1e-6)
-            inputs = describe(batch, groups, system.tables, layout.width)
+            states = (states - own * table[nodes, layout.latent]) / np.maximum(1 - own, 1e-6)
             parts.append(transform(self.linear, self.layers, self.ranges, states, inputs)[0])
         _, center, scale = self.targets
         return np.vstack(parts)[:, : len(center)] * scale + center

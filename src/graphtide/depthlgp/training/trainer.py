@@ -15,16 +15,15 @@ from graphtide._core.arrays import (
 )
 from graphtide._core.kernels import readonly, run_tasks
 from graphtide._core.lanes import LANES
+from graphtide.depthlgp.placement.place import Latent, infer
 from graphtide.depthlgp.solver.adjoint import add_neighbors_backward, solve_backward
-from graphtide.depthlgp.solver.groups import make_groups
-from graphtide.depthlgp.solver.solve import System, solve
 from graphtide.depthlgp.solver.table import Layout, add_neighbors, alone
 from graphtide.depthlgp.training.adam import Adam, RowAdam
 from graphtide.depthlgp.training.objectives import Loss, Targets, total_loss
 from graphtide.depthlgp.training.recipe import Recipe
 from graphtide.depthlgp.training.sampling import Sample, Sampler, choose_seeds
 from graphtide.depthlgp.training.subgraphs import SubgraphSampler
-from graphtide.depthlgp.transform.inputs import STATE_SIZE, describe
+from graphtide.depthlgp.transform.inputs import STATE_SIZE
 from graphtide.depthlgp.transform.known import node_weights, weight_inputs
 from graphtide.depthlgp.transform.network import (
     HIGH,
@@ -103,7 +102,7 @@ class Trainer:
     def _weight_inputs(self, rows: Matrix) -> Matrix:
         return weight_inputs(rows[:, self.layout.degree], rows[:, self.layout.size])
 
-    def forward(self, sample: Sample) -> tuple[System, Vectors, Matrix]:
+    def forward(self, sample: Sample) -> Latent:
         """Return the equations of a sample, their solution, and the hidden nodes' inputs."""
         layout, count = self.layout, len(sample.neighbors[0]) - 1
         table = self.table.take(sample.nodes, axis=0)
@@ -112,11 +111,11 @@ class Trainer:
         # A known node's degree does not count the hidden nodes.
         degrees = table[:count, layout.degree].copy()
         table[:count, layout.degree] -= np.bincount(sample.batch.old_nodes)
-        groups = make_groups(sample.batch, sample.labels)
-        system = System(sample.batch, groups, alone(table), self.strengths)
-        inputs = describe(sample.batch, groups, system.tables, layout.width)
+        latent = infer(
+            sample.batch, sample.labels, alone(table), self.strengths, tolerance=self.tolerance
+        )
         table[:count, layout.degree] = degrees
-        return system, solve(system, tolerance=self.tolerance), inputs
+        return latent
 
     def loss(self, predicted: Vectors, sample: Sample, rng: np.random.Generator) -> Loss:
         """Judge the standardised vectors predicted for a sample's hidden nodes."""
