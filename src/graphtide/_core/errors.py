@@ -1,6 +1,7 @@
 """The error that bad input raises, and the logger that carries notes about input."""
 
 import logging
+from collections.abc import Sequence
 
 logger = logging.getLogger("graphtide")
 
@@ -26,3 +27,16 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     ('1 edge', '1,200 edges')
     """
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def shown(value: object) -> str:
+    """Quote a value for a message, shortened if it is long."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:50]}...{text[-1]}"
+
+
+def listed(items: Sequence[str], most: int = 8) -> str:
+    """Join items for a message, leaving out the middle of a long list."""
+    if len(items) > most:
+        items = [*items[: most - 2], "...", items[-1]]
+    return ", ".join(items)

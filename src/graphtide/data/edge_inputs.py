@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphtide._core.checks import Array
-from graphtide._core.errors import InputError, logger
+from graphtide._core.errors import InputError, logger, shown
 from graphtide.data.frames import as_table, from_columns, is_instance
 from graphtide.io.cells.ids import TEXT, column_from_values, ids_from_column, ids_from_values
 from graphtide.io.cells.numbers import check_weights, table_numbers
@@ -20,7 +20,7 @@ from graphtide.io.columns.edge_names import named_ends
 from graphtide.io.columns.edges import edges_from_table
 from graphtide.io.options import DEFAULTS, ReadOptions
 from graphtide.io.records import Column, EdgeList, as_text
-from graphtide.io.tables.table import Table, shown
+from graphtide.io.table import Table
 
 Prefixes = tuple[str, str]
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from graphtide._core.errors import InputError
 from graphtide.io.cells.ids import column_from_values
 from graphtide.io.records import Column
-from graphtide.io.tables.table import Table
+from graphtide.io.table import Table
 
 
 def is_instance(value: object, module: str, name: str) -> bool:

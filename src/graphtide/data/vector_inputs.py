@@ -8,14 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from graphtide._core.checks import Array
-from graphtide._core.errors import InputError, counted
+from graphtide._core.errors import InputError, counted, shown
 from graphtide.data.frames import as_table, is_instance
 from graphtide.data.ids import Ids
 from graphtide.io.cells.ids import ids_from_column, ids_from_values
 from graphtide.io.columns.vectors import check_vectors, row_numbers, vectors_from_table
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import VectorList
-from graphtide.io.tables.table import shown
 
 
 def as_ids(values: Any) -> Ids:

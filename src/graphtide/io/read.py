@@ -9,7 +9,7 @@ import numpy as np
 
 from graphtide._core.atomic import PathLike
 from graphtide._core.checks import Array
-from graphtide._core.errors import InputError, logger
+from graphtide._core.errors import InputError, logger, shown
 from graphtide.io.cells.numbers import holds_numbers, sample
 from graphtide.io.columns.edge_doubts import (
     refuse_other_contents,
@@ -34,10 +34,10 @@ from graphtide.io.graphs.xml import read_xml
 from graphtide.io.options import DEFAULTS, ReadOptions, option
 from graphtide.io.records import EdgeList, VectorList
 from graphtide.io.source import Source, as_utf8, check_lines, open_source
+from graphtide.io.table import Table
 from graphtide.io.tables.delimited import read_delimited
 from graphtide.io.tables.headers import Kind
 from graphtide.io.tables.json import read_json
-from graphtide.io.tables.table import Table, shown
 from graphtide.io.vectors import word2vec
 from graphtide.io.vectors.id_lists import ids_for_rows
 from graphtide.io.vectors.npy import Archive, parse_array

@@ -19,10 +19,9 @@ from typing import Any
 import pyarrow as pa
 
 from graphtide._core.atomic import PathLike
-from graphtide._core.errors import InputError, logger
+from graphtide._core.errors import InputError, listed, logger
 from graphtide.io import limits
 from graphtide.io.options import option
-from graphtide.io.tables.table import listed
 
 Bytes = bytes | bytearray | mmap.mmap
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphtide._core.checks import Array
-from graphtide._core.errors import InputError
+from graphtide._core.errors import InputError, shown
 from graphtide.io.records import Column, as_text
-from graphtide.io.tables.table import Locate, Table, shown
+from graphtide.io.table import Locate, Table
 
 TEXT = pa.large_string()
 # What no cell of a workbook can hold.

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphtide._core.checks import Array, check_jobs
-from graphtide._core.errors import InputError
+from graphtide._core.errors import InputError, shown
 from graphtide.io.cells.ids import TEXT, first, is_text
 from graphtide.io.options import option
 from graphtide.io.records import Column
-from graphtide.io.tables.table import Locate, Table, shown
+from graphtide.io.table import Locate, Table
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>", "nat", "-")
 

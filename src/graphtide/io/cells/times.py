@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphtide._core.checks import Array
-from graphtide._core.errors import InputError
+from graphtide._core.errors import InputError, shown
 from graphtide.io.cells.ids import first, is_text
 from graphtide.io.cells.numbers import blanks_to_null, holds_numbers, sample, table_numbers
 from graphtide.io.options import option
 from graphtide.io.records import Column
-from graphtide.io.tables.table import Table, shown
+from graphtide.io.table import Table
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(

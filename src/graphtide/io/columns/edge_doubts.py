@@ -8,7 +8,7 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io.cells.ids import TEXT, first
 from graphtide.io.cells.numbers import looks_numeric, sample
 from graphtide.io.columns.edge_names import (
@@ -24,7 +24,7 @@ from graphtide.io.columns.edge_names import (
 from graphtide.io.options import option
 from graphtide.io.records import EdgeList, as_text
 from graphtide.io.source import Source
-from graphtide.io.tables.table import Table, plain, shown
+from graphtide.io.table import Table, plain
 
 _FLOAT_ID = r"^[0-9]+(\.0+|([.,][0-9]+)?[eE]\+[0-9]+)$"
 _NO_VALUE = ("NULL", "\\N", "NA", "N/A", "#N/A", "NaN", "None", "<NA>", "null", "nan")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from graphtide.io.tables.table import plain, words
+from graphtide.io.table import plain, words
 
 
 def _names(text: str) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphtide._core.checks import Array
-from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io.cells.ids import TEXT, first, table_ids
 from graphtide.io.cells.numbers import check_weights, holds_numbers, sample, table_numbers
 from graphtide.io.cells.times import holds_dates, resemble_times, table_times
@@ -22,7 +22,7 @@ from graphtide.io.columns.edge_names import (
 )
 from graphtide.io.options import Choice, ReadOptions, option
 from graphtide.io.records import Column, EdgeList
-from graphtide.io.tables.table import Table, plain, shown, words
+from graphtide.io.table import Table, plain, words
 
 
 def choose_columns(table: Table, options: ReadOptions) -> tuple[int, int, int | None, int | None]:

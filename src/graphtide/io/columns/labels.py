@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.errors import InputError
+from graphtide._core.errors import InputError, shown
 from graphtide.io.cells.ids import TEXT, ids_from_column, is_text, table_ids
 from graphtide.io.columns.vectors import INDEX_NAMES, LABEL_NAMES, named_id_column
 from graphtide.io.records import Column, as_text
-from graphtide.io.tables.table import Table, shown
+from graphtide.io.table import Table
 
 _AROUND = " '\""
 

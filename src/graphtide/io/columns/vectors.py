@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphtide._core.checks import Array
-from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io import limits
 from graphtide.io.cells.ids import TEXT, first, is_text, table_ids
 from graphtide.io.cells.numbers import (
@@ -21,7 +21,7 @@ from graphtide.io.cells.numbers import (
 )
 from graphtide.io.options import ReadOptions, option
 from graphtide.io.records import Column, VectorList, as_text
-from graphtide.io.tables.table import Locate, Table, shown, words
+from graphtide.io.table import Locate, Table, words
 
 ID_NAMES = ("id", "nodeid", "node", "ids", "key", "name", "word", "token", "vertex", "entity")
 INDEX_NAMES = ("", "index", "unnamed0", "indexlevel0")

@@ -7,12 +7,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from graphtide._core.errors import InputError
+from graphtide._core.errors import InputError, shown
 from graphtide.io.cells.ids import column_from_values, first, ids_from_values
 from graphtide.io.columns.edges import edges_from_table
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import Column, EdgeList
-from graphtide.io.tables.table import Table, shown
+from graphtide.io.table import Table
 
 
 @dataclass

@@ -9,16 +9,16 @@ import numpy as np
 import pyarrow as pa
 
 from graphtide._core.checks import Array
-from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, listed, logger
 from graphtide.io import limits
 from graphtide.io.cells.ids import first, table_ids
 from graphtide.io.cells.numbers import check_weights, table_numbers
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import EdgeList, as_text
 from graphtide.io.source import Source, parsing
+from graphtide.io.table import Locate, Table
 from graphtide.io.tables.delimited import Layout, read_body
 from graphtide.io.tables.dialect import Dialect, lines_of
-from graphtide.io.tables.table import Locate, Table, listed
 from graphtide.io.vectors.npy import Archive, parse_array
 
 _BIPARTITE = "--bipartite row: column: (in Python, bipartite=('row:', 'column:'))"

@@ -3,13 +3,12 @@
 import re
 from typing import Any
 
-from graphtide._core.errors import InputError
+from graphtide._core.errors import InputError, shown
 from graphtide.io.graphs.attributed import AttributedGraph
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import EdgeList
 from graphtide.io.source import Source
 from graphtide.io.tables.json import read_documents
-from graphtide.io.tables.table import shown
 
 _OPENING = re.compile(rb'\s*\{\s*"(directed|multigraph|graph|nodes|links|edges)"\s*:')
 

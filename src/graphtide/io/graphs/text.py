@@ -8,7 +8,7 @@ from itertools import repeat
 import numpy as np
 import pyarrow as pa
 
-from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io import limits
 from graphtide.io.cells.ids import TEXT
 from graphtide.io.cells.numbers import looks_numeric
@@ -17,7 +17,6 @@ from graphtide.io.options import ReadOptions
 from graphtide.io.records import EdgeList
 from graphtide.io.source import Source, parsing
 from graphtide.io.tables.dialect import Dialect, Record, check_delimiter, lines_of
-from graphtide.io.tables.table import shown
 
 
 def read_adjacency_list(source: Source, options: ReadOptions) -> EdgeList:

@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io import limits
 from graphtide.io.cells.numbers import looks_numeric
 from graphtide.io.columns.vectors import ID_NAMES
 from graphtide.io.options import ReadOptions, option
 from graphtide.io.records import Column
 from graphtide.io.source import Bytes, Source, whole_text
+from graphtide.io.table import Table, words
 from graphtide.io.tables.dialect import (
     NAMES,
     Dialect,
@@ -29,7 +30,6 @@ from graphtide.io.tables.dialect import (
     usual_width,
 )
 from graphtide.io.tables.headers import Kind, find_start, has_known_names
-from graphtide.io.tables.table import Table, shown, words
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,15 @@ import openpyxl
 import pyarrow as pa
 from openpyxl.cell import WriteOnlyCell
 
-from graphtide._core.errors import InputError, counted
+from graphtide._core.errors import InputError, counted, listed, shown
 from graphtide.io import limits
 from graphtide.io.cells.ids import TEXT, UNSTORABLE, is_text, refuse_ids
 from graphtide.io.cells.numbers import looks_numeric
 from graphtide.io.options import ReadOptions, option
 from graphtide.io.records import Column
 from graphtide.io.source import Source, parsing
+from graphtide.io.table import Table
 from graphtide.io.tables.headers import Kind, filled, find_start, has_known_names
-from graphtide.io.tables.table import Table, listed, shown
 
 _ROWS, _COLUMNS = 1_048_576, 16_384
 

@@ -9,7 +9,7 @@ from graphtide.io.cells.numbers import BLANKS, looks_like_list, looks_numeric
 from graphtide.io.cells.times import looks_like_date
 from graphtide.io.columns.edge_names import is_edge_name, named_ends, paired_ends
 from graphtide.io.columns.vectors import ID_NAMES, INDEX_NAMES, LABEL_NAMES, VECTOR_NAMES
-from graphtide.io.tables.table import plain, words
+from graphtide.io.table import plain, words
 
 Kind = Literal["edges", "vectors", "points", "labels"]
 Row = Sequence[str]

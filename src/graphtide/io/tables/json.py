@@ -9,16 +9,16 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from graphtide._core.errors import InputError
+from graphtide._core.errors import InputError, shown
 from graphtide.io import limits
 from graphtide.io.cells.ids import column_from_values
 from graphtide.io.columns.edge_names import named_ends
 from graphtide.io.columns.vectors import VECTOR_NAMES
 from graphtide.io.records import Column
 from graphtide.io.source import Source, check_lines
+from graphtide.io.table import Table
 from graphtide.io.tables.dialect import lines_of
 from graphtide.io.tables.headers import Kind, has_known_names
-from graphtide.io.tables.table import Table, shown
 
 
 def read_json(source: Source, kind: Kind) -> Table:

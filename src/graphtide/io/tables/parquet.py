@@ -12,7 +12,7 @@ from graphtide._core.errors import InputError, counted
 from graphtide.io import limits
 from graphtide.io.records import Column
 from graphtide.io.source import Source, open_source, parsing
-from graphtide.io.tables.table import Table
+from graphtide.io.table import Table
 
 
 def read_parquet(source: Source) -> Table:

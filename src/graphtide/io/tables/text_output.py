@@ -8,10 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphtide._core.checks import Array
-from graphtide._core.errors import counted, logger
+from graphtide._core.errors import counted, logger, shown
 from graphtide.io.cells.ids import TEXT, is_text, refuse_ids
 from graphtide.io.records import Column, as_text
-from graphtide.io.tables.table import shown
 
 # Bare, these would be taken for padding, a comment, a rule or a delimiter.
 _AT_AN_END = r'^[ \t\x{a0}\x{feff}"#%/(]|[ \t\x{a0}]$|^[|+: ]*[-=]{3}|^(?i:source|id)$|[\r\n\x1a]'

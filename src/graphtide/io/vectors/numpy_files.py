@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from graphtide._core.atomic import PathLike
 from graphtide._core.checks import Array
-from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, listed, logger
 from graphtide.io import limits
 from graphtide.io.columns.vectors import (
     EXTRA_NAMES,
@@ -19,7 +19,6 @@ from graphtide.io.columns.vectors import (
 from graphtide.io.options import ReadOptions, option
 from graphtide.io.records import VectorList
 from graphtide.io.source import Source
-from graphtide.io.tables.table import listed
 from graphtide.io.vectors.id_lists import ID_KEYS, ids_for_rows, ids_from_array
 from graphtide.io.vectors.npy import Archive, parse_array
 

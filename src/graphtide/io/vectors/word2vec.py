@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphtide._core.checks import Array
-from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io import limits
 from graphtide.io.cells.ids import TEXT
 from graphtide.io.cells.numbers import looks_numeric
@@ -18,7 +18,6 @@ from graphtide.io.records import VectorList, as_text
 from graphtide.io.source import Bytes, Source
 from graphtide.io.tables.delimited import parse_regular
 from graphtide.io.tables.dialect import Line, lines_of
-from graphtide.io.tables.table import shown
 
 _HEADER = re.compile(
     rb"(?:[ \t]*(?:#[^\r\n]*)?[\r\n]){0,200}+[ \t]*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r*\n|\r|\Z)"
