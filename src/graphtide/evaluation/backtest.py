@@ -12,14 +12,15 @@ from graphtide._core.errors import InputError, logger
 from graphtide.data.convert import as_graph, as_ids
 from graphtide.embedders.node2vec import Node2Vec
 from graphtide.evaluation.baselines import label_propagation, local_average, manifold_network
-from graphtide.evaluation.figures import BASELINES, Figures
+from graphtide.evaluation.figures import Figures
 from graphtide.evaluation.labels import as_labels
 from graphtide.evaluation.result import Evaluation
-from graphtide.evaluation.sources import GIVEN, RERUN, FromEmbedder, FromVectors, Source
+from graphtide.evaluation.sources import FromEmbedder, FromVectors, Source
 from graphtide.evaluation.splits import subgraph
 from graphtide.evaluation.trial import Baseline, Contest
 from graphtide.evaluation.verdict import judge
 from graphtide.models.depthlgp import DepthLGP
+from graphtide.reports.backtest.findings import BASELINES, GIVEN, RERUN
 
 
 def evaluate(
@@ -138,7 +139,7 @@ def _named(models: Any) -> dict[str, Any]:
         if name in (*BASELINES, RERUN, GIVEN):
             raise InputError(f"The backtest has its own row called {name!r}; rename the model.")
         if isinstance(model, DepthLGP):
-            model._recipe()
+            model.make_recipe()
     return named
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Mask, Vectors
 from graphtide._core.random import stream
 from graphtide.depthlgp.training.adam import Adam, RowAdam
 from graphtide.depthlgp.transform.network import initial_layers, perceptron
@@ -28,15 +28,15 @@ def _shares(rows: sp.csr_array) -> sp.csr_array:
     return sp.csr_array(normalize(rows, "l1"), dtype=np.float32)
 
 
-def local_average(adjacency: sp.csr_array, known: Array, vectors: Array) -> Array:
+def local_average(adjacency: sp.csr_array, known: Mask, vectors: Vectors) -> Vectors:
     """LocalAvg: the weighted mean of a node's known neighbours."""
     shares = _shares(adjacency[~known][:, known])
-    means: Array = shares @ vectors
+    means: Vectors = shares @ vectors
     means[np.diff(shares.indptr) == 0] = vectors.mean(axis=0)
     return means
 
 
-def label_propagation(adjacency: sp.csr_array, known: Array, vectors: Array) -> Array:
+def label_propagation(adjacency: sp.csr_array, known: Mask, vectors: Vectors) -> Vectors:
     """LabelProp (Zhu and Ghahramani): average over all neighbours until nothing changes."""
     shares, current = _shares(adjacency[~known]), local_average(adjacency, known, vectors)
     fixed, among = shares[:, known] @ vectors, shares[:, ~known]
@@ -50,8 +50,8 @@ def label_propagation(adjacency: sp.csr_array, known: Array, vectors: Array) -> 
 
 
 def manifold_loss(
-    outputs: Array, wanted: Array, smoothness: float = _MRG_SMOOTHNESS
-) -> tuple[float, Array]:
+    outputs: Vectors, wanted: Vectors, smoothness: float = _MRG_SMOOTHNESS
+) -> tuple[float, Vectors]:
     """Return MRG's loss and its gradient.
 
     The first half of ``outputs`` are nodes, and the second half one neighbour of each. The first
@@ -64,7 +64,9 @@ def manifold_loss(
     return float(np.mean(error**2) + smoothness * np.mean(gap**2)), gradient
 
 
-def manifold_network(adjacency: sp.csr_array, known: Array, vectors: Array, seed: int = 0) -> Array:
+def manifold_network(
+    adjacency: sp.csr_array, known: Mask, vectors: Vectors, seed: int = 0
+) -> Vectors:
     """MRG (Tomar and Rose): a network on rows of the adjacency matrix, smooth along edges.
 
     As in the DepthLGP paper it trains on the grown graph, reads rows that add up to one, and its

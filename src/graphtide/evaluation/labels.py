@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Counts, Labels, Mask, Strings, Vectors
 from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.convert import as_ids
 from graphtide.data.graph import Graph
@@ -22,14 +22,14 @@ _MOST_EXAMPLES = 50_000
 _LENGTH = 3.0  # The typical length of a centred node2vec vector.
 
 
-class Labels(NamedTuple):
+class Memberships(NamedTuple):
     """Node ``nodes[i]`` belongs to the class ``names[classes[i]]``."""
 
     nodes: Ids
-    classes: Array
-    names: Array
+    classes: Labels
+    names: Strings
 
-    def matrix(self, graph: Graph) -> Array:
+    def matrix(self, graph: Graph) -> Mask:
         """Return whether each node of ``graph`` belongs to each class."""
         rows = graph.id_table.find(self.nodes)
         matrix = np.zeros((graph.n_nodes, len(self.names)), bool)
@@ -37,7 +37,7 @@ class Labels(NamedTuple):
         return matrix
 
 
-def as_labels(labels: Any, graph: Graph) -> Labels:
+def as_labels(labels: Any, graph: Graph) -> Memberships:
     """Return the labels of ``graph``'s nodes. Labels are text, by the same rules as ids."""
     pairs = [
         (node, label)
@@ -65,7 +65,7 @@ def as_labels(labels: Any, graph: Graph) -> Labels:
             f"{names[0][:40]!r}; a classifier needs from 2 to {_MOST_CLASSES:,}. Check that the "
             "nodes come first and their classes second."
         )
-    return Labels(nodes.take(found), numbers, names)
+    return Memberships(nodes.take(found), numbers, names)
 
 
 def _pairs(labels: Any) -> list[tuple[Any, Any]]:
@@ -90,7 +90,7 @@ def _pairs(labels: Any) -> list[tuple[Any, Any]]:
 class Classifier:
     """One logistic regression for each class, on vectors brought to a common scale."""
 
-    def __init__(self, vectors: Array, truth: Array) -> None:
+    def __init__(self, vectors: Vectors, truth: Mask) -> None:
         rows = np.flatnonzero(truth.any(axis=1))
         rows = rows[:: 1 + len(rows) // _MOST_EXAMPLES]
         self.center = vectors[rows].mean(axis=0)
@@ -106,7 +106,7 @@ class Classifier:
                 fit = LogisticRegression(max_iter=200).fit(inputs, truth[:, k])
                 self.slopes[:, k], self.intercepts[k] = scale * fit.coef_[0], fit.intercept_[0]
 
-    def choose(self, vectors: Array, counts: Array) -> Array:
+    def choose(self, vectors: Vectors, counts: Counts) -> Mask:
         """Mark the ``counts[i]`` likeliest classes of each vector."""
         scores = (vectors - self.center) @ self.slopes + self.intercepts
         ranks = np.argsort(-scores, axis=1, kind="stable").argsort(axis=1)

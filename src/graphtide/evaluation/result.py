@@ -7,7 +7,8 @@ import pandas as pd
 
 from graphtide._core.atomic import PathLike, atomic_file, check_destination
 from graphtide._core.errors import InputError, counted
-from graphtide.evaluation.figures import TITLES, Figures
+from graphtide.evaluation.figures import Figures
+from graphtide.reports.backtest.findings import TITLES
 
 
 def check_report(path: PathLike) -> None:
@@ -64,16 +65,18 @@ class Evaluation:
 
     def save(self, path: PathLike) -> None:
         """Write the report: one HTML page that needs no other file and runs no script."""
-        from graphtide.evaluation.report import render
+        from graphtide.reports.backtest.page import render
 
         check_report(path)
+        page = render(self._figures, self.verdict, self.notes, optimistic=self.optimistic)
         with atomic_file(path) as file:
-            file.write(render(self._figures, self.verdict, self.notes).encode(errors="replace"))
+            file.write(page.encode(errors="replace"))
 
     def __repr__(self) -> str:
-        return "\n\n".join(["\n".join(self.notes), self._table(), self.verdict])
+        return "\n\n".join(["\n".join(self.notes), self.table(), self.verdict])
 
-    def _table(self) -> str:
+    def table(self) -> str:
+        """Return the figures as a text table, with their intervals."""
         figures = self._figures
         metrics = [metric for metric in figures.metrics if metric != "fit_seconds"]
         rows = [["", *(TITLES[metric] for metric in metrics)]]

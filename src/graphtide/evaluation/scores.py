@@ -4,13 +4,12 @@
 and the others are bootstrap resamples. All methods share them, so differences are paired.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Mask, Matrix, Rows, Values, Vectors
 from graphtide.depthlgp.training.objectives import unit_rows
+from graphtide.reports.backtest.findings import Estimate
 
 TOP = 10
 _RESAMPLES = 200
@@ -20,13 +19,7 @@ _BLOCK_ENTRIES = 2**23
 _REDRAWS = 20
 
 
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-
-def estimate(repeats: Array) -> Estimate:
+def estimate(repeats: Matrix) -> Estimate:
     """Return the mean over repeats, one in each row, with a 95% interval.
 
     The variance of one repeat is that of its resamples, or that among repeats if it is larger.
@@ -38,27 +31,27 @@ def estimate(repeats: Array) -> Estimate:
     return Estimate(value, value - margin, value + margin)
 
 
-def resamples(count: int, rng: np.random.Generator) -> Array:
+def resamples(count: int, rng: np.random.Generator) -> Matrix:
     """Return weights by the Bayesian bootstrap. None is zero, so no resample is empty."""
     weights = rng.standard_exponential((1 + _RESAMPLES, count), np.float32) + np.float32(1e-6)
     weights[0] = 1
     return weights
 
 
-def weighted_mean(weights: Array, values: Array) -> Array:
+def weighted_mean(weights: Matrix, values: Values) -> Values:
     return weights @ values.astype(float) / weights.sum(axis=1, dtype=float)  # type: ignore[no-any-return]
 
 
-def directions(rows: Array) -> Array:
+def directions(rows: Vectors) -> Vectors:
     """Return rows of length one, whatever their common scale."""
     return unit_rows(rows / max(float(abs(rows).max(initial=0)), 1e-36))[0]
 
 
-def cosines(first: Array, second: Array) -> Array:
+def cosines(first: Vectors, second: Vectors) -> Values:
     return np.einsum("ij,ij->i", directions(first), directions(second))  # type: ignore[no-any-return]
 
 
-def f1_scores(weights: Array, chosen: Array, truth: Array) -> tuple[Array, Array]:
+def f1_scores(weights: Matrix, chosen: Mask, truth: Mask) -> tuple[Values, Values]:
     """Return Macro-F1, over the classes that occur in either matrix, and Micro-F1."""
     used = (chosen | truth).any(axis=0)
     hits = 2 * weights @ (chosen & truth)[:, used].astype(float)
@@ -66,7 +59,7 @@ def f1_scores(weights: Array, chosen: Array, truth: Array) -> tuple[Array, Array
     return (hits / sizes).mean(axis=1), hits.sum(axis=1) / sizes.sum(axis=1)
 
 
-def auc(weights: Array, positive: Array, negative: Array) -> Array:
+def auc(weights: Matrix, positive: Values, negative: Values) -> Values:
     """Return how often a positive beats a negative. Pair i has the weights of column i."""
     order = np.argsort(negative)
     below = np.pad(np.cumsum(weights[:, order], axis=1, dtype=float), ((0, 0), (1, 0)))
@@ -86,9 +79,9 @@ class LinkTest:
         self,
         hidden: sp.csr_array,
         shown: sp.csr_array,
-        new: Array,
-        usable: Array,
-        sides: Array | None,
+        new: Mask,
+        usable: Mask,
+        sides: Mask | None,
         rng: np.random.Generator,
     ) -> None:
         self.shown, self.usable, self.sides = shown, usable, sides
@@ -113,7 +106,7 @@ class LinkTest:
     def __len__(self) -> int:
         return int(self.triples.shape[1])
 
-    def score(self, vectors: Array, weights: Array, column: Array) -> tuple[Array, Array]:
+    def score(self, vectors: Vectors, weights: Matrix, column: Rows) -> tuple[Values, Values]:
         """Return AUC and recall by cosine. Node i has the weights of ``column[i]``."""
         unit = directions(vectors)
         own, partner, stranger = self.triples
@@ -124,7 +117,7 @@ class LinkTest:
         area = auc(weights[:, column[own]], *pairs)
         return area, weighted_mean(weights[:, column[self.queries]], recalls)
 
-    def _recall(self, unit: Array, nodes: Array) -> Array:
+    def _recall(self, unit: Vectors, nodes: Rows) -> Values:
         """Return the share of each node's partners among its ten nearest non-neighbours."""
         scores = unit[nodes] @ unit.T
         scores[:, ~self.usable] = -np.inf

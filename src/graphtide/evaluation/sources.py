@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Mask, Vectors
 from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.convert import as_embedding, as_ids
 from graphtide.data.embedding import Embedding
@@ -20,11 +20,12 @@ from graphtide.evaluation.splits import (
     subgraph,
     without,
 )
+from graphtide.reports.backtest.findings import GIVEN, RERUN
 
-RERUN, GIVEN = "rerun", "given vectors"
 
-
-def rows_of(embedding: Embedding, graph: Graph, rest: Array | None = None) -> tuple[Array, Array]:
+def rows_of(
+    embedding: Embedding, graph: Graph, rest: Vectors | None = None
+) -> tuple[Vectors, Mask]:
     """Return a row for each node, and whether it had a vector. Others get ``rest`` or the mean."""
     rows = embedding.id_table.find(graph.id_table)
     found = rows >= 0
@@ -35,7 +36,7 @@ def rows_of(embedding: Embedding, graph: Graph, rest: Array | None = None) -> tu
     return vectors, found
 
 
-def _covered(embedding: Embedding, graph: Graph, what: str) -> Array:
+def _covered(embedding: Embedding, graph: Graph, what: str) -> Mask:
     """Mark the nodes that have a vector, who must be at least half."""
     found = rows_of(embedding, graph)[1] if len(embedding) else np.zeros(graph.n_nodes, bool)
     if 2 * found.sum() < graph.n_nodes:
@@ -63,7 +64,7 @@ class Source:
     def splits(self, graph: Graph, split: Any, n_repeats: int, seed: int) -> Iterator[Split]:
         return make_splits(graph, split, n_repeats, seed)
 
-    def old_nodes(self, split: Split) -> Array:
+    def old_nodes(self, split: Split) -> Mask:
         """Mark the old nodes. One whose neighbours are all held out arrives with them."""
         rows = entry_rows(split.graph)[split.earlier]
         return np.bincount(rows, minlength=split.graph.n_nodes) > 0
@@ -178,7 +179,7 @@ class FromVectors(Source):
             logger.info("The vectors fix the split, so the backtest runs once.")
         return iter([lacking])
 
-    def old_nodes(self, split: Split) -> Array:
+    def old_nodes(self, split: Split) -> Mask:
         return super().old_nodes(split) if self.optimistic else self.found
 
     def earlier_vectors(self, before: Graph) -> Embedding:

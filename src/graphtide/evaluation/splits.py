@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Mask, Rows
 from graphtide._core.errors import InputError, counted, logger
 from graphtide._core.random import stream
 from graphtide.data.convert import as_ids
@@ -28,16 +28,16 @@ class Split(NamedTuple):
     """A graph, and for each entry of its adjacency matrix whether the earlier graph had it."""
 
     graph: Graph
-    earlier: Array
+    earlier: Mask
     description: str
 
 
-def entry_rows(graph: Graph) -> Array:
+def entry_rows(graph: Graph) -> Rows:
     """Return the row of each entry of the adjacency matrix."""
     return np.repeat(np.arange(graph.n_nodes), np.diff(graph.adjacency.indptr))
 
 
-def subgraph(graph: Graph, entries: Array) -> Graph:
+def subgraph(graph: Graph, entries: Mask) -> Graph:
     """Return the marked entries, which must be symmetric, without the nodes that have none."""
     adjacency = graph.adjacency
     degrees = np.bincount(entry_rows(graph)[entries], minlength=graph.n_nodes)
@@ -54,7 +54,7 @@ def subgraph(graph: Graph, entries: Array) -> Graph:
     )
 
 
-def without(graph: Graph, held: Array, description: str) -> Split:
+def without(graph: Graph, held: Mask, description: str) -> Split:
     """Hold out the marked nodes, with all their edges."""
     return Split(graph, ~(held[entry_rows(graph)] | held[graph.adjacency.indices]), description)
 
@@ -132,7 +132,7 @@ def _by_time(graph: Graph, n_repeats: int) -> Iterator[Split]:
         graph = subgraph(graph, earlier)
 
 
-def _along_walks(graph: Graph, count: int, rng: np.random.Generator) -> Array:
+def _along_walks(graph: Graph, count: int, rng: np.random.Generator) -> Rows:
     """Return the first nodes of low degree on a walk, which starts afresh now and then."""
     small = np.diff(graph.adjacency.indptr) < _WALK_DEGREE
     if small.sum() < LEAST_NEWCOMERS:
@@ -151,7 +151,7 @@ def _along_walks(graph: Graph, count: int, rng: np.random.Generator) -> Array:
     return found[:count]
 
 
-def _listed(graph: Graph, nodes: Any) -> Array:
+def _listed(graph: Graph, nodes: Any) -> Mask:
     ids = as_ids(nodes)
     rows = graph.id_table.find(ids)
     if (unknown := np.flatnonzero(rows < 0)).size:
@@ -163,7 +163,7 @@ def _listed(graph: Graph, nodes: Any) -> Array:
     return np.bincount(rows, minlength=graph.n_nodes) > 0
 
 
-def hide_links(graph: Graph, new: Array, rng: np.random.Generator) -> Array:
+def hide_links(graph: Graph, new: Mask, rng: np.random.Generator) -> Mask:
     """Mark half of the newcomers' edges, in both directions."""
     rows, columns = entry_rows(graph), graph.adjacency.indices.astype(np.int64)
     touching = np.flatnonzero(new[rows] | new[columns])

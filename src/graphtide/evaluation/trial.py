@@ -5,39 +5,39 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 from sklearn.base import clone
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Counts, Mask, Strings, Values, Vectors
 from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.align import align
 from graphtide.data.graph import Graph
 from graphtide.embedders.base import Embedder
-from graphtide.evaluation.labels import Classifier, Labels
-from graphtide.evaluation.scores import LinkTest, cosines, f1_scores, resamples, weighted_mean
+from graphtide.evaluation.labels import Classifier, Memberships
+from graphtide.evaluation.scores import (
+    LinkTest,
+    cosines,
+    directions,
+    f1_scores,
+    resamples,
+    weighted_mean,
+)
 from graphtide.evaluation.sources import Source, rows_of
 from graphtide.evaluation.splits import LEAST_NEWCOMERS, Split, entry_rows, hide_links, subgraph
+from graphtide.reports.backtest.findings import Nodes
 
 T = TypeVar("T")
-Baseline = Callable[[sp.csr_array, Array, Array], Array]
+Baseline = Callable[[sp.csr_array, Mask, Vectors], Vectors]
 
 _TIMINGS = 5
 _QUICK = 0.2  # Seconds. A slower method is timed only on the runs that are needed anyway.
 _MAP_NODES = 700, 300  # Old and new.
-
-
-class Nodes(NamedTuple):
-    """A few nodes for the map. A node with several labels has them joined."""
-
-    ids: Array
-    vectors: Array
-    labels: Array
-    new: Array
 
 
 @dataclass
@@ -46,15 +46,24 @@ class Trial:
 
     old: int
     unplaced: int
-    ids: Array
-    degrees: Array
-    scores: dict[tuple[str, str], Array] = field(default_factory=dict)
+    ids: Strings
+    degrees: Counts
+    scores: dict[tuple[str, str], Values] = field(default_factory=dict)
     seconds: dict[tuple[str, str], list[float]] = field(default_factory=lambda: defaultdict(list))
-    fidelity: dict[str, Array] = field(default_factory=dict)
-    accuracy: dict[str, Array] = field(default_factory=dict)  # NaN for a node without labels.
-    confidence: dict[str, Array] = field(default_factory=dict)
+    fidelity: dict[str, Values] = field(default_factory=dict)
+    accuracy: dict[str, Values] = field(default_factory=dict)  # NaN for a node without labels.
+    confidence: dict[str, Values] = field(default_factory=dict)
     shown: Nodes | None = None
     notes: list[str] = field(default_factory=list)
+
+    def newcomers(self, method: str) -> pd.DataFrame:
+        """Return what was measured for each newcomer that ``method`` placed."""
+        found = {
+            "fidelity": self.fidelity.get(method, np.nan),
+            "accuracy": self.accuracy.get(method, np.nan),
+            "confidence": self.confidence.get(method, np.nan),
+        }
+        return pd.DataFrame({"method": method, "degree": self.degrees} | found)
 
 
 def timed(work: Callable[[], T]) -> tuple[T, float]:
@@ -62,19 +71,19 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
     return work(), time.perf_counter() - start
 
 
-def _marked(graph: Graph, entries: Array) -> sp.csr_array:
+def _marked(graph: Graph, entries: Mask) -> sp.csr_array:
     """Return the marked entries of the adjacency matrix, with all its rows."""
     matrix = graph.adjacency
     pairs = entry_rows(graph)[entries], matrix.indices[entries]
     return sp.csr_array((matrix.data[entries], pairs), matrix.shape)
 
 
-def _reached(adjacency: sp.csr_array, known: Array) -> Array:
+def _reached(adjacency: sp.csr_array, known: Mask) -> Mask:
     component = connected_components(adjacency, connection="strong")[1]
     return np.isin(component, component[known])
 
 
-def _sides(graph: Graph) -> Array | None:
+def _sides(graph: Graph) -> Mask | None:
     if not (graph.bipartite and any(graph.bipartite)):
         return None
     return np.asarray(pc.starts_with(graph.id_table.to_arrow(), max(graph.bipartite, key=len)))
@@ -87,7 +96,9 @@ class Contest:
     from half of them, for links.
     """
 
-    def __init__(self, split: Split, source: Source, labels: Labels | None, key: list[int]) -> None:
+    def __init__(
+        self, split: Split, source: Source, labels: Memberships | None, key: list[int]
+    ) -> None:
         self.graph, self.earlier, self.source = split.graph, split.earlier, source
         graph, rng = self.graph, np.random.default_rng([*key, 1])
         old = source.old_nodes(split)
@@ -119,9 +130,9 @@ class Contest:
         self.labels = labels
         self.truth = None if labels is None else self._usable_labels(labels)
         self.classifier = self._classifier(self.vectors)
-        self.reference: Array | None = None
+        self.reference: Vectors | None = None
 
-    def _usable_labels(self, labels: Labels) -> Array | None:
+    def _usable_labels(self, labels: Memberships) -> Mask | None:
         truth, notes = labels.matrix(self.graph), self.trial.notes
         seen, wanted = truth[self.known].any(axis=0), truth[self.scored].any(axis=0)
         if (count := int(truth[self.scored].any(axis=1).sum())) < LEAST_NEWCOMERS:
@@ -138,7 +149,7 @@ class Contest:
             )
         return truth
 
-    def _classifier(self, vectors: Array) -> Classifier | None:
+    def _classifier(self, vectors: Vectors) -> Classifier | None:
         if self.truth is None:
             return None
         return Classifier(vectors[self.known], self.truth[self.known])
@@ -191,8 +202,8 @@ class Contest:
     def _score(
         self,
         name: str,
-        full: Array,
-        halved: Array | None,
+        full: Vectors,
+        halved: Vectors | None,
         classifier: Classifier | None,
         *,
         comparable: bool,
@@ -214,7 +225,7 @@ class Contest:
             area, recall = self.links.score(halved, weights, column)
             trial.scores[name, "auc"], trial.scores[name, "recall_at_10"] = area, recall
 
-    def _some_nodes(self, vectors: Array) -> Nodes:
+    def _some_nodes(self, vectors: Vectors) -> Nodes:
         pools = zip((np.flatnonzero(self.known), self.scored), _MAP_NODES, strict=True)
         rows = np.concatenate([self.rng.permutation(pool)[:most] for pool, most in pools])
         names = np.full(len(rows), "", object)
@@ -222,4 +233,5 @@ class Contest:
             names[:] = [
                 ", ".join(self.labels.names[m]) for m in self.labels.matrix(self.graph)[rows]
             ]
-        return Nodes(self.graph.ids[rows], vectors[rows], names, ~self.known[rows])
+        centred = vectors[rows] - vectors[rows[self.known[rows]]].mean(axis=0)
+        return Nodes(self.graph.ids[rows], directions(centred), names, ~self.known[rows])

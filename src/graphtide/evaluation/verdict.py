@@ -1,7 +1,7 @@
 """What a backtest's figures mean, in plain words."""
 
-from graphtide.evaluation.figures import BASELINES, Figures
-from graphtide.evaluation.sources import GIVEN, RERUN
+from graphtide.evaluation.figures import Figures
+from graphtide.reports.backtest.findings import BASELINES, GIVEN, RERUN
 
 _JUDGED = {"fidelity": "fidelity", "micro_f1": "Micro-F1", "auc": "link AUC"}
 _NEGLIGIBLE = 0.005
@@ -13,16 +13,10 @@ OPTIMISTIC = (
 )
 
 
-def main_metric(figures: Figures) -> str | None:
-    """Return the metric nearest to what users do with vectors, of those that all models have."""
-    ranked = ("micro_f1", "fidelity", "auc")
-    return next((metric for metric in ranked if figures.has(metric, *figures.models)), None)
-
-
 def judge(figures: Figures, *, optimistic: bool, suggest_links: bool) -> list[str]:
     """Return the verdict's paragraphs. A lead counts if its interval excludes zero."""
     paragraphs = [OPTIMISTIC] if optimistic else []
-    if (metric := main_metric(figures)) is None:
+    if (metric := figures.main_metric) is None:
         return [*paragraphs, "Nothing could be scored. Give labels, or a rerun's vectors."]
     best = max(figures.models, key=lambda model: figures.estimates[model, metric].value)
     if len(figures.models) > 1:

@@ -7,13 +7,13 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from graphtide._core.checks import Array
-from graphtide.evaluation.figures import TITLES, Figures
-from graphtide.evaluation.sources import GIVEN, RERUN
+from graphtide._core.arrays import Labels, Values
+from graphtide.reports.backtest.findings import GIVEN, RERUN, TITLES, Findings
 
 COLORS = ("#1f6fb5", "#d9730d", "#2a9160", "#c23b55", "#7d5bbe", "#0e9aa7", "#a8850f", "#b5569b")
 _FIXED = {
@@ -57,7 +57,7 @@ def _inline(drawn: io.StringIO) -> str:
     return "<svg" + drawn.getvalue().partition("<svg")[2]
 
 
-def _look(figures: Figures, method: str) -> dict[str, Any]:
+def _look(figures: Findings, method: str) -> dict[str, Any]:
     color = _FIXED.get(method) or COLORS[figures.models.index(method) % len(COLORS)]
     label = method if len(method) <= 28 else method[:27] + "…"
     return {
@@ -69,16 +69,13 @@ def _look(figures: Figures, method: str) -> dict[str, Any]:
     }
 
 
-def _pooled(figures: Figures, field: str, method: str) -> tuple[Array, Array]:
-    """Return one method's values for each newcomer of all repeats, and their degrees."""
-    trials = [trial for trial in figures.trials if method in getattr(trial, field)]
-    values = np.concatenate([[], *(getattr(trial, field)[method] for trial in trials)])
-    return values, np.concatenate([[], *(trial.degrees for trial in trials)])
+def _measured(figures: Findings, field: str, method: str) -> pd.DataFrame:
+    """Return the newcomers for which one method has a value of ``field``."""
+    return figures.newcomers[figures.newcomers.method == method].dropna(subset=field)
 
 
-def _means(values: Array, bins: Array) -> tuple[Array, Array, Array]:
+def _means(values: Values, bins: Labels) -> tuple[Labels, Values, Values]:
     """Return the bins that hold enough values, and their means and 95% margins."""
-    bins, values = bins[~np.isnan(values)], values[~np.isnan(values)]
     used, counts = np.unique(bins, return_counts=True)
     used = used[counts >= min(_LEAST_IN_BIN, counts.max())]
     parts = [values[bins == k] for k in used]
@@ -86,20 +83,20 @@ def _means(values: Array, bins: Array) -> tuple[Array, Array, Array]:
     return used, np.array([part.mean() for part in parts]), np.array(margins)
 
 
-def node_measure(figures: Figures) -> tuple[str, str] | None:
-    """Return the field of a trial that scores single nodes, and its title."""
+def node_measure(figures: Findings) -> tuple[str, str] | None:
+    """Return the column that scores single nodes, and its title."""
     if any(figures.has("fidelity", model) for model in figures.models):
         return "fidelity", "Fidelity"
     return ("accuracy", "Share of labels found") if "micro_f1" in figures.metrics else None
 
 
-def by_degree(figures: Figures, field: str, title: str) -> str:
+def by_degree(figures: Findings, field: str, title: str) -> str:
     drawn, shown = io.StringIO(), set()
     with _chart("Edges of the newcomer", title, drawn) as axes:
         for method in figures.methods:
-            values, degrees = _pooled(figures, field, method)
-            if len(values):
-                used, means, margins = _means(values, np.digitize(degrees, _DEGREES) - 1)
+            if len(nodes := _measured(figures, field, method)):
+                bins = np.digitize(nodes.degree, _DEGREES) - 1
+                used, means, margins = _means(nodes[field].to_numpy(), bins)
                 axes.errorbar(used, means, margins, elinewidth=0.7, **_look(figures, method))
                 shown |= set(used.tolist())
         spans = zip(_DEGREES, _DEGREES[1:] - 1, strict=False)
@@ -108,22 +105,21 @@ def by_degree(figures: Figures, field: str, title: str) -> str:
     return _inline(drawn)
 
 
-def by_confidence(figures: Figures, field: str, title: str) -> str:
+def by_confidence(figures: Findings, field: str, title: str) -> str:
     drawn = io.StringIO()
     with _chart("Confidence", title, drawn) as axes:
         for model in figures.models:
-            trials = [trial for trial in figures.trials if model in getattr(trial, field)]
-            if trials:
-                confidence = np.concatenate([trial.confidence[model] for trial in trials])
+            if len(nodes := _measured(figures, field, model)):
+                confidence = nodes.confidence.to_numpy()
                 count = int(np.clip(len(confidence) // (2 * _LEAST_IN_BIN), 1, _CONFIDENCE_BINS))
                 bins = confidence.argsort().argsort() * count // len(confidence)
-                used, means, margins = _means(_pooled(figures, field, model)[0], bins)
+                used, means, margins = _means(nodes[field].to_numpy(), bins)
                 levels = [confidence[bins == k].mean() for k in used]
                 axes.errorbar(levels, means, margins, elinewidth=0.7, **_look(figures, model))
     return _inline(drawn)
 
 
-def by_time(figures: Figures, metric: str) -> str:
+def by_time(figures: Findings, metric: str) -> str:
     drawn, scale = io.StringIO(), 1 if metric == "fidelity" else 100
     with _chart("Time to place all newcomers", TITLES[metric], drawn) as axes:
         for method in figures.methods:

@@ -5,12 +5,8 @@ from html import escape
 
 import numpy as np
 
-from graphtide.evaluation import charts
-from graphtide.evaluation.figures import BASELINES, TITLES, Figures
-from graphtide.evaluation.scores import directions
-from graphtide.evaluation.sources import RERUN
-from graphtide.evaluation.trial import Nodes
-from graphtide.evaluation.verdict import OPTIMISTIC, main_metric
+from graphtide.reports.backtest import charts
+from graphtide.reports.backtest.findings import BASELINES, RERUN, TITLES, Findings, Nodes
 from graphtide.reports.layout import lay_out
 
 _MAP_SIZE = np.array([520, 340])
@@ -51,10 +47,11 @@ _MEANINGS = {
 }
 
 
-def render(figures: Figures, verdict: str, notes: list[str]) -> str:
+def render(figures: Findings, verdict: str, notes: list[str], *, optimistic: bool) -> str:
+    """Return the page. An ``optimistic`` verdict opens with a warning."""
     paragraphs = (
-        f'<p class="{"warning" if line == OPTIMISTIC else "finding"}">{escape(line)}</p>'
-        for line in verdict.split("\n")
+        f'<p class="{"warning" if optimistic and not number else "finding"}">{escape(line)}</p>'
+        for number, line in enumerate(verdict.split("\n"))
     )
     meanings = (
         f"<dt>{TITLES[metric]}</dt><dd>{escape(text)}</dd>"
@@ -78,7 +75,7 @@ def render(figures: Figures, verdict: str, notes: list[str]) -> str:
     )
 
 
-def _table(figures: Figures) -> str:
+def _table(figures: Findings) -> str:
     titles = "".join(f'<th scope="col">{TITLES[metric]}</th>' for metric in figures.metrics)
     rows = [f'<tr><th scope="col">Method</th>{titles}</tr>']
     for method in figures.methods:
@@ -94,14 +91,14 @@ def _table(figures: Figures) -> str:
     return f"<table>{''.join(rows)}</table>"
 
 
-def _sections(figures: Figures) -> list[str]:
+def _sections(figures: Findings) -> list[str]:
     unknown = '<p class="warning">This needs labels, or the vectors of a rerun.</p>'
     degree = confidence = unknown
     if measure := charts.node_measure(figures):
         degree, confidence = (
             f(figures, *measure) for f in (charts.by_degree, charts.by_confidence)
         )
-    metric, nodes = main_metric(figures), figures.trials[0].shown
+    metric, nodes = figures.main_metric, figures.shown
     sections = {
         "degree": ("Quality by degree", "Means with 95% intervals.", degree),
         "confidence": (
@@ -128,7 +125,7 @@ def _sections(figures: Figures) -> list[str]:
 
 
 def _map(nodes: Nodes) -> str:
-    points = lay_out(directions(nodes.vectors - nodes.vectors[~nodes.new].mean(axis=0)))
+    points = lay_out(nodes.vectors)
     points = 8 + (points - points.min(axis=0)) / (np.ptp(points, axis=0) + 1e-9) * (_MAP_SIZE - 16)
     common = Counter(filter(None, nodes.labels)).most_common(len(charts.COLORS))
     colors = {label: color for (label, _), color in zip(common, charts.COLORS, strict=False)}
