@@ -122,7 +122,7 @@ def evaluate(
         print_json(result.to_dict())
         return
     width = min(shutil.get_terminal_size().columns, _WIDEST)
-    print(textwrap.fill(" ".join(result.notes), width), result._table(), sep="\n\n")
+    print(textwrap.fill(" ".join(result.notes), width), result.table(), sep="\n\n")
     for paragraph in result.verdict.split("\n"):
         print("\n" + textwrap.fill(paragraph, width, break_on_hyphens=False))
 
