@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import graphtide as gt
+from graphtide.storage import arrays, journal
 from graphtide.storage import folder as folders
-from graphtide.storage import journal
 from tests.depthlgp.helpers import edges
 
 
@@ -52,7 +52,7 @@ def test_damage_to_any_file_is_reported(tri, damage):
 
 
 def test_damage_inside_a_large_array_is_never_folded_in(tri, monkeypatch):
-    monkeypatch.setattr(folders, "_VERIFIED_BYTES", 0)
+    monkeypatch.setattr(arrays, "_VERIFIED_BYTES", 0)
     (path,) = tri.glob("*/vectors.npy")
     path.write_bytes(path.read_bytes()[:-1] + b"\1")
     with gt.Store(tri) as store:
@@ -76,7 +76,7 @@ def test_a_damaged_journal_is_reported(tri, statement):
 
 
 def test_a_blanked_row_of_a_large_table_gives_no_vector(tri, monkeypatch):
-    monkeypatch.setattr(folders, "_VERIFIED_BYTES", 0)
+    monkeypatch.setattr(arrays, "_VERIFIED_BYTES", 0)
     table = np.load(next(tri.glob("*/table.npy")), mmap_mode="r+")
     table[0] = 0
     table.flush()

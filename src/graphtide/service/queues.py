@@ -14,7 +14,7 @@ from graphtide._core.errors import DamagedError, InputError, logger
 from graphtide.data.embedding import UnknownIdError
 from graphtide.service.replies import Refusal
 from graphtide.service.settings import Settings
-from graphtide.storage.folder import read_manifest
+from graphtide.storage.manifest import read_manifest
 from graphtide.store.store import Store
 
 R = TypeVar("R")

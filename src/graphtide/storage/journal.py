@@ -83,6 +83,20 @@ class Journal:
 
     __del__ = close
 
+    def close_if_idle(self) -> None:
+        if not (self._connection and self._connection.in_transaction):
+            self.close()
+
+    def pause(self) -> None:
+        """Prepare for a fork, and keep other threads out until `resume`."""
+        self._busy.acquire()
+        self.close_if_idle()
+
+    def resume(self, *, in_child: bool) -> None:
+        if in_child and self._connection:
+            _inherited[self._path], self._connection = self._connection, None
+        self._busy.release()
+
     def _has_log(self) -> bool:
         return os.path.exists(f"{self._path}-wal")  # noqa: PTH110
 
@@ -177,16 +191,12 @@ def _before_fork() -> None:
     _forking.acquire()
     _paused.extend(_journals)
     for journal in _paused:
-        journal._busy.acquire()
-        if not (journal._connection and journal._connection.in_transaction):
-            journal.close()
+        journal.pause()
 
 
 def _after_fork(*, in_child: bool) -> None:
     for journal in _paused:
-        if in_child and journal._connection:
-            _inherited[journal._path], journal._connection = journal._connection, None
-        journal._busy.release()
+        journal.resume(in_child=in_child)
     _paused.clear()
     _forking.release()
 
@@ -195,8 +205,7 @@ def _after_fork(*, in_child: bool) -> None:
 def _close_all() -> None:
     """Close each journal in its own way, before the interpreter does so in any order."""
     for journal in list(_journals):
-        if not (journal._connection and journal._connection.in_transaction):
-            journal.close()
+        journal.close_if_idle()
 
 
 if hasattr(os, "register_at_fork"):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Strings
 from graphtide._core.errors import InputError
 from graphtide.data.embedding import Embedding
 from graphtide.depthlgp.state.state import State, with_vector
@@ -15,7 +15,7 @@ class Changes:
     """What a copy of the vectors must do to reach ``version``: set some, and delete others."""
 
     upserts: Embedding
-    removed: Array
+    removed: Strings
     version: int
     space: int
 

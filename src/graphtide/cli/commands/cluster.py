@@ -100,7 +100,7 @@ def cluster(
     from graphtide.data.convert import as_graph
     from graphtide.io.write import check_output, write_table
     from graphtide.reports.cluster_plot import check_picture, draw_clusters
-    from graphtide.storage.folder import is_model
+    from graphtide.storage.manifest import is_model
     from graphtide.store.store import Store
 
     check_streams(output, as_json)

@@ -20,7 +20,7 @@ def info(
     read: Options,
 ) -> None:
     """Describe a model and check it for damage, or show how a file is read."""
-    from graphtide.storage.folder import is_model
+    from graphtide.storage.manifest import is_model
 
     if is_model(Path(path)):
         from graphtide.store.store import Store

@@ -3,27 +3,28 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import AnyArray, Rows
 from graphtide._core.kernels import kernel, readonly, run_blocks
 from graphtide.data.ids import Ids, fill_slots
 from graphtide.depthlgp.solver.table import Tables, fetch
 
 
-def with_room(array: Array, rows: int, used: int | None = None) -> Array:
+def with_room(array: AnyArray, rows: int, used: int | None = None) -> AnyArray:
     """Return ``array`` if it has that many rows, or else a longer copy that ends in zeros."""
     if rows <= len(array):
         return array
     used = len(array) if used is None else used
     longer = np.zeros((4 * rows, *array.shape[1:]), array.dtype)  # Untouched pages cost nothing.
     longer[:used] = array[:used]
-    return longer
+    return longer  # type: ignore[return-value]
 
 
 class Layered:
     """A read-only array with changed rows lying over it. Rows past its end start as zeros."""
 
-    def __init__(self, base: Array) -> None:
+    def __init__(self, base: NDArray[Any]) -> None:
         self.base = readonly(base)
         # Row 0 of the patch stays zero, and a slot of 0 means that a row is not in the patch.
         self.patch = np.zeros((1, *base.shape[1:]), base.dtype)
@@ -38,26 +39,26 @@ class Layered:
     def n_changed(self) -> int:
         return self._used - 1
 
-    def references(self, rows: Array) -> Array:
+    def references(self, rows: Rows) -> Rows:
         """Return where the rows are now: r for ``base[r]`` and ~r for ``patch[r]``."""
         if self._used == 1:
             return np.where(rows < len(self.base), rows, -1)
         slots = self.slots.take(rows, mode="clip")  # The last slot is always 0.
         return np.where((slots == 0) & (rows < len(self.base)), rows, ~slots)
 
-    def take(self, rows: Array) -> Array:
+    def take(self, rows: Rows) -> NDArray[Any]:
         return fetch((self.base, self.patch), self.references(rows))
 
-    def between(self, start: int, stop: int) -> Array:
+    def between(self, start: int, stop: int) -> NDArray[Any]:
         if self._used == 1 and stop <= len(self.base):
             return self.base[start:stop]
         return self.take(np.arange(start, stop))
 
-    def changed(self) -> Array:
+    def changed(self) -> Rows:
         """Return the rows that are in the patch."""
         return np.flatnonzero(self.slots)
 
-    def own(self, rows: Array, n_jobs: int = 1) -> Array:
+    def own(self, rows: Rows, n_jobs: int = 1) -> Rows:
         """Copy rows into the patch, where they can be changed, and return their slots there."""
         slots, fresh = self._make_room(rows)
         copies = self.patch[self._used - len(fresh) : self._used]
@@ -69,11 +70,11 @@ class Layered:
         copies[fresh >= len(self.base)] = self.patch[0]
         return slots
 
-    def put(self, rows: Array, values: Any) -> None:
+    def put(self, rows: Rows, values: Any) -> None:
         slots, _ = self._make_room(rows)
         self.patch[slots] = values
 
-    def _make_room(self, rows: Array) -> tuple[Array, Array]:
+    def _make_room(self, rows: Rows) -> tuple[Rows, Rows]:
         """Return the slots of rows, and the rows that are new to the patch, which now end it."""
         if len(rows) == 0:
             return rows, rows
@@ -85,7 +86,7 @@ class Layered:
 
 
 @kernel
-def _assign_slots(slots: Array, rows: Array, first: int) -> tuple[Array, Array]:
+def _assign_slots(slots: Rows, rows: Rows, first: int) -> tuple[Rows, Rows]:
     found, fresh, count = np.empty_like(rows), np.empty_like(rows), 0
     for i, row in enumerate(rows):
         if slots[row] == 0:
@@ -120,14 +121,14 @@ class LayeredIds:
         self.added = Ids(self._text, self._offsets[: count + 1], self._slots)
         fill_slots(self.added.text, self.added.offsets, self._slots, first)
 
-    def find(self, wanted: Ids, n_jobs: int = 1) -> Array:
+    def find(self, wanted: Ids, n_jobs: int = 1) -> Rows:
         rows = self.base.find(wanted, n_jobs=n_jobs)
         if len(self.added) and len(missing := np.flatnonzero(rows < 0)):
             later = self.added.find(wanted.take(missing), n_jobs=n_jobs)
             rows[missing] = np.where(later < 0, -1, later + len(self.base))
         return rows
 
-    def take(self, rows: Array, coming: Ids | None = None) -> Ids:
+    def take(self, rows: Rows, coming: Ids | None = None) -> Ids:
         """Return the ids of rows. Rows past the end refer to ``coming``."""
         parts, starts = [self.base, self.added, coming], [0, len(self.base), len(self)]
         part = np.searchsorted(starts, rows, side="right") - 1

@@ -1,11 +1,12 @@
 """A fitted model at one moment, as the plain arrays and settings that its folder holds."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Matrix, Records, Rows, Starts, Times, Vectors, Weights
 from graphtide._core.kernels import run_blocks
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.solver.table import Layout, add_neighbors
@@ -26,7 +27,22 @@ RECORD = np.dtype(
     ]
 )
 
-_PLAIN = ("vectors", "table", "records", "starts", "neighbors", "weights", "times")
+# The names on disk. Renaming a field must leave these as they are.
+_ARRAYS = ("vectors", "table", "records", "starts", "neighbors", "weights", "times")
+_SETTINGS = (
+    "options",
+    "embedder",
+    "estimator",
+    "unit",
+    "weighted",
+    "bipartite",
+    "keeps_latent",
+    "version",
+    "edited",
+    "space",
+    "oldest_version",
+    "clusters",
+)
 
 
 @dataclass(frozen=True)
@@ -58,38 +74,39 @@ class Snapshot:
     settings: Settings
     predictor: Predictor
     ids: Ids
-    vectors: Array
-    table: Array
-    records: Array
-    starts: Array
-    neighbors: Array
-    weights: Array
-    times: Array
-    clusters: dict[str, Array] = field(default_factory=dict)
+    vectors: Vectors
+    table: Matrix
+    records: Records
+    starts: Starts
+    neighbors: Rows
+    weights: Weights
+    times: Times
+    clusters: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def with_settings(self, **changes: Any) -> Self:
         return replace(self, settings=replace(self.settings, **changes))
 
-    def to_parts(self) -> tuple[dict[str, Any], dict[str, Array]]:
+    def to_parts(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         groups = {
             "ids": {"text": self.ids.text, "offsets": self.ids.offsets, "slots": self.ids.slots},
             "predictor": self.predictor.to_arrays(),
             "clusters": self.clusters,
         }
         arrays = {f"{group}.{k}": v for group, part in groups.items() for k, v in part.items()}
-        return asdict(self.settings), arrays | {name: getattr(self, name) for name in _PLAIN}
+        settings = {name: getattr(self.settings, name) for name in _SETTINGS}
+        return settings, arrays | {name: getattr(self, name) for name in _ARRAYS}
 
     @classmethod
-    def from_parts(cls, settings: dict[str, Any], arrays: dict[str, Array]) -> Self:
-        def group(prefix: str) -> dict[str, Array]:
+    def from_parts(cls, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
+        def group(prefix: str) -> dict[str, NDArray[Any]]:
             return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
 
         return cls(
             settings=Settings(**settings),
             predictor=Predictor.from_arrays(group("predictor.")),
-            ids=Ids(**group("ids.")),
+            ids=Ids(arrays["ids.text"], arrays["ids.offsets"], arrays["ids.slots"]),
             clusters=group("clusters."),
-            **{name: arrays[name] for name in _PLAIN},
+            **{name: arrays[name] for name in _ARRAYS},
         )
 
 

@@ -8,7 +8,17 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Labels,
+    Mask,
+    Matrix,
+    Records,
+    Rows,
+    Starts,
+    Times,
+    Vectors,
+    Weights,
+)
 from graphtide._core.lanes import aligned_zeros
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
@@ -24,7 +34,7 @@ _BLOCK = 1 << 16
 T = TypeVar("T")
 
 # Gives newcomers their clusters, from their vectors and edges.
-Labeller = Callable[["State", Array, Batch], Array]
+Labeller = Callable[["State", Vectors, Batch], Labels]
 
 
 class State:
@@ -76,14 +86,14 @@ class State:
         pair = self.settings.bipartite
         return (pair[0], pair[1]) if pair else None
 
-    def has_vector(self, rows: Array) -> Array:
+    def has_vector(self, rows: Rows) -> Mask:
         if not self.changed:
             return rows < len(self.table.base)
         references = self.table.references(rows)
         over = self.table.patch[np.maximum(~references, 0), self.layout.placed]
         return (references >= 0) | (over > 0)  # type: ignore[no-any-return]
 
-    def all_records(self) -> Array:
+    def all_records(self) -> Records:
         return self.records.between(0, len(self.ids))
 
     def apply(self, change: Change, n_jobs: int = 1) -> None:
@@ -111,7 +121,7 @@ class State:
         self.version += 1
         self.cache, self._derived = {}, {}
 
-    def _shift(self, shifts: Array, *, both_ways: bool, n_jobs: int = 1) -> None:
+    def _shift(self, shifts: Records, *, both_ways: bool, n_jobs: int = 1) -> None:
         if len(shifts):
             ends = np.concatenate([shifts["target"], shifts["source"]], dtype=int)
             slots = self.table.own(ends, n_jobs)
@@ -128,14 +138,14 @@ class State:
             self.base.ids.first(count), self.vectors.base, self.records.base[:count]
         )
 
-    def embedding(self, rows: Array | None = None) -> Embedding:
+    def embedding(self, rows: Rows | None = None) -> Embedding:
         """Return the vectors of some rows, or of all that have one."""
         if rows is None and not self.changed:
             return self.base_embedding
         rows = np.flatnonzero(with_vector(self.all_records())) if rows is None else rows
         return self._labelled(self.ids.take(rows), self.vectors.take(rows), self.records.take(rows))
 
-    def _labelled(self, ids: Ids, vectors: Array, records: Array) -> Embedding:
+    def _labelled(self, ids: Ids, vectors: Vectors, records: Records) -> Embedding:
         inferred = records["status"] == INFERRED
         embedding = Embedding.from_parts(ids, vectors, records["confidence"].copy(), inferred)
         if self.settings.clusters:
@@ -152,7 +162,7 @@ class State:
             self.ids.take(rows),
             sp.csr_array((data, neighbors, starts.astype(np.int32)), (len(rows), len(rows))),
             # A graph has a time for every edge or for none. Untimed edges count as the oldest.
-            times=np.nan_to_num(times, nan=np.nanmin(times)) if len(times) else None,
+            times=np.nan_to_num(times, nan=float(np.nanmin(times))) if len(times) else None,
             weighted=self.settings.weighted or len(weights) > 0,
             bipartite=self.prefixes,
         )
@@ -187,7 +197,7 @@ class State:
         compute_sums(snapshot, self.layout, n_jobs)
         return snapshot
 
-    def _adjacency(self, rows: Array) -> tuple[Array, Array, Array, Array]:
+    def _adjacency(self, rows: Rows) -> tuple[Starts, Rows, Weights, Times]:
         """Return the edges as a snapshot holds them, with ``rows[i]`` numbered i."""
         numbers = np.zeros(len(self.ids), np.int32)
         numbers[rows] = np.arange(len(rows))
@@ -211,11 +221,13 @@ def _restore(snapshot: Snapshot, label: Labeller | None) -> State:
     return State(replace(snapshot, predictor=snapshot.predictor.frozen()), label)
 
 
-def with_vector(records: Array) -> Array:
+def with_vector(records: Records) -> Mask:
     return (records["status"] == GIVEN) | (records["status"] == INFERRED)  # type: ignore[no-any-return]
 
 
-def shift_sums(table: Array, layout: Layout, targets: Array, sources: Array, shifts: Array) -> None:
+def shift_sums(
+    table: Matrix, layout: Layout, targets: Rows, sources: Rows, shifts: Records
+) -> None:
     """Apply ``shifts`` to a table in which their ends are the rows ``targets`` and ``sources``."""
     starts, weights = np.arange(len(targets) + 1), shifts["weight"].copy()
     add_neighbors(table, targets, starts, sources, weights, layout.width)
