@@ -6,16 +6,12 @@ import pyarrow as pa
 import pytest
 
 import graphtide as gt
-from graphtide.data import adjacency, numbering
+from graphtide.data import numbering
 from graphtide.data.convert import as_edges, as_graph
 
 
 @pytest.mark.parametrize("repeats", ["max", "sum"])
-@pytest.mark.parametrize("threaded", [False, True])
-def test_agrees_with_a_dense_oracle_in_any_row_order(repeats, threaded, monkeypatch):
-    if threaded:
-        monkeypatch.setattr(adjacency, "_MANY", 1)
-        monkeypatch.setattr(adjacency, "check_jobs", lambda _: 3)
+def test_agrees_with_a_dense_oracle_in_any_row_order(repeats):
     random = np.random.default_rng(0)
     ends = (random.random((3000, 2)) ** 3 * 40).astype(int).tolist()
     weights = random.random(3000) * (random.random(3000) > 0.1)

@@ -43,4 +43,4 @@ def align(source: Any, target: Any) -> Embedding:
     rotation, vectors = left @ right, np.empty_like(moving.vectors)
     for start in range(0, len(vectors), _BLOCK):
         vectors[start : start + _BLOCK] = moving.vectors[start : start + _BLOCK] @ rotation
-    return Embedding.from_parts(moving.id_table, vectors, moving._confidence, moving.inferred)
+    return moving.with_vectors(vectors)

@@ -5,10 +5,9 @@ from typing import Any
 import pyarrow as pa
 
 from graphtide._core.atomic import PathLike
-from graphtide._core.checks import check_choice
 from graphtide.data.edge_inputs import Prefixes, check_prefixes, load_edges
 from graphtide.data.embedding import Embedding
-from graphtide.data.graph import REPEATS, Graph
+from graphtide.data.graph import Graph, make_graph
 from graphtide.data.vector_inputs import as_ids, load_vectors
 from graphtide.io.cells.ids import as_id
 from graphtide.io.options import DEFAULTS, Choice, ReadOptions
@@ -41,7 +40,6 @@ def as_edges(
     if isinstance(edges, EdgeList):
         return edges
     if repeats != "max":
-        check_choice("repeats", repeats, REPEATS)
         edges = as_graph(edges, bipartite=bipartite, repeats=repeats, **options)
     if isinstance(edges, Graph):
         return edges.edge_list()
@@ -54,7 +52,7 @@ def as_graph(
     """Return edges as a `Graph`. One that is a `Graph` already is returned as it is."""
     if isinstance(edges, Graph):
         return edges
-    graph = Graph.__new__(Graph)._read(edges, _options(options), repeats, bipartite)
+    graph = make_graph(edges, _options(options), repeats, bipartite)
     _release_memory()
     return graph
 

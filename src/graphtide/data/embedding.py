@@ -7,8 +7,15 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 
+from graphtide._core.arrays import (
+    Labels,
+    Mask,
+    Strings,
+    Values,
+    Vectors,
+)
 from graphtide._core.atomic import PathLike
-from graphtide._core.checks import Array, check_integer
+from graphtide._core.checks import check_integer
 from graphtide._core.errors import InputError, counted
 from graphtide._core.kernels import readonly
 from graphtide.data.ids import Ids
@@ -39,10 +46,10 @@ class Embedding:
     """
 
     _given_ids: Ids | list[str]
-    _vectors: Array
-    _confidence: Array | None = None
-    _inferred: Array | None = None
-    _clusters: Array | None = None
+    _vectors: Vectors
+    _confidence: Values | None = None
+    _inferred: Mask | None = None
+    _clusters: Labels | None = None
 
     def __init__(self, ids: Iterable[Any], vectors: Any) -> None:
         checked = from_array(as_ids(ids), vectors)
@@ -52,22 +59,26 @@ class Embedding:
     def from_parts(
         cls,
         ids: Ids | list[str],
-        vectors: Array,
-        confidence: Array | None = None,
-        inferred: Array | None = None,
+        vectors: Vectors,
+        confidence: Values | None = None,
+        inferred: Mask | None = None,
+        clusters: Labels | None = None,
     ) -> Self:
         """Wrap parts that already obey the rules, without a check or a copy."""
         self = cls.__new__(cls)
         self._given_ids, self._vectors = ids, vectors
-        self._confidence, self._inferred = confidence, inferred
+        self._confidence, self._inferred, self._clusters = confidence, inferred, clusters
         return self
 
     @staticmethod
     def from_record(record: VectorList) -> "Embedding":
         ids = Ids.from_arrow(record.ids)
-        self = Embedding.from_parts(ids, record.vectors, record.confidence, record.inferred)
-        self._clusters = record.clusters
-        return self
+        extras = record.confidence, record.inferred, record.clusters
+        return Embedding.from_parts(ids, record.vectors, *extras)
+
+    def with_vectors(self, vectors: Vectors) -> "Embedding":
+        """Return other vectors under the same ids, as sure as these and inferred where they are."""
+        return Embedding.from_parts(self.id_table, vectors, self._confidence, self.inferred)
 
     def _record(self) -> VectorList:
         extras = self._confidence, self._inferred, self._clusters
@@ -78,9 +89,7 @@ class Embedding:
         order = self.id_table.order()
         if (np.diff(order) > 0).all():
             return self
-        marks = (
-            None if part is None else part[order] for part in (self._confidence, self.inferred)
-        )
+        marks = None if self._confidence is None else self._confidence[order], self.inferred[order]
         return Embedding.from_parts(self.id_table.take(order), self._vectors[order], *marks)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -93,40 +102,40 @@ class Embedding:
         return given if isinstance(given, Ids) else Ids.from_strings(given)
 
     @property
-    def ids(self) -> Array:
+    def ids(self) -> Strings:
         """The ids, as an array of `str`."""
         return _strings(self._given_ids) if len(self._given_ids) < 64 else self.id_table.strings
 
     @property
-    def vectors(self) -> Array:
+    def vectors(self) -> Vectors:
         """The vectors as the rows of a float32 matrix, in the order of `ids`."""
         return readonly(self._vectors)
 
     @property
-    def confidence(self) -> Array:
+    def confidence(self) -> Values:
         """From 0 to 1 for each vector, and 1 unless it was inferred. It is no probability."""
         return self._ones if self._confidence is None else readonly(self._confidence)
 
     @property
-    def inferred(self) -> Array:
+    def inferred(self) -> Mask:
         """Whether each vector was inferred from edges, rather than given or trained."""
         return self._default_inferred if self._inferred is None else readonly(self._inferred)
 
     @property
-    def clusters(self) -> Array | None:
+    def clusters(self) -> Labels | None:
         """The cluster of each vector, if a clustering came with them."""
         return None if self._clusters is None else readonly(self._clusters)
 
     @cached_property
-    def _ones(self) -> Array:
+    def _ones(self) -> Values:
         return readonly(np.ones(len(self), np.float32))
 
     @cached_property
-    def _default_inferred(self) -> Array:
+    def _default_inferred(self) -> Mask:
         return readonly(np.full(len(self), isinstance(self, Placement)))
 
     @cached_property
-    def inverse_norms(self) -> Array:
+    def inverse_norms(self) -> Values:
         return inverse_norms(self._vectors)
 
     def __len__(self) -> int:
@@ -141,10 +150,10 @@ class Embedding:
         except InputError:
             return False
 
-    def __getitem__(self, node: Any) -> Array:
+    def __getitem__(self, node: Any) -> Vectors:
         """Return the vector of an id, or the matrix of a list of ids."""
         if not isinstance(node, list | np.ndarray):
-            return readonly(self._vectors[self._row(node)])
+            return readonly(self._vectors[self._row(node), :])
         wanted = as_ids(node)
         rows = self.id_table.find(wanted)
         if (rows < 0).any():
@@ -213,10 +222,10 @@ class Placement(Embedding):
     def from_parts(  # type: ignore[override]
         cls,
         ids: Ids | list[str],
-        vectors: Array,
-        confidence: Array,
+        vectors: Vectors,
+        confidence: Values,
         unplaced: Ids | list[str] | None = None,
-        clusters: Array | None = None,
+        clusters: Labels | None = None,
     ) -> Self:
         self = cls.__new__(cls)
         self._given_ids = ids
@@ -227,7 +236,7 @@ class Placement(Embedding):
         return self
 
     @property
-    def unplaced(self) -> Array:
+    def unplaced(self) -> Strings:
         """The ids of newcomers with no path to a known node."""
         return _strings(self._unplaced or [])
 
@@ -244,5 +253,5 @@ class Placement(Embedding):
         return f"{super().__repr__()[:-1]}, {len(self._unplaced or []):,} unplaced>"
 
 
-def _strings(ids: Ids | list[str]) -> Array:
+def _strings(ids: Ids | list[str]) -> Strings:
     return ids.strings if isinstance(ids, Ids) else readonly(np.array(ids, object))

@@ -6,20 +6,28 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from graphtide._core.arrays import (
+    Mask,
+    Rows,
+    Strings,
+    Times,
+)
 from graphtide._core.atomic import PathLike
-from graphtide._core.checks import Array, check_choice
+from graphtide._core.checks import check_choice
 from graphtide._core.errors import InputError, counted
 from graphtide._core.kernels import readonly
-from graphtide.data.adjacency import assemble
 from graphtide.data.edge_inputs import Prefixes, check_prefixes, load_edges
+from graphtide.data.entries import at_both_ends
 from graphtide.data.ids import Ids
+from graphtide.data.numbering import number_nodes
+from graphtide.data.rules import REPEATS, apply_rules
 from graphtide.io.options import DEFAULTS, Choice, ReadOptions
 from graphtide.io.records import EdgeList
 
 if TYPE_CHECKING:
     import pandas as pd
 
-REPEATS = ("max", "sum")
+_MOST_EDGES = 2**30 - 1  # Both ends of each must be numbered in 32 bits.
 
 
 class Graph:
@@ -47,9 +55,9 @@ class Graph:
 
     id_table: Ids
     _adjacency: sparse.csr_array
-    times: Array | None  # The earliest time of each pair, aligned with adjacency.data.
+    times: Times | None  # The earliest time of each pair, aligned with adjacency.data.
     weighted: bool
-    unweighted: Array | None  # Entries that show 1.0 because their rows gave no weight.
+    unweighted: Mask | None  # Entries that show 1.0 because their rows gave no weight.
     bipartite: Prefixes | None
 
     def __init__(
@@ -64,20 +72,9 @@ class Graph:
         bipartite: Prefixes | None = None,
     ) -> None:
         options = ReadOptions(source=source, target=target, weight=weight, time=time)
-        self._read(edges, options, repeats, bipartite)
-
-    def _read(self, edges: Any, options: ReadOptions, repeats: str, bipartite: object) -> Self:
-        check_choice("repeats", repeats, REPEATS)
-        prefixes = check_prefixes(bipartite)
-        if isinstance(edges, Graph):
-            if options != DEFAULTS:
-                raise InputError("A Graph has no columns to choose; pass graph.to_frame().")
-            return self._hold(*edges._parts())
-        options = DEFAULTS if options == DEFAULTS else options
-        parts = assemble(load_edges(edges, options, prefixes), repeats)
-        return self._hold(
-            parts.ids, parts.adjacency, parts.times, parts.weighted, prefixes, parts.unweighted
-        )
+        if isinstance(edges, Graph) and options != DEFAULTS:
+            raise InputError("A Graph has no columns to choose; pass graph.to_frame().")
+        self.__setstate__(vars(make_graph(edges, options, repeats, bipartite)))
 
     @classmethod
     def from_parts(
@@ -85,41 +82,23 @@ class Graph:
         ids: Ids,
         adjacency: sparse.csr_array,
         *,
-        times: Array | None = None,
+        times: Times | None = None,
         weighted: bool = False,
         bipartite: Prefixes | None = None,
-        unweighted: Array | None = None,
+        unweighted: Mask | None = None,
     ) -> Self:
         """Wrap parts that already obey the rules, without a check or a copy."""
-        return cls.__new__(cls)._hold(ids, adjacency, times, weighted, bipartite, unweighted)
-
-    def _hold(
-        self,
-        ids: Ids,
-        adjacency: sparse.csr_array,
-        times: Array | None,
-        weighted: bool,
-        bipartite: Prefixes | None,
-        unweighted: Array | None,
-    ) -> Self:
-        self.id_table, self.weighted, self.bipartite = ids, weighted, bipartite
-        self._adjacency = _frozen(adjacency)
-        self.times = None if times is None else readonly(times)
-        self.unweighted = None if unweighted is None else readonly(unweighted)
+        self = cls.__new__(cls)
+        parts = {"id_table": ids, "_adjacency": adjacency, "times": times, "weighted": weighted}
+        self.__setstate__(parts | {"bipartite": bipartite, "unweighted": unweighted})
         return self
 
-    def _parts(self) -> tuple[Any, ...]:
-        rest = self.times, self.weighted, self.bipartite, self.unweighted
-        return self.id_table, self._adjacency, *rest
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        return self._parts()
-
-    def __setstate__(self, parts: tuple[Any, ...]) -> None:
-        self._hold(*parts)
+    def __setstate__(self, parts: dict[str, Any]) -> None:
+        for name, part in parts.items():
+            setattr(self, name, readonly(part) if isinstance(part, np.ndarray) else part)
 
     @property
-    def ids(self) -> Array:
+    def ids(self) -> Strings:
         """The node ids, sorted by code point: the order of the adjacency matrix's rows."""
         return self.id_table.strings
 
@@ -156,7 +135,7 @@ class Graph:
         alone = None if degrees.all() else text.filter(pa.array(degrees == 0))
         return EdgeList(text.take(source), text.take(target), weight, time, alone)
 
-    def _by_side(self, source: Array, target: Array) -> tuple[Array, Array]:
+    def _by_side(self, source: Rows, target: Rows) -> tuple[Rows, Rows]:
         """Turn edges so that they start on the side of the first prefix."""
         import pyarrow.compute as pc
 
@@ -178,6 +157,33 @@ class Graph:
         from graphtide.io.write import write_edges
 
         write_edges(path, self.edge_list(), format)
+
+
+def make_graph(edges: Any, options: ReadOptions, repeats: str, bipartite: object) -> Graph:
+    """Read edges, number their ids and apply the input rules. A `Graph` is returned as it is."""
+    check_choice("repeats", repeats, REPEATS)
+    prefixes = check_prefixes(bipartite)
+    if isinstance(edges, Graph):
+        return edges
+    given = load_edges(edges, DEFAULTS if options == DEFAULTS else options, prefixes)
+    if len(given) > _MOST_EDGES:
+        raise InputError(f"There are {len(given):,} edges; the most is {_MOST_EDGES:,}.")
+    columns = [given.source, given.target] + ([] if given.nodes is None else [given.nodes])
+    ids, ends = number_nodes(columns)
+    table = at_both_ends(apply_rules(given, ends.pop(0), ends.pop(0), repeats), len(ids))
+    weights = table.weights if len(table.weights) else np.ones(len(table.neighbors))
+    blank = np.isnan(weights)
+    weights[blank] = 1
+    return Graph.from_parts(
+        ids,
+        sparse.csr_array(
+            (weights, table.neighbors, table.starts.astype(np.int32)), (len(ids),) * 2
+        ),
+        times=None if given.time is None else table.times,
+        weighted=given.weight is not None or len(table.weights) > 0,
+        bipartite=prefixes,
+        unweighted=blank if blank.any() else None,
+    )
 
 
 def _frozen(matrix: sparse.csr_array) -> sparse.csr_array:

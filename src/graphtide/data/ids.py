@@ -12,7 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Bytes,
+    Rows,
+    Starts,
+    Strings,
+)
 from graphtide._core.kernels import inner_kernel, kernel, readonly, run_blocks
 
 _LOOKAHEAD = 256
@@ -26,7 +31,7 @@ class Ids:
     [2, -1]
     """
 
-    def __init__(self, text: Array, offsets: Array, slots: Array | None = None) -> None:
+    def __init__(self, text: Bytes, offsets: Starts, slots: Rows | None = None) -> None:
         self.text, self.offsets = readonly(text), readonly(offsets)
         if slots is not None:
             self.slots = readonly(slots)
@@ -46,7 +51,7 @@ class Ids:
         )
 
     @classmethod
-    def from_strings(cls, strings: Sequence[str] | Array) -> Self:
+    def from_strings(cls, strings: Sequence[str] | Strings) -> Self:
         return cls.from_arrow(pa.array(strings, pa.large_string()))
 
     @classmethod
@@ -59,7 +64,7 @@ class Ids:
     def __getitem__(self, row: int) -> str:
         return self.text[self.offsets[row] : self.offsets[row + 1]].tobytes().decode()
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Array, Array]]:
+    def __reduce__(self) -> tuple[type[Self], tuple[Bytes, Starts]]:
         return type(self), (self.text, self.offsets)
 
     def to_arrow(self) -> pa.Array:
@@ -67,28 +72,28 @@ class Ids:
         return pa.LargeStringArray.from_buffers(len(self), *buffers)
 
     @cached_property
-    def strings(self) -> Array:
+    def strings(self) -> Strings:
         """The ids as a read-only array of `str` objects."""
-        return readonly(self.to_arrow().to_numpy(zero_copy_only=False))
+        return readonly(np.asarray(self.to_arrow(), object))
 
-    def take(self, rows: Array) -> "Ids":
+    def take(self, rows: Rows) -> "Ids":
         return Ids.from_arrow(self.to_arrow().take(rows))
 
     def first(self, count: int) -> "Ids":
         return Ids(self.text, self.offsets[: count + 1], self.slots)
 
-    def order(self) -> Array:
+    def order(self) -> Rows:
         """Return the rows in the order of their ids' code points."""
         return np.asarray(pc.sort_indices(self.to_arrow()), np.int64)
 
     @cached_property
-    def slots(self) -> Array:
+    def slots(self) -> Rows:
         """The hash table: rows, or -1, under linear probing and at most half full."""
         slots = np.full(1 << (2 * len(self)).bit_length(), -1, np.int32)
         fill_slots(self.text, self.offsets, slots, 0)
         return readonly(slots)
 
-    def find(self, wanted: "Ids", *, n_jobs: int = 1) -> Array:
+    def find(self, wanted: "Ids", *, n_jobs: int = 1) -> Rows:
         """Return the row of each wanted id, or -1. Of repeated ids, the first is found."""
         rows = np.empty(len(wanted), np.int64)
         arrays = self.text, self.offsets, self.slots, wanted.text, wanted.offsets, rows
@@ -102,7 +107,7 @@ class Ids:
 
 
 @kernel
-def hash_id(text: Array, start: int, stop: int) -> int:
+def hash_id(text: Bytes, start: int, stop: int) -> int:
     """FNV-1a with its high bits folded in. Saved models depend on this exact function."""
     state = np.uint64(0xCBF29CE484222325)
     for position in range(start, stop):
@@ -113,7 +118,7 @@ def hash_id(text: Array, start: int, stop: int) -> int:
 
 @inner_kernel
 def find_id(
-    text: Array, offsets: Array, slots: Array, key: Array, start: int, stop: int, hashed: int
+    text: Bytes, offsets: Starts, slots: Rows, key: Bytes, start: int, stop: int, hashed: int
 ) -> int:
     """Return the row of the id ``key[start:stop]``, or -1. A damaged table is never overrun."""
     mask = len(slots) - 1
@@ -132,7 +137,7 @@ def find_id(
 
 
 @kernel
-def fill_slots(text: Array, offsets: Array, slots: Array, first: int) -> None:
+def fill_slots(text: Bytes, offsets: Starts, slots: Rows, first: int) -> None:
     """Enter the rows from ``first`` on. As they go in order, a table serves any prefix of them."""
     mask = len(slots) - 1
     for row in range(first, len(offsets) - 1):
@@ -146,12 +151,12 @@ def fill_slots(text: Array, offsets: Array, slots: Array, first: int) -> None:
 def _find_rows(
     start: int,
     stop: int,
-    text: Array,
-    offsets: Array,
-    slots: Array,
-    keys: Array,
-    key_offsets: Array,
-    rows: Array,
+    text: Bytes,
+    offsets: Starts,
+    slots: Rows,
+    keys: Bytes,
+    key_offsets: Starts,
+    rows: Rows,
 ) -> None:
     # A search misses the cache three times in a row. Doing each of its steps for many keys in a
     # short loop lets those misses overlap, and the full search then finds everything cached.

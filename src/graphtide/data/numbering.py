@@ -4,7 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.checks import Array, check_jobs
+from graphtide._core.arrays import (
+    Bytes,
+    Rows,
+    Starts,
+)
+from graphtide._core.checks import check_jobs
 from graphtide._core.kernels import kernel, readonly, run_tasks
 from graphtide.data.ids import Ids
 from graphtide.io.cells.ids import TEXT
@@ -14,7 +19,7 @@ from graphtide.io.records import Column
 _MANY = 1_000_000
 
 
-def number_nodes(columns: list[Column]) -> tuple[Ids, list[Array]]:
+def number_nodes(columns: list[Column]) -> tuple[Ids, list[Rows]]:
     """Return the distinct ids, sorted, and each column as int32 rows among them."""
     chunks = [chunk for column in columns for chunk in getattr(column, "chunks", [column])]
     chunks = [chunk for chunk in chunks if len(chunk)]
@@ -36,7 +41,7 @@ def number_nodes(columns: list[Column]) -> tuple[Ids, list[Array]]:
     return Ids.from_arrow(distinct.take(order)), np.split(rank[codes], bounds)
 
 
-def _fill_by_hashing(chunks: list[pa.Array], codes: Array) -> pa.Array:
+def _fill_by_hashing(chunks: list[pa.Array], codes: Rows) -> pa.Array:
     """Write each id's place among the distinct ones, and return those."""
     text = pa.chunked_array(chunks)
     # Arrow encodes on one thread, so shares are encoded apart. More would cost more to merge.
@@ -54,12 +59,12 @@ def _fill_by_hashing(chunks: list[pa.Array], codes: Array) -> pa.Array:
     return distinct
 
 
-def _encode(text: pa.ChunkedArray) -> tuple[pa.Array, Array]:
+def _encode(text: pa.ChunkedArray) -> tuple[pa.Array, Rows]:
     chunks = text.dictionary_encode().chunks
     return chunks[-1].dictionary, np.concatenate([np.asarray(chunk.indices) for chunk in chunks])
 
 
-def _fill_with_numbers(chunks: list[pa.Array], codes: Array) -> bool:
+def _fill_with_numbers(chunks: list[pa.Array], codes: Rows) -> bool:
     """Write the ids' values, if all are plain numbers small enough to index a table by."""
     most, start = min(4 * len(codes), 2**31 - 1), 0
     for chunk in chunks:
@@ -77,7 +82,7 @@ def _fill_with_numbers(chunks: list[pa.Array], codes: Array) -> bool:
 
 
 @kernel
-def _parse_numbers(text: Array, offsets: Array, most: int, out: Array) -> bool:
+def _parse_numbers(text: Bytes, offsets: Starts, most: int, out: Rows) -> bool:
     # "007" is not "7", so a leading zero rules the shortcut out.
     for row in range(len(out)):
         start, stop = offsets[row], offsets[row + 1]

@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Rows,
+    Values,
+    Vectors,
+)
 from graphtide._core.errors import InputError
 from graphtide.data.ids import Ids
 from graphtide.data.vector_inputs import as_ids
@@ -17,7 +21,7 @@ _BLOCK = 1024
 _SHORTEST, _LONGEST = 1e-30, 1e30
 
 
-def inverse_norms(vectors: Array) -> Array:
+def inverse_norms(vectors: Vectors) -> Values:
     """Return 1 / length of each row as float32: 0 for a zero row, NaN for an extreme length."""
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
     usual = (lengths > _SHORTEST) & (lengths < _LONGEST)
@@ -25,7 +29,7 @@ def inverse_norms(vectors: Array) -> Array:
     return np.asarray(inverse, np.float32)
 
 
-def check_query(query: Any, dimensions: int) -> Array:
+def check_query(query: Any, dimensions: int) -> Vectors:
     """Return a query vector as float64, if it has the right length and a direction."""
     try:
         vector = np.asarray(query, np.float64)
@@ -40,7 +44,7 @@ def check_query(query: Any, dimensions: int) -> Array:
     return vector.ravel()
 
 
-def rows_among(ids: Ids, among: str | Iterable[Any] | None) -> Array | None:
+def rows_among(ids: Ids, among: str | Iterable[Any] | None) -> Rows | None:
     """Return the sorted rows of the ids that have a prefix, or that are in a collection."""
     if among is None:
         return None
@@ -53,14 +57,14 @@ def rows_among(ids: Ids, among: str | Iterable[Any] | None) -> Array | None:
 
 
 def top_cosines(
-    vectors: Array,
-    inverse: Array,
-    query: Array,
+    vectors: Vectors,
+    inverse: Values,
+    query: Vectors,
     k: int,
     *,
-    among: Array | None = None,
-    exclude: Array | None = None,
-) -> tuple[Array, Array]:
+    among: Rows | None = None,
+    exclude: Rows | None = None,
+) -> tuple[Rows, Values]:
     """Return the ``k`` rows most similar to ``query``, best first, and their cosines.
 
     ``inverse`` comes from `inverse_norms` and ``query`` from `check_query`. ``among`` lists the
@@ -100,5 +104,5 @@ def top_cosines(
     return best if among is None else among[best], np.clip(scores[best], -1, 1)
 
 
-def _peaks(scores: Array) -> Array:
+def _peaks(scores: Values) -> Values:
     return np.maximum.reduceat(scores, np.arange(0, len(scores), _BLOCK))

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import pyarrow as pa
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Labels, Mask, Times, Values, Vectors, Weights
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -32,8 +32,8 @@ class EdgeList:
 
     source: Column
     target: Column
-    weight: Array | None = None
-    time: Array | None = None
+    weight: Weights | None = None
+    time: Times | None = None
     nodes: pa.Array | None = None
     directed: bool = False
     mirrored: bool = False
@@ -60,12 +60,12 @@ class VectorList:
     """Ids as ``large_string``, their float32 vectors as rows, and what is known about each."""
 
     ids: pa.Array
-    vectors: Array
-    confidence: Array | None = None
-    inferred: Array | None = None
-    clusters: Array | None = None
+    vectors: Vectors
+    confidence: Values | None = None
+    inferred: Mask | None = None
+    clusters: Labels | None = None
 
-    def extras(self) -> dict[str, Array]:
+    def extras(self) -> dict[str, Values | Mask | Labels]:
         """Return the columns that are present besides ids and vectors, by their names in files."""
         named = {"confidence": self.confidence, "inferred": self.inferred, "cluster": self.clusters}
         return {name: values for name, values in named.items() if values is not None}

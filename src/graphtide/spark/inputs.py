@@ -13,7 +13,7 @@ from pyspark.sql import types as t
 from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.convert import as_edges
 from graphtide.data.edge_inputs import Prefixes
-from graphtide.depthlgp.placement.arrivals import check_weight_range
+from graphtide.data.rules import LEAST_UNITS, check_weight_range
 from graphtide.io.columns import edges as edge_columns
 from graphtide.io.options import ReadOptions
 from graphtide.io.tables.table import Table, listed, shown
@@ -45,7 +45,7 @@ class Edges(NamedTuple):
         """Return source, target and weight, which is 0 for whatever is no edge."""
         check_weight_range(self.heaviest, unit)
         weight = f.greatest("weight", f.when(f.col("blank"), unit))
-        real = (f.col("source") != f.col("target")) & (weight > unit * 1e-300)
+        real = (f.col("source") != f.col("target")) & (weight > unit * LEAST_UNITS)
         return self.pairs.select(
             "source", "target", f.when(real, weight).otherwise(0.0).alias("weight")
         )

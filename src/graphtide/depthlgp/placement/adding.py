@@ -2,7 +2,11 @@
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Counts,
+    Records,
+    Rows,
+)
 from graphtide._core.errors import InputError
 from graphtide.depthlgp.placement.arrivals import Arrivals
 from graphtide.depthlgp.placement.lone import Lone
@@ -15,7 +19,7 @@ from graphtide.depthlgp.state.state import State, with_vector
 
 def plan_addition(
     state: State, arrivals: Arrivals, *, revise: bool = False, n_jobs: int = 1
-) -> tuple[Change, Array, Array]:
+) -> tuple[Change, Rows, Rows]:
     """Return the change, the inferred rows that answer the batch, and the rows left waiting."""
     named = distinct(arrivals.named)
     records = state.records.take(named)
@@ -61,7 +65,7 @@ def plan_lone_addition(state: State, lone: Lone) -> Change | None:
     )
 
 
-def _entering(state: State, rows: Array, placed: Outcome | Lone, degrees: Array | int) -> Change:
+def _entering(state: State, rows: Rows, placed: Outcome | Lone, degrees: Counts | int) -> Change:
     """Give rows their vectors, their records, and node weights by the learned prior."""
     versions = np.full(len(rows), state.version + 1)
     return Change(
@@ -74,7 +78,7 @@ def _entering(state: State, rows: Array, placed: Outcome | Lone, degrees: Array 
     )
 
 
-def _joined(placed: Outcome) -> Array:
+def _joined(placed: Outcome) -> Records:
     """Return the edges that start to count in the sums, each once."""
     batch, rows = placed.batch, placed.rows
     owners, others = rows.repeat(np.diff(batch.new_starts)), rows[batch.new_nodes]
@@ -86,7 +90,7 @@ def _joined(placed: Outcome) -> Array:
     return np.concatenate([placed.raised, old, new])
 
 
-def plan_removal(state: State, rows: Array) -> Change:
+def plan_removal(state: State, rows: Rows) -> Change:
     """Return the change that takes sorted, distinct rows and their edges out."""
     first, second, _, _ = state.edges.around(rows)
     had_vector = state.has_vector(rows)

@@ -6,15 +6,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.checks import Array
-from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.arrays import (
+    Rows,
+    Times,
+    Weights,
+)
+from graphtide._core.errors import counted, logger
+from graphtide.data.entries import Entries
 from graphtide.data.ids import Ids
-from graphtide.depthlgp.solver.batch import merge_repeats
+from graphtide.data.rules import apply_rules, weigh
 from graphtide.depthlgp.state.state import State
 from graphtide.io.records import EdgeList
-
-# Beyond this ratio, float64 cannot hold the heavy and the light terms of M together.
-MAX_WEIGHT = 1e12
 
 
 class Arrivals(NamedTuple):
@@ -26,55 +28,45 @@ class Arrivals(NamedTuple):
     """
 
     coming: Ids
-    named: Array
-    high: Array
-    low: Array
-    weights: Array
-    before: Array
-    times: Array | None
-
-
-def check_weight_range(largest: float, unit: float) -> None:
-    if largest / MAX_WEIGHT > unit:
-        raise InputError(
-            f"An edge has weight {largest:g}, more than {MAX_WEIGHT:g} times the model's usual "
-            f"weight of {unit:g}; cap the weights or take their logarithm."
-        )
+    named: Rows
+    high: Rows
+    low: Rows
+    weights: Weights
+    before: Weights
+    times: Times | None
 
 
 def resolve(state: State, edges: EdgeList, *, timed: bool = False, n_jobs: int = 1) -> Arrivals:
-    columns = [*edges.ends(), *([] if edges.nodes is None else [edges.nodes])]
-    coming, named, (source, target, *_) = _number(state, columns, n_jobs)
-    weights = _weights(state, edges)
-    keep = np.flatnonzero((source != target) & (weights > 0))
-    if loops := int(np.count_nonzero(source == target)):
-        logger.info("Dropped %s.", counted(loops, "self loop"))
-    if zeros := len(source) - loops - len(keep):
-        logger.info("Dropped %s of weight 0.", counted(zeros, "edge"))
-    ends = np.maximum(source, target)[keep], np.minimum(source, target)[keep]
-    high, low, weights = merge_repeats(*ends, weights[keep])
-    if len(high) < len(keep) and not (edges.mirrored and len(keep) == 2 * len(high)):
-        repeats = counted(len(keep) - len(high), "repeated edge")
-        logger.info("Merged %s, keeping the largest weight.", repeats)
-    times = None
-    if timed and edges.time is not None:
-        times = -merge_repeats(*ends, -edges.time[keep])[2]
+    """Number a batch's ids, apply the input rules, and keep the edges that are news."""
+    coming, named, source, target = _number(state, edges, n_jobs)
+    merged = apply_rules(edges, source, target, "max")
+    merged = merged._replace(weights=_weights(state, merged))
+    high, low, weights, times = merged.take(merged.weights > 0)
+    high, low = high.astype(np.int64), low.astype(np.int64)
+    times = times if len(times) else np.full(len(high), np.nan)
 
     before = np.zeros(len(high))
     if stored := int(np.searchsorted(high, len(state.ids))):
         before[:stored], first_seen = state.edges.between(high[:stored], low[:stored])
-        if timed:
-            times = np.full(len(high), np.nan) if times is None else times
-            times[:stored] = np.fmin(times[:stored], first_seen)
+        times[:stored] = np.fmin(times[:stored], first_seen)
         news = np.flatnonzero(weights > before)
-        high, low, weights, before = high[news], low[news], weights[news], before[news]
-        times = None if times is None else times[news]
-    return Arrivals(coming, named, high, low, weights, before, times)
+        high, low, before = high[news], low[news], before[news]
+        weights, times = weights[news], times[news]
+    return Arrivals(coming, named, high, low, weights, before, times if timed else None)
 
 
-def _number(state: State, columns: list[pa.Array], n_jobs: int) -> tuple[Ids, Array, list[Array]]:
-    """Return the unknown ids, the known rows, and each column as rows."""
-    strings = pa.concat_arrays(columns)
+def _weights(state: State, merged: Entries) -> Weights:
+    unit = state.settings.unit
+    weights = merged.weights if len(merged.weights) else np.full(len(merged.nodes), np.nan)
+    if state.settings.weighted and (blanks := int(np.isnan(weights).sum())):
+        count = counted(blanks, "edge has", "edges have")
+        logger.info("%s no weight and will count as the median weight at fit, %g.", count, unit)
+    return weigh(weights, unit)
+
+
+def _number(state: State, edges: EdgeList, n_jobs: int) -> tuple[Ids, Rows, Rows, Rows]:
+    """Return the unknown ids, the known rows, and the sources and targets as rows."""
+    strings = pa.concat_arrays([*edges.ends(), *([] if edges.nodes is None else [edges.nodes])])
     rows = state.ids.find(Ids.from_arrow(strings), n_jobs)
     unknown = rows < 0
     named = rows[~unknown]
@@ -84,18 +76,5 @@ def _number(state: State, columns: list[pa.Array], n_jobs: int) -> tuple[Ids, Ar
     numbers = np.empty(len(order), np.int64)
     numbers[order] = np.arange(len(state.ids), len(state.ids) + len(order))
     rows[unknown] = numbers[encoded.indices.to_numpy()]
-    count = len(columns[0])
-    return coming.take(order), named, [rows[:count], rows[count : 2 * count]]
-
-
-def _weights(state: State, edges: EdgeList) -> Array:
-    unit = state.settings.unit
-    weights = np.full(len(edges), np.nan) if edges.weight is None else edges.weight
-    missing = np.isnan(weights)
-    if state.settings.weighted and missing.any():
-        count = counted(int(missing.sum()), "edge has", "edges have")
-        logger.info("%s no weight and will count as the median weight at fit, %g.", count, unit)
-    weights = np.where(missing, unit, weights)
-    check_weight_range(float(weights.max(initial=0)), unit)
-    # A weight too small to be held in the model's unit is no edge.
-    return np.where(weights > unit * 1e-300, weights, 0)
+    count = len(edges)
+    return coming.take(order), named, rows[:count], rows[count : 2 * count]

@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import (
+    Rows,
+    Starts,
+    Times,
+    Values,
+    Weights,
+)
 from graphtide._core.kernels import kernel, readonly
 from graphtide.depthlgp.solver.batch import spans
 
@@ -16,14 +22,14 @@ class LayeredEdges:
     are merged, so a look-up searches a logarithmic number of them.
     """
 
-    def __init__(self, starts: Array, neighbors: Array, weights: Array, times: Array) -> None:
+    def __init__(self, starts: Starts, neighbors: Rows, weights: Weights, times: Times) -> None:
         """``weights`` is empty if all are 1, and ``times`` if there are none."""
         self._starts, self._neighbors = readonly(starts), readonly(neighbors)
         self._values = weights, times
-        self._runs: list[tuple[Array, Array]] = []
-        self._unsorted: list[tuple[Array, Array, Array, Array]] = []
+        self._runs: list[tuple[Rows, Values]] = []
+        self._unsorted: list[tuple[Rows, Rows, Weights, Times]] = []
 
-    def set(self, first: Array, second: Array, weights: Array, times: Array) -> None:
+    def set(self, first: Rows, second: Rows, weights: Weights, times: Times) -> None:
         self._unsorted.append((first, second, weights, times))
 
     def sort(self) -> None:
@@ -48,14 +54,14 @@ class LayeredEdges:
             entries += int(np.count_nonzero(values[:, 0]) - np.count_nonzero(stored))
         return entries // 2
 
-    def _base_values(self, edges: Array) -> Array:
+    def _base_values(self, edges: Rows) -> Values:
         values = np.full((len(edges), 2), [1, np.nan])
         for column, stored in enumerate(self._values):
             if len(stored):
                 values[:, column] = stored[edges]
         return values
 
-    def between(self, first: Array, second: Array) -> tuple[Array, Array]:
+    def between(self, first: Rows, second: Rows) -> tuple[Weights, Times]:
         """Return the weight and the time of each pair."""
         self.sort()
         values = np.full((len(first), 2), [0, np.nan])
@@ -69,7 +75,7 @@ class LayeredEdges:
                 values[hit] = changed[at[hit]]
         return values[:, 0], values[:, 1]
 
-    def around(self, rows: Array) -> tuple[Array, Array, Array, Array]:
+    def around(self, rows: Rows) -> tuple[Rows, Rows, Weights, Times]:
         """Return all edges of sorted, distinct rows: row, neighbour, weight and time."""
         self.sort()
         starts, neighbors = self._starts, self._neighbors
@@ -87,7 +93,7 @@ class LayeredEdges:
         return keys >> 32, keys & _LOW, values[live, 0], values[live, 1]
 
 
-def _latest(runs: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+def _latest(runs: list[tuple[Rows, Values]]) -> tuple[Rows, Values]:
     """Merge runs into one, in which each key has the value that it was given last."""
     keys, values = map(np.concatenate, zip(*runs, strict=True))
     order = np.argsort(keys, kind="stable")
@@ -96,7 +102,7 @@ def _latest(runs: list[tuple[Array, Array]]) -> tuple[Array, Array]:
 
 
 @kernel
-def _locate(starts: Array, neighbors: Array, first: Array, second: Array) -> Array:
+def _locate(starts: Starts, neighbors: Rows, first: Rows, second: Rows) -> Rows:
     """Return the position of each pair in a CSR matrix, or -1."""
     edges = np.full(len(first), -1)
     for i in range(len(first)):

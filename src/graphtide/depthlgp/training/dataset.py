@@ -10,7 +10,7 @@ from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
-from graphtide.depthlgp.placement.arrivals import check_weight_range
+from graphtide.data.rules import check_weight_range
 
 
 class Dataset(NamedTuple):
