@@ -19,7 +19,7 @@ class Entries(NamedTuple):
     times: Times = ABSENT
 
     def take(self, chosen: Rows | Mask | slice) -> Self:
-        return type(self)(*(pick(column, chosen) for column in self))  # type: ignore[arg-type, type-var]
+        return type(self)(*(pick(column, chosen) for column in self))  # type: ignore[arg-type]
 
 
 class EntryTable(NamedTuple):
