@@ -11,13 +11,14 @@ import numpy as np
 from graphtide._core.arrays import Bytes, Matrix, Rows, Starts, Values, Vectors, Weights
 from graphtide._core.kernels import inner_kernel, kernel, readonly
 from graphtide.data.ids import find_id, hash_id
+from graphtide.data.rules import PLAIN_WEIGHTS
 from graphtide.depthlgp.placement.place import place_one
 from graphtide.depthlgp.solver.table import PLACED, Tables
 from graphtide.depthlgp.state.state import State
 from graphtide.depthlgp.transform.predictor import Predictor
 
 _MOST_EDGES = 256
-_LIGHTEST, _HEAVIEST = 1e-7, 1e7
+_LIGHTEST, _HEAVIEST = PLAIN_WEIGHTS
 
 _IdTable = tuple[Bytes, Starts, Rows]  # The text, offsets and slots of some `Ids`.
 # The base's and the added ids, the node table's slots and rows, the unit, and the `Predictor`.
