@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from graphtide._core.checks import Array, check_choice, check_integer, check_jobs
+from graphtide._core.arrays import Strings
+from graphtide._core.checks import check_choice, check_integer, check_jobs
 from graphtide._core.errors import InputError
 from graphtide.clustering.graphs.affinity import Affinity, Links
-from graphtide.clustering.graphs.networks import NetworkAffinity
+from graphtide.clustering.graphs.networks import MatrixAffinity, NetworkAffinity
 from graphtide.clustering.graphs.points import METRICS, GaussianAffinity, NeighborAffinity
-from graphtide.clustering.inputs import Items, affinity_rows, fit_items, graph_items, point_items
-from graphtide.data.convert import as_graph
+from graphtide.clustering.inputs import Items, fit_items
 from graphtide.data.ids import Ids
 from graphtide.io.columns.vectors import row_numbers
 
@@ -29,16 +28,13 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
     epsilon: float | None
     n_jobs: int | None
     _affinity: Affinity
-    id_table: Ids | None
 
     @property
-    def ids_(self) -> Array:
+    def ids_(self) -> Strings:
         """The ids of the fitted items, or their row numbers as text if they had none."""
         check_is_fitted(self)
-        count = len(self._affinity.node_of)
-        return (
-            Ids.from_arrow(row_numbers(count)) if self.id_table is None else self.id_table
-        ).strings
+        ids, count = self._affinity.ids, len(self._affinity.node_of)
+        return (Ids.from_arrow(row_numbers(count)) if ids is None else ids).strings
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_affinity")
@@ -84,36 +80,20 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         self, items: Items, seed: int, one_sided: float, delta: float | None, *, density: bool
     ) -> tuple[Affinity, Links]:
         if items.points is None:
-            return NetworkAffinity.build(items)
+            return (MatrixAffinity if items.ids is None else NetworkAffinity).build(items)
         usual = "cosine" if items.are_vectors else "euclidean"
-        metric = usual if self.metric == "auto" else self.metric
+        x, metric = items.points, usual if self.metric == "auto" else self.metric
+        built: tuple[Affinity, Links]
         if self.affinity == "gaussian":
-            return GaussianAffinity.build(
-                items.points, metric, self.epsilon, delta, density=density
-            )
-        jobs = check_jobs(self.n_jobs)
-        return NeighborAffinity.build(items.points, metric, self.n_neighbors, one_sided, seed, jobs)
+            built = GaussianAffinity.build(x, metric, self.epsilon, delta, density=density)
+        else:
+            jobs = check_jobs(self.n_jobs)
+            built = NeighborAffinity.build(x, metric, self.n_neighbors, one_sided, seed, jobs)
+        built[0].ids = items.ids
+        return built
 
     def _link(self, x: Any) -> tuple[Items, Links]:
-        """Read new input. A batch of edges is linked within itself, and the rest to the nodes."""
+        """Return new input as it was read, and its links to the nodes."""
         check_is_fitted(self)
-        affinity = self._affinity
-        if not isinstance(affinity, NetworkAffinity):
-            items = point_items(self, x, reset=False)
-        elif self.id_table is None:
-            items = Items(weights=affinity_rows(self, x, reset=False))
-        else:
-            if (
-                isinstance(x, np.ndarray)
-                and x.dtype.kind == "f"
-                and (x % 1 != 0).all(axis=-1).any()
-            ):
-                raise InputError("The fit was to a graph, but these look like points; give edges.")
-            prefixes: Any = affinity.bipartite
-            items = graph_items(as_graph(x, bipartite=prefixes))
-            return items, affinity.link_graph(items, self.id_table)
-        return items, affinity.link(items, check_jobs(self.n_jobs))
-
-    @property
-    def _takes_edges(self) -> bool:
-        return isinstance(self._affinity, NetworkAffinity) and self.id_table is not None
+        items = self._affinity.read(self, x)
+        return items, self._affinity.link(items, check_jobs(self.n_jobs))

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from graphtide._core.checks import Array, check_integer, check_seed
+from graphtide._core.arrays import Values, Vectors
+from graphtide._core.checks import check_integer, check_seed
 from graphtide._core.errors import InputError
 from graphtide.clustering.base import GraphEstimator
 from graphtide.clustering.flow.spectrum import slowest_modes
-from graphtide.clustering.graphs.affinity import Links
 from graphtide.clustering.threads import one_blas_thread
 from graphtide.dynamics.entries import reciprocal
 from graphtide.dynamics.generators import check_alpha, coifman_lafon_walk
@@ -50,8 +50,8 @@ class DiffusionMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEstim
     True
     """
 
-    embedding_: Array
-    eigenvalues_: Array
+    embedding_: Vectors
+    eigenvalues_: Values
 
     def __init__(
         self,
@@ -102,36 +102,23 @@ class DiffusionMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEstim
                 )
             scaling = sparse.diags_array(np.exp(logs))
             values, modes = slowest_modes(scaling @ links.weights @ scaling, count, seed)
-        self._affinity, self.id_table, self._degrees, self._alpha = (
-            affinity,
-            items.ids,
-            degrees,
-            alpha,
-        )
+        self._affinity, self._degrees, self._alpha = affinity, degrees, alpha
         self._coordinates, self._n_features_out = modes * (1 - values) ** t, count
         self.eigenvalues_, self.embedding_ = values, self._coordinates[affinity.node_of]
 
-    def fit_transform(self, X: Any, y: Any = None) -> Array:
+    def fit_transform(self, X: Any, y: Any = None) -> Vectors:
         """Fit, and return the coordinates in the order of ``ids_``."""
         return self.fit(X).embedding_.copy()
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: Any) -> Vectors:
         """Return the coordinates of new points, by one step of the walk. Fitted ones keep theirs.
 
         After fitting a graph, give edges. There is then a row for every node in them, in the
         order of ``Graph(edges).ids``. An item with no link to a fitted one gets NaN.
         """
         _, links = self._link(X)
-        weights = self._to_fitted_nodes(links) if self._takes_edges else links.weights
-        walk = coifman_lafon_walk(weights, self._alpha, self._degrees)
-        result: Array = walk @ self._coordinates * reciprocal(1 - self.eigenvalues_)
-        result[np.diff(weights.indptr) == 0] = np.nan
+        walk = coifman_lafon_walk(links.weights, self._alpha, self._degrees)
+        result: Vectors = walk @ self._coordinates * reciprocal(1 - self.eigenvalues_)
+        result[np.diff(links.weights.indptr) == 0] = np.nan
         result[links.same >= 0] = self._coordinates[links.same[links.same >= 0]]
         return result
-
-    def _to_fitted_nodes(self, links: Links) -> Any:
-        known = np.flatnonzero(links.same >= 0)
-        shape = len(links.same), len(self._degrees)
-        return links.weights @ sparse.csr_array(
-            (np.ones(len(known)), (known, links.same[known])), shape
-        )

@@ -1,7 +1,6 @@
 """The clustering estimator."""
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,37 +8,27 @@ import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from graphtide._core.checks import Array, check_jobs, check_positive, check_seed
+from graphtide._core.arrays import Labels, Values, Vectors
+from graphtide._core.checks import check_jobs, check_positive, check_seed
 from graphtide._core.errors import InputError, counted
 from graphtide._core.progress import progress
 from graphtide.clustering.base import GraphEstimator
 from graphtide.clustering.cuts.choice import Request
 from graphtide.clustering.cuts.hierarchy import Hierarchy, from_links
 from graphtide.clustering.cuts.partition import MAX_CLUSTERS, Partition, partition
-from graphtide.clustering.flow.chain import Chain, start_chain
+from graphtide.clustering.flow.chain import start_chain
 from graphtide.clustering.graphs.affinity import Affinity, Links
-from graphtide.clustering.graphs.bridges import bridged
-from graphtide.clustering.graphs.networks import NetworkAffinity, is_mesh
-from graphtide.clustering.graphs.points import (
-    FEW_DISTINCT,
-    GaussianAffinity,
-    NeighborAffinity,
-    PointAffinity,
-    one_sided_share,
-)
+from graphtide.clustering.graphs.points import FEW_DISTINCT, one_sided_share
 from graphtide.clustering.inputs import Items
 from graphtide.clustering.threads import one_blas_thread
-from graphtide.clustering.tracking.assignment import Assignment, usual_sparsities
-from graphtide.clustering.tracking.matching import inherit_ids
+from graphtide.clustering.tracking.matching import inherit_ids, shared_labels
+from graphtide.clustering.tracking.membership import Membership
 from graphtide.dynamics.embedding import check_cluster_count, evolved_rows, k_means
-from graphtide.dynamics.entries import entry_rows, with_entries
+from graphtide.dynamics.entries import off_diagonal, with_entries
 from graphtide.dynamics.inputs import check_beta, check_node_values
 
 if TYPE_CHECKING:
     import pandas as pd
-
-POINT_BETA = 0.75
-NETWORK_BETA = 0.25
 
 
 class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc]
@@ -83,6 +72,10 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
         Coordinates in which items are near if their mass is in the same place at ``t_``.
     hierarchy_
         The nested partitions over time, with ``cut`` and ``to_linkage``.
+    points_
+        The fitted points, of length 1 under cosine, or None for a graph.
+    membership_
+        What `predict` and a later fit go by.
 
     >>> from sklearn.datasets import make_moons
     >>> points, _ = make_moons(400, noise=0.05, random_state=0)
@@ -91,15 +84,13 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
     (2, [200, 200])
     """
 
-    labels_: Array
-    strength_: Array
+    labels_: Labels
+    strength_: Values
     n_clusters_: int
     t_: float
-    embedding_: Array
+    embedding_: Vectors
     hierarchy_: Hierarchy
-    _assignment: Assignment
-    _cluster_ids: Array  # The id of each cluster of the assignment.
-    _next_id: int
+    membership_: Membership
 
     def __init__(
         self,
@@ -131,44 +122,51 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any = None, *, previous: "FokkerPlanckClustering | None" = None
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        previous: "FokkerPlanckClustering | Membership | None" = None,
     ) -> Self:
         """Find the clusters of points, an `Embedding` or a `Graph`.
 
         Given a ``previous`` fit, clusters that live on keep their ids, and new ones get ids
         that were never used. Items are matched by id, or by position if they have no ids.
         """
-        if previous is not None and not isinstance(previous, FokkerPlanckClustering):
-            raise InputError(f"previous is a {type(previous).__name__}; give a fitted clustering.")
-        if previous is not None:
+        if isinstance(previous, FokkerPlanckClustering):
             check_is_fitted(previous)
+            previous = previous.membership_
+        if previous is not None and not isinstance(previous, Membership):
+            raise InputError(f"previous is a {type(previous).__name__}; give a fitted clustering.")
         with self._all_or_nothing():
-            self._fit(X, copy(previous))  # It may be this very estimator.
+            self._fit(X, previous)
         return self
 
-    def _fit(self, x: Any, earlier: "FokkerPlanckClustering | None") -> None:
+    def _fit(self, x: Any, earlier: Membership | None) -> None:
         seed = check_seed(self.random_state)
         check_jobs(self.n_jobs)
         t = None if self.t is None else check_positive("t", self.t)
         items = self._read(x, self.delta)
         k = None if self.n_clusters is None else _check_count(self.n_clusters, len(items))
-        usual = NETWORK_BETA if items.points is None else POINT_BETA
-        beta = usual if self.beta is None else check_beta(self.beta)
+        beta = None if self.beta is None else check_beta(self.beta)
         potential = self._potential_of(items)
         with one_blas_thread(), progress("Clustering", 5, show=self.verbose) as advance:
             one_sided = 1.0 if items.points is None else one_sided_share(items.points)
-            affinity, links = self._build(items, seed, one_sided, self.delta, density=beta > 0)
+            affinity, links = self._build(items, seed, one_sided, self.delta, density=beta != 0)
+            beta = affinity.usual_beta if beta is None else beta
             advance(1)
             if potential is not None:
                 potential = np.bincount(affinity.node_of, potential) / np.bincount(affinity.node_of)
             found = _cluster(affinity, links, beta, potential, k, t, seed, advance)
-        self.id_table = items.ids
-        self._adopt(found, affinity, links, beta, potential)
+        self._adopt(found, affinity, links, earlier)
         if t is not None:
             self.t_ = t
-        if earlier is not None:
-            self._inherit(earlier)
-        self._publish()
+
+    @property
+    def points_(self) -> Vectors | None:
+        check_is_fitted(self)
+        points = self._affinity.coordinates()
+        return None if points is None else points[self._affinity.node_of]
 
     def predict(self, X: Any) -> Any:
         """Return the clusters of new points, by one step of the dynamics. Fitted ones keep theirs.
@@ -176,9 +174,13 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
         After fitting a graph, give edges. The result is then a pandas Series with the cluster of
         every node in them, by id, and -1 for a node with no path to a fitted one.
         """
-        if self.__sklearn_is_fitted__() and self._takes_edges:
-            return self.to_frame(X).set_index("id")["cluster"]
-        return self._assign(X)[1]
+        items, links = self._link(X)
+        labels = self.membership_.assign(links)[0]
+        if items.ids is None or items.points is not None:
+            return labels
+        import pandas as pd
+
+        return pd.Series(labels, pd.Index(items.ids.strings, name="id"), name="cluster")
 
     def to_frame(self, X: Any = None) -> "pd.DataFrame":
         """Return the columns id, cluster and strength: of the fitted items, or of new ones."""
@@ -187,20 +189,12 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
         if X is None:
             ids, labels, strength = self.ids_, self.labels_, self.strength_
         else:
-            items, labels, strength = self._assign(X)
+            items, links = self._link(X)
+            labels, strength = self.membership_.assign(links)
             ids = np.arange(len(items)).astype(str) if items.ids is None else items.ids.strings
         return pd.DataFrame({"id": ids, "cluster": labels, "strength": strength})
 
-    def _assign(self, x: Any) -> tuple[Items, Array, Array]:
-        """Return new input as it was read, with its clusters and strengths."""
-        items, links = self._link(x)
-        assign = self._assignment.of_batch if self._takes_edges else self._assignment.of_new
-        labels, strength = assign(self._affinity, links)
-        if isinstance(self._affinity, PointAffinity) and items.points is not None:
-            strength[self._affinity.lacks_direction(items.points)] = 0
-        return items, np.where(labels < 0, -1, self._cluster_ids[labels]), strength
-
-    def _potential_of(self, items: Items) -> Array | None:
+    def _potential_of(self, items: Items) -> Values | None:
         values = self.potential
         if callable(values):
             names = np.arange(len(items)) if items.ids is None else items.ids.strings
@@ -208,73 +202,26 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
         return None if values is None else check_node_values("potential", values, len(items))
 
     def _adopt(
-        self,
-        found: Partition,
-        affinity: Affinity,
-        links: Links,
-        beta: float,
-        potential: Array | None,
+        self, found: Partition, affinity: Affinity, links: Links, earlier: Membership | None
     ) -> None:
         """Keep a partition of the nodes, and spread it to the items."""
         node_of, n = affinity.node_of, len(affinity.node_of)
         # The largest cluster is 0. Ties go by the nodes' order, which ignores that of the rows.
         sizes, first = np.bincount(found.labels[node_of]), np.unique(found.labels, True)[1]
         labels = np.argsort(np.lexsort((first, -sizes)))[found.labels]
-        on_points = isinstance(affinity, PointAffinity)
-        assignment = Assignment(
-            labels=labels,
-            strength=np.zeros(0),
-            beta=beta,
-            potential=potential,
-            usual_sparsity=usual_sparsities(affinity.sparsity, labels) if on_points else None,
-        )
-        assignment.strength = assignment.of_fitted(affinity, links)
-        assignment.strength[found.aside] = 0
-        if isinstance(affinity, PointAffinity):
-            assignment.strength[affinity.lacks_direction(affinity.points)] = 0
-        self._affinity, self._assignment = affinity, assignment
-        self._cluster_ids, self._next_id = np.arange(len(sizes)), len(sizes)
+        members = Membership.of_nodes(affinity, links, labels, len(sizes))
+        if earlier is not None:
+            shared = shared_labels(earlier, members, check_jobs(self.n_jobs))
+            ids, next_id = inherit_ids(*shared, np.bincount(members.item_labels), earlier.next_id)
+            members = Membership.of_nodes(affinity, links, ids[labels], next_id)
+        members.strength[found.aside] = 0
+        self._affinity, self.membership_, self.n_clusters_ = affinity, members, len(sizes)
+        self.labels_, self.strength_ = members.item_labels, members.strength[node_of]
         ends = np.vstack([np.c_[np.arange(n), n + node_of], n + found.nesting.ends])
         times = np.r_[np.zeros(n), found.nesting.times * affinity.time_unit]
         self.hierarchy_ = from_links(n, ends, times)
         self.t_ = found.nesting.t * affinity.time_unit
         self.embedding_ = found.coordinates[node_of]
-
-    def _inherit(self, earlier: "FokkerPlanckClustering") -> None:
-        """Name the clusters after the earlier ones whose items they hold."""
-        labels, old = self._assignment.labels[self._affinity.node_of], earlier._affinity
-        rows = np.full(len(earlier.labels_), -1)
-        if self.id_table is not None and earlier.id_table is not None:
-            rows = self.id_table.find(earlier.id_table)
-        elif not isinstance(old, PointAffinity) and not isinstance(self._affinity, PointAffinity):
-            rows[: len(labels)] = np.arange(min(len(rows), len(labels)))
-        if (rows >= 0).any():
-            before, now = earlier.labels_[rows >= 0], labels[rows[rows >= 0]]
-        elif (
-            isinstance(old, PointAffinity)
-            and isinstance(self._affinity, PointAffinity)
-            and old.points.shape[1] == self.n_features_in_
-        ):
-            some = slice(None, None, max(1, len(old.held) // 20_000))
-            links = self._affinity.link(Items(points=old.original()[some]), check_jobs(self.n_jobs))
-            now, strength = self._assignment.of_new(self._affinity, links)
-            near = strength > 0.2  # Where a cluster has gone, its points now lie in a void.
-            before = earlier._cluster_ids[earlier._assignment.labels[old.held[some]]]
-            before, now = before[near], now[near]
-        else:
-            raise InputError(
-                "previous shares neither ids nor coordinates with this input, so its clusters "
-                "cannot be matched; fit without it."
-            )
-        matched = inherit_ids(before, now, np.bincount(labels), earlier._next_id)
-        self._cluster_ids, self._next_id = matched
-
-    def _publish(self) -> None:
-        """Derive the public results from the assignment."""
-        node_of = self._affinity.node_of
-        self.labels_ = self._cluster_ids[self._assignment.labels[node_of]]
-        self.strength_ = self._assignment.strength[node_of]
-        self.n_clusters_ = len(self._cluster_ids)
 
 
 def _check_count(n_clusters: object, n: int) -> int:
@@ -290,7 +237,7 @@ def _cluster(
     affinity: Affinity,
     links: Links,
     beta: float,
-    potential: Array | None,
+    potential: Values | None,
     k: int | None,
     t: float | None,
     seed: int,
@@ -299,11 +246,6 @@ def _cluster(
     """Return the partition of the nodes, with times in steps."""
     copies = np.bincount(affinity.node_of)
     heights = affinity.sparsity if potential is None else potential
-
-    def chain_on(links: Links) -> Chain:
-        rise = heights[links.weights.indices] - heights[entry_rows(links.weights)]
-        return start_chain(links.weights, affinity.rates(links, rise, beta), copies)
-
     if k is not None and k > len(copies):
         raise InputError(
             f"n_clusters is {k:,} but the input has only {counted(len(copies), 'distinct point')}; "
@@ -312,19 +254,14 @@ def _cluster(
     if k is None and t is None and len(copies) <= FEW_DISTINCT and np.median(copies) >= 5:
         k = len(copies)  # A few piles of copies have no geometry to go by.
     steps = None if t is None else t / affinity.time_unit
-    if not isinstance(affinity, PointAffinity):
-        mesh = (
-            isinstance(affinity, NetworkAffinity) and affinity.is_matrix and is_mesh(links.weights)
-        )
-        return partition(chain_on(links), Request(k, steps, seed, None, mesh, advance=advance))
-    chain = chain_on(replace(links, weights=bridged(links.weights, affinity)))
-    by_density = potential is None and isinstance(affinity, NeighborAffinity)
-    points = affinity.points if by_density and affinity.order == 2 else None
-    wide = by_density and affinity.points.shape[1] >= 8 and affinity.dimension >= 3
-    request = Request(k, steps, seed, affinity.dimension, wide=wide, points=points, advance=advance)
-    if not isinstance(affinity, GaussianAffinity) or k is None or steps is None:
+    weights = affinity.connected(links.weights)
+    chain = start_chain(weights, affinity.rates(weights, heights, beta), copies)
+    geometry = affinity.geometry(links.weights, by_density=potential is None)
+    request = Request(k, steps, seed, geometry, advance=advance)
+    if not affinity.has_continuum_limit or k is None or steps is None:
         return partition(chain, request)
     # With nothing left to choose, this is Algorithm 1 as published.
-    rows = evolved_rows(with_entries(links.weights, chain_on(links).rates), steps, seed)
+    rates = with_entries(links.weights, affinity.rates(links.weights, heights, beta))
+    rows = evolved_rows(off_diagonal(rates), steps, seed)
     found = partition(chain, replace(request, labels=k_means(rows, k, seed)))
     return replace(found, coordinates=rows)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Vectors
 from graphtide._core.errors import InputError, logger
 from graphtide.data.convert import as_embedding, as_graph
 from graphtide.data.edge_inputs import Prefixes
@@ -32,7 +32,7 @@ _NUMBERED = re.compile(r"(x|column )?\d+")
 class Items:
     """Checked input: either ``points`` or ``weights``, with one row per item."""
 
-    points: Array | None = None
+    points: Vectors | None = None
     weights: Sparse = None
     ids: Ids | None = None
     are_vectors: bool = False  # An embedding, in which direction counts and length does not.

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from graphtide._core.checks import Array, check_choice
+from graphtide._core.arrays import Values
+from graphtide._core.checks import check_choice
 from graphtide._core.errors import InputError
 from graphtide.dynamics.entries import Sparse, entry_rows, off_diagonal, with_entries
 from graphtide.dynamics.inputs import check_mass, check_node_values, check_square, check_weights
@@ -29,7 +30,7 @@ def gradient(weights: Any, function: ArrayLike) -> Sparse:
     return with_entries(w, values[w.indices] - values[entry_rows(w)])
 
 
-def divergence(weights: Any, field: Any) -> Array:
+def divergence(weights: Any, field: Any) -> Values:
     r"""Return :math:`\operatorname{div} v(x) = \frac12 \sum_y (v(x, y) - v(y, x)) w(x, y)`."""
     w = check_weights(weights)
     return _net_outflow(w.multiply(_check_field(field, w)))
@@ -47,7 +48,7 @@ def laplacian(weights: Any) -> Sparse:
 
 def continuity(
     weights: Any, mass: ArrayLike, velocity: Any, *, interpolation: Interpolation = "upwind"
-) -> Array:
+) -> Values:
     r"""Return :math:`\partial_t \rho = -\operatorname{div}(\bar\rho v)`.
 
     :math:`\bar\rho` is the mass on an edge: the arithmetic or logarithmic mean of its two ends,
@@ -74,7 +75,9 @@ def check_interpolation(interpolation: Interpolation) -> Interpolation:
     return check_choice("interpolation", interpolation, get_args(Interpolation))
 
 
-def edge_mass(here: Array, there: Array, velocity: Array, interpolation: Interpolation) -> Array:
+def edge_mass(
+    here: Values, there: Values, velocity: Values, interpolation: Interpolation
+) -> Values:
     """Return the mass on edges, from the masses at their two ends."""
     if interpolation == "arithmetic":
         return np.asarray((here + there) / 2)
@@ -103,7 +106,7 @@ def _flux(
     return with_entries(carried, carried.data * on_edges), field
 
 
-def _net_outflow(flux: Sparse) -> Array:
+def _net_outflow(flux: Sparse) -> Values:
     return np.asarray((flux.sum(axis=1) - flux.sum(axis=0)) / 2)
 
 

@@ -7,7 +7,8 @@ from scipy import sparse, special
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
-from graphtide._core.checks import Array, check_integer, check_seed
+from graphtide._core.arrays import Labels, Vectors
+from graphtide._core.checks import check_integer, check_seed
 from graphtide._core.errors import InputError
 from graphtide.dynamics.entries import Sparse
 from graphtide.dynamics.evolution import DENSE_NODES, transition_matrix
@@ -17,7 +18,7 @@ SKETCH_COLUMNS = 128
 MAX_PRODUCTS = 100_000
 
 
-def dynamic_embedding(generator: Any, t: float, *, random_state: Any = 0) -> Array:
+def dynamic_embedding(generator: Any, t: float, *, random_state: Any = 0) -> Vectors:
     """Return the rows of exp(tQ). Row x is the law at time ``t`` of mass that began at x.
 
     Beyond 4,000 nodes the rows are projected on 128 random directions, which keeps the
@@ -31,7 +32,7 @@ def dynamic_embedding(generator: Any, t: float, *, random_state: Any = 0) -> Arr
 
 def dynamic_clustering(
     generator: Any, n_clusters: int, t: float, *, random_state: Any = 0
-) -> Array:
+) -> Labels:
     """Return the labels that k-means gives to the rows of exp(tQ), for any generator Q.
 
     This is Algorithm 1 of Craig, García Trillos and Slepčev.
@@ -55,7 +56,7 @@ def check_cluster_count(n_clusters: object, n: int) -> int:
     return count
 
 
-def evolved_rows(rates: Sparse, t: float, seed: int) -> Array:
+def evolved_rows(rates: Sparse, t: float, seed: int) -> Vectors:
     n, exits = rates.shape[0], rates.sum(axis=1)
     if n <= DENSE_NODES:
         return transition_matrix(rates, t)
@@ -75,7 +76,7 @@ def evolved_rows(rates: Sparse, t: float, seed: int) -> Array:
     return rows
 
 
-def k_means(rows: Array, n_clusters: int, seed: int) -> Array:
+def k_means(rows: Vectors, n_clusters: int, seed: int) -> Labels:
     """Return the best of ten starts, with clusters numbered in order of appearance."""
     # With more threads the order of sums, and so the result, could change.
     with threadpool_limits(1, "openmp"):
@@ -83,6 +84,6 @@ def k_means(rows: Array, n_clusters: int, seed: int) -> Array:
     return in_order_of_appearance(labels)
 
 
-def in_order_of_appearance(labels: Array) -> Array:
+def in_order_of_appearance(labels: Labels) -> Labels:
     _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
     return np.asarray(first.argsort().argsort()[inverse])

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from graphtide._core.checks import Array, check_positive
+from graphtide._core.arrays import Values
+from graphtide._core.checks import check_positive
 from graphtide._core.errors import InputError
 from graphtide.dynamics.entries import Sparse
 from graphtide.dynamics.inputs import check_node_values, check_numbers, check_square
@@ -26,14 +27,14 @@ class Energy:
     def __init__(self) -> None:
         # Pairs of weight and exponent m, where m = 1 stands for the entropy.
         self._powers: tuple[tuple[float, float], ...] = ()
-        self._potentials: tuple[Array, ...] = ()
+        self._potentials: tuple[Values, ...] = ()
         self._kernels: tuple[Sparse, ...] = ()
 
     @classmethod
     def _of(
         cls,
         powers: Iterable[tuple[float, float]] = (),
-        potentials: Iterable[Array] = (),
+        potentials: Iterable[Values] = (),
         kernels: Iterable[Sparse] = (),
     ) -> "Energy":
         energy = cls()
@@ -93,19 +94,19 @@ class Energy:
 
     def __call__(self, mass: ArrayLike) -> float:
         """Return the energy of a distribution. Negative mass has no internal energy."""
-        rho = self._checked(mass)
+        rho = self.checked(mass)
         held = np.maximum(rho, 0)
-        total = rho @ (self._field(rho) + sum(self._potentials)) / 2
+        total = rho @ (self.field(rho) + sum(self._potentials)) / 2
         for weight, m in self._powers:
             total += weight * (special.xlogy(held, held) if m == 1 else held**m / (m - 1)).sum()
         return float(total)
 
-    def variation(self, mass: ArrayLike) -> Array:
+    def variation(self, mass: ArrayLike) -> Values:
         r"""Return :math:`\partial E / \partial\rho`. A flow's velocity is minus its gradient."""
-        rho = self._checked(mass)
-        return np.asarray(self._field(rho) + self._pressure(rho, np.finfo(float).tiny))
+        rho = self.checked(mass)
+        return np.asarray(self.field(rho) + self.pressure(rho, np.finfo(float).tiny))
 
-    def _checked(self, mass: ArrayLike) -> Array:
+    def checked(self, mass: ArrayLike) -> Values:
         rho = check_numbers("mass", mass)
         if rho.ndim != 1:
             raise InputError(f"mass has shape {rho.shape}; pass one distribution at a time.")
@@ -119,11 +120,11 @@ class Energy:
                 )
         return rho
 
-    def _field(self, rho: Array) -> Array:
+    def field(self, rho: Values) -> Values:
         """The variation of the potentials and interactions."""
         return sum([*self._potentials, *(k @ rho for k in self._kernels)], np.zeros_like(rho))
 
-    def _pressure(self, rho: Array, floor: float) -> Array:
+    def pressure(self, rho: Values, floor: float) -> Values:
         """The variation of the terms that depend on a node's own mass alone."""
         total, held = np.zeros_like(rho), np.maximum(rho, 0)
         for weight, m in self._powers:
@@ -132,7 +133,7 @@ class Energy:
             )
         return total
 
-    def _split_entropy(self) -> tuple[float, "Energy"]:
+    def split_entropy(self) -> tuple[float, "Energy"]:
         """Return the entropy's weight, and the other terms."""
         others = [term for term in self._powers if term[1] != 1]
         rest = self._of(others, self._potentials, self._kernels)

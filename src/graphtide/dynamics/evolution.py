@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 from sklearn.exceptions import ConvergenceWarning
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Matrix, Values
 from graphtide.dynamics.entries import Sparse, entry_rows
 from graphtide.dynamics.generators import from_rates, random_walk
 from graphtide.dynamics.inputs import check_generator, check_mass, check_time
@@ -26,7 +26,7 @@ _ELIMINATION_NODES = 600
 _FACTOR_NODES = 5000
 
 
-def evolve(generator: Any, mass: ArrayLike, t: float) -> Array:
+def evolve(generator: Any, mass: ArrayLike, t: float) -> Values:
     r"""Return :math:`\rho_t = \rho_0 e^{tQ}`, with the same total mass and nothing negative.
 
     ``mass`` is one distribution or several as rows. ``t`` may be any time, infinity included.
@@ -54,7 +54,7 @@ def evolve(generator: Any, mass: ArrayLike, t: float) -> Array:
     return _with_totals(result, columns).T.reshape(rho.shape)
 
 
-def steady_state(generator: Any, mass: ArrayLike | None = None) -> Array:
+def steady_state(generator: Any, mass: ArrayLike | None = None) -> Values:
     r"""Return the law at rest, for which :math:`\rho Q = 0`.
 
     A chain with several traps has many such laws. This is the one reached from ``mass``, which
@@ -69,7 +69,7 @@ def steady_state(generator: Any, mass: ArrayLike | None = None) -> Array:
     return evolve(generator, mass, math.inf)
 
 
-def transition_matrix(rates: Sparse, t: float) -> Array:
+def transition_matrix(rates: Sparse, t: float) -> Matrix:
     """Return exp(tQ) as a dense array, by squaring. Nothing is subtracted, so signs are safe."""
     steps = min(t * float(rates.sum(axis=1).max()), 1e300)
     if steps == 0:
@@ -99,7 +99,7 @@ def _uniform_jump(rates: Sparse, slack: float = 1.0) -> Sparse:
     return sparse.csr_array(rates / clock + sparse.diags_array(1 - exits / clock))
 
 
-def _sum_over_jumps(rates: Sparse, columns: Array, steps: float) -> Array | None:
+def _sum_over_jumps(rates: Sparse, columns: Matrix, steps: float) -> Matrix | None:
     """Average the laws after a Poisson number of jumps. None if that takes too many.
 
     However long the time, it stops when a further jump changes nothing.
@@ -117,7 +117,7 @@ def _sum_over_jumps(rates: Sparse, columns: Array, steps: float) -> Array | None
     return None
 
 
-def _shift_and_invert(rates: Sparse, columns: Array, t: float) -> Array:
+def _shift_and_invert(rates: Sparse, columns: Matrix, t: float) -> Matrix:
     """Project on a Krylov space of (I - hQ)^-1, whose size does not grow with stiffness."""
     shift = t / 20
     if shift * rates.sum(axis=1).max() > 1e13:  # The identity would vanish in rounding.
@@ -156,7 +156,7 @@ def _shift_and_invert(rates: Sparse, columns: Array, t: float) -> Array:
     return result
 
 
-def _at_rest(rates: Sparse, columns: Array) -> Array:
+def _at_rest(rates: Sparse, columns: Matrix) -> Matrix:
     """Send the mass to the closed classes, and spread it over each by its stationary law."""
     n = rates.shape[0]
     # Large networks mix quickly and factorise badly; meshes do the opposite.
@@ -180,7 +180,7 @@ def _at_rest(rates: Sparse, columns: Array) -> Array:
     return result
 
 
-def _stationary(rates: Sparse) -> Array:
+def _stationary(rates: Sparse) -> Values:
     """Return the stationary law of an irreducible chain."""
     n = rates.shape[0]
     law = np.ones(n)
@@ -207,7 +207,7 @@ def _stationary(rates: Sparse) -> Array:
     return np.asarray(np.maximum(law, 0) / np.maximum(law, 0).sum())
 
 
-def _solver(matrix: Sparse) -> Callable[[Array], Array]:
+def _solver(matrix: Sparse) -> Callable[[Values], Values]:
     """Factorise a matrix: as a dense one if it is small and would fill in anyway."""
     n = matrix.shape[0]
     if n <= DENSE_NODES and matrix.nnz * 10 > n**2:
@@ -215,7 +215,7 @@ def _solver(matrix: Sparse) -> Callable[[Array], Array]:
     return partial(splu(sparse.csc_array(matrix)).solve)
 
 
-def _with_totals(result: Array, columns: Array) -> Array:
+def _with_totals(result: Values, columns: Matrix) -> Matrix:
     """Remove what rounding has done to the signs and the totals."""
     result = np.maximum(result, 0)
     totals = result.sum(axis=0)

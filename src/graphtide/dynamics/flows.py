@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.integrate import solve_ivp
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Values
 from graphtide._core.errors import InputError
 from graphtide.dynamics.calculus import Interpolation, check_interpolation, edge_mass
 from graphtide.dynamics.energies import Energy
-from graphtide.dynamics.entries import Sparse
+from graphtide.dynamics.entries import Sparse, sums_by
 from graphtide.dynamics.inputs import check_mass, check_numbers, check_weights
 
 _IMPLICIT_NODES = 5000  # Beyond this, factorising the Jacobian may fill in.
@@ -26,7 +26,7 @@ def gradient_flow(
     t: ArrayLike,
     *,
     interpolation: Interpolation = "upwind",
-) -> Array:
+) -> Values:
     r"""Return the solution of :math:`\partial_t\rho = \operatorname{div}(\bar\rho\nabla E')`.
 
     E' is the energy's variation and :math:`\bar\rho` the mass on an edge. ``t`` is one time, or
@@ -48,7 +48,7 @@ def gradient_flow(
         )
     w, times = check_weights(weights), check_numbers("t", t)
     n = w.shape[0]
-    rho = energy._checked(check_mass(mass, n))
+    rho = energy.checked(check_mass(mass, n))
     if times.ndim > 1 or not times.size or times.min() < 0 or (np.diff(times.ravel()) <= 0).any():
         raise InputError("t must be one time or a list of increasing times, none below 0.")
     flow = _Flow(w, energy, check_interpolation(interpolation), float(rho.sum()))
@@ -80,14 +80,14 @@ class _Flow:
         self.n, self.interpolation, self.total = weights.shape[0], interpolation, total
         # The logarithmic mean times a difference of logs is a plain difference, even at 0.
         self.heat, self.energy = (
-            energy._split_entropy() if interpolation == "logarithmic" else (0.0, energy)
+            energy.split_entropy() if interpolation == "logarithmic" else (0.0, energy)
         )
 
-    def rate(self, _: float, rho: Array) -> Array:
+    def rate(self, _: float, rho: Values) -> Values:
         flux = self._flux(rho[self.here], rho[self.there], self._slope(rho))
-        return np.bincount(self.there, flux, self.n) - np.bincount(self.here, flux, self.n)
+        return sums_by(self.there, flux, self.n) - sums_by(self.here, flux, self.n)
 
-    def jacobian(self, _: float, rho: Array) -> Sparse:
+    def jacobian(self, _: float, rho: Values) -> Sparse:
         """Differences along each edge. Interactions are held fixed, which keeps it sparse."""
         a, b, slope = rho[self.here], rho[self.there], self._slope(rho)
         da, db = (1e-7 * np.maximum(np.abs(end), 1e-12 * self.total) for end in (a, b))
@@ -98,13 +98,13 @@ class _Flow:
         columns = np.r_[self.here, self.there, self.here, self.there]
         return sparse.csc_array((np.r_[by_a, by_b, -by_a, -by_b], (rows, columns)), (self.n,) * 2)
 
-    def _slope(self, rho: Array) -> Array:
-        field = self.energy._field(rho)
+    def _slope(self, rho: Values) -> Values:
+        field = self.energy.field(rho)
         return np.asarray(field[self.here] - field[self.there])
 
-    def _flux(self, a: Array, b: Array, slope: Array) -> Array:
+    def _flux(self, a: Values, b: Values, slope: Values) -> Values:
         floor = _EMPTY * self.total
-        velocity = slope + self.energy._pressure(a, floor) - self.energy._pressure(b, floor)
+        velocity = slope + self.energy.pressure(a, floor) - self.energy.pressure(b, floor)
         carried = edge_mass(a, b, velocity, self.interpolation)
         if self.interpolation == "logarithmic":
             # That mean rises from 0 with infinite slope, which no solver can follow, and would

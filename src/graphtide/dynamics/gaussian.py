@@ -11,7 +11,8 @@ from scipy.integrate import RK45
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KDTree
 
-from graphtide._core.checks import Array, check_positive
+from graphtide._core.arrays import Values, Vectors
+from graphtide._core.checks import check_positive
 from graphtide._core.errors import InputError
 from graphtide.dynamics.entries import Sparse
 from graphtide.dynamics.inputs import check_bandwidth, check_points, check_time
@@ -58,11 +59,11 @@ def default_delta(points: ArrayLike, *, volume: float | None = None) -> float:
     return math.sqrt(2 * check_positive("volume", volume) / len(x))
 
 
-def choose_epsilon(points: Array, epsilon: float | None) -> float:
+def choose_epsilon(points: Vectors, epsilon: float | None) -> float:
     return check_bandwidth("epsilon", default_epsilon(points) if epsilon is None else epsilon)
 
 
-def choose_delta(points: Array, delta: float | None) -> float:
+def choose_delta(points: Vectors, delta: float | None) -> float:
     return check_bandwidth("delta", default_delta(points) if delta is None else delta)
 
 
@@ -83,7 +84,7 @@ def gaussian_graph(points: ArrayLike, epsilon: float | None = None) -> Sparse:
 
 def kernel_density(
     points: ArrayLike, delta: float | None = None, *, at: ArrayLike | None = None
-) -> Array:
+) -> Values:
     r"""Return :math:`\hat q(x) = \frac1n \sum_y \eta_\delta(x - y)` at the points, or ``at``.
 
     >>> kernel_density([0, 1], delta=1).round(3).tolist()
@@ -92,7 +93,7 @@ def kernel_density(
     x = check_points("points", points)
     delta = choose_delta(x, delta)
     sums = np.exp(log_kernel_sums(x, delta, _check_queries("at", at, x)))
-    density: Array = sums * (_peak("delta", delta, x.shape[1]) / len(x))
+    density: Values = sums * (_peak("delta", delta, x.shape[1]) / len(x))
     return density
 
 
@@ -102,7 +103,7 @@ def mean_shift(
     *,
     delta: float | None = None,
     start: ArrayLike | None = None,
-) -> Array:
+) -> Vectors:
     r"""Return where :math:`\dot x = \nabla \log \hat q(x)` has taken each point at time ``t``.
 
     The paths begin at the points themselves, or at ``start``. By default they are followed to
@@ -118,7 +119,7 @@ def mean_shift(
     x = (x - origin) / delta
     tree = KDTree(x)
 
-    def shift(at: Array) -> Array:
+    def shift(at: Vectors) -> Vectors:
         blocks = _kernel_blocks(tree, 1.0, at)
         return np.asarray(np.vstack([(w @ x) / w.sum(axis=1)[:, None] for w, _ in blocks]) - at)
 
@@ -150,11 +151,11 @@ def mean_shift(
                 ConvergenceWarning,
                 stacklevel=2,
             )
-    result: Array = position * delta + origin
+    result: Vectors = position * delta + origin
     return result
 
 
-def kernel_matrix(points: Array, epsilon: float) -> Sparse:
+def kernel_matrix(points: Vectors, epsilon: float) -> Sparse:
     """Return the Gaussian weights with a peak of 1, which cannot overflow in any dimension."""
     tree = KDTree(points)
     sample = points[:: max(1, len(points) // 200)]
@@ -169,21 +170,21 @@ def kernel_matrix(points: Array, epsilon: float) -> Sparse:
     return weights
 
 
-def relative_kernel(points: Array, bandwidth: float, queries: Array) -> Sparse:
+def relative_kernel(points: Vectors, bandwidth: float, queries: Vectors) -> Sparse:
     """Return the weights from each query to the points, scaled so that its largest is 1."""
     blocks = _kernel_blocks(KDTree(points), bandwidth, queries)
     return sparse.vstack([w for w, _ in blocks], format="csr")
 
 
-def log_kernel_sums(points: Array, bandwidth: float, queries: Array) -> Array:
+def log_kernel_sums(points: Vectors, bandwidth: float, queries: Vectors) -> Values:
     """Return the log of each query's total weight to the points, for a kernel of peak 1."""
     blocks = _kernel_blocks(KDTree(points), bandwidth, queries)
     return np.concatenate([np.log(w.sum(axis=1)) + log_largest for w, log_largest in blocks])
 
 
 def _kernel_blocks(
-    tree: KDTree, bandwidth: float, queries: Array
-) -> Iterator[tuple[Sparse, Array]]:
+    tree: KDTree, bandwidth: float, queries: Vectors
+) -> Iterator[tuple[Sparse, Values]]:
     """Yield rows of weights divided by their largest, and the logs of those largest.
 
     The cut-off is relative too, so that a query far from all points still feels the nearest.
@@ -210,7 +211,7 @@ def _peak(name: str, bandwidth: float, dimension: int) -> float:
     return math.exp(log_peak)
 
 
-def _check_queries(name: str, queries: ArrayLike | None, points: Array) -> Array:
+def _check_queries(name: str, queries: ArrayLike | None, points: Vectors) -> Vectors:
     if queries is None:
         return points
     array = check_points(name, queries)

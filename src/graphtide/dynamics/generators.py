@@ -11,14 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Values, Weights
 from graphtide._core.errors import InputError
 from graphtide.dynamics.entries import (
     Sparse,
     entry_rows,
     off_diagonal,
-    reciprocal,
-    scale_rows,
+    row_shares,
     with_entries,
 )
 from graphtide.dynamics.gaussian import choose_delta, choose_epsilon, kernel_matrix, log_kernel_sums
@@ -104,7 +103,8 @@ def fokker_planck_generator(
     n, dimension = x.shape
     epsilon = choose_epsilon(x, epsilon)
     weights = kernel_matrix(x, epsilon)
-    rates = coifman_lafon_walk(weights, 1.0) * (1 - beta)
+    log_q: Values = np.zeros(n)
+    u = log_q
     if beta > 0:
         # The log of n q over the kernel's peak. Logs, since peaks overflow in high dimension.
         if density is None:
@@ -121,8 +121,25 @@ def fokker_planck_generator(
                 f"epsilon = {epsilon:g}. Give a delta closer to epsilon."
             )
         u = -log_q if potential is None else check_node_values("potential", potential, n)
-        rates = rates + scale_rows(downhill(weights, u, u), beta * np.exp(-log_q))
-    return from_rates(rates * (2 / epsilon**2))
+    return from_rates(with_entries(weights, kernel_rates(weights, log_q, u, beta) * 2 / epsilon**2))
+
+
+def kernel_rates(weights: Sparse, log_density: Values, potential: Values, beta: float) -> Weights:
+    """Return the rate of `fokker_planck_generator` along each stored weight, per step."""
+    diffusion = row_shares(weights, weights.data / weights.sum(axis=1)[weights.indices])
+    drift = weights.data * np.exp(-log_density)[entry_rows(weights)]
+    return np.asarray((1 - beta) * diffusion + beta * drift * _downhill(weights, potential))
+
+
+def walk_rates(weights: Sparse, potential: Values, beta: float) -> Weights:
+    """Return `kernel_rates` for a graph without a bandwidth, where the walk carries both terms."""
+    return row_shares(weights, weights.data) * (1 - beta + beta * _downhill(weights, potential))
+
+
+def _downhill(weights: Sparse, potential: Values) -> Weights:
+    """Return (1 - exp(U(y) - U(x)))+ for each stored weight: 0 uphill, and 1 down a cliff."""
+    rise = potential[weights.indices] - potential[entry_rows(weights)]
+    return np.asarray(-np.expm1(np.minimum(rise, 0)))
 
 
 def check_alpha(alpha: object) -> float:
@@ -131,7 +148,7 @@ def check_alpha(alpha: object) -> float:
     raise InputError(f"alpha is {alpha!r}; it must be a finite number, usually from 0 to 1.")
 
 
-def coifman_lafon_walk(weights: Sparse, alpha: float, degrees: Array | None = None) -> Sparse:
+def coifman_lafon_walk(weights: Sparse, alpha: float, degrees: Values | None = None) -> Sparse:
     """Return P_alpha. Rows may be other nodes than the columns, whose ``degrees`` are given."""
     degrees = weights.sum(axis=1) if degrees is None else degrees
     logs = -alpha * np.log(np.where(degrees > 0, degrees, 1))[weights.indices]
@@ -144,13 +161,7 @@ def coifman_lafon_walk(weights: Sparse, alpha: float, degrees: Array | None = No
 
 def random_walk(weights: Sparse) -> Sparse:
     """Return the weights with each row divided by its sum."""
-    return scale_rows(weights, reciprocal(weights.sum(axis=1)))
-
-
-def downhill(weights: Sparse, row_potential: Array, column_potential: Array) -> Sparse:
-    """Return the weights times (1 - exp(U(y) - U(x)))+, which is 0 uphill and 1 down a cliff."""
-    rise = column_potential[weights.indices] - row_potential[entry_rows(weights)]
-    return with_entries(weights, weights.data * -np.expm1(np.minimum(rise, 0)))
+    return with_entries(weights, row_shares(weights, weights.data))
 
 
 def from_rates(rates: Sparse) -> Sparse:

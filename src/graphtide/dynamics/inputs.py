@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from graphtide._core.checks import Array, check_positive
+from graphtide._core.arrays import Values, Vectors
+from graphtide._core.checks import check_positive
 from graphtide._core.errors import InputError
 from graphtide.dynamics.entries import Sparse, off_diagonal
 
 
-def check_numbers(name: str, values: ArrayLike) -> Array:
+def check_numbers(name: str, values: ArrayLike) -> Values:
     """Return ``values`` as finite float64."""
     try:
         if sparse.issparse(values):
@@ -27,7 +28,7 @@ def check_numbers(name: str, values: ArrayLike) -> Array:
     return array
 
 
-def check_finite(name: str, array: Array) -> None:
+def check_finite(name: str, array: Values) -> None:
     """Raise if ``array`` holds NaN or infinity, naming the first such row."""
     finite = np.atleast_1d(np.isfinite(array))
     if not finite.all():
@@ -36,7 +37,7 @@ def check_finite(name: str, array: Array) -> None:
         raise InputError(f"{name} has {what} in row {first[0]}; drop such rows or fill them in.")
 
 
-def check_points(name: str, points: ArrayLike) -> Array:
+def check_points(name: str, points: ArrayLike) -> Vectors:
     """Return points as rows. A flat array is points on a line."""
     array = check_numbers(name, points)
     if array.ndim not in (1, 2) or array.size == 0:
@@ -44,7 +45,7 @@ def check_points(name: str, points: ArrayLike) -> Array:
     return array.reshape(len(array), -1)
 
 
-def check_node_values(name: str, values: ArrayLike, n_nodes: int) -> Array:
+def check_node_values(name: str, values: ArrayLike, n_nodes: int) -> Values:
     """Return one finite number per node."""
     array = check_numbers(name, values)
     if array.shape != (n_nodes,):
@@ -52,7 +53,7 @@ def check_node_values(name: str, values: ArrayLike, n_nodes: int) -> Array:
     return array
 
 
-def check_mass(mass: ArrayLike, n_nodes: int) -> Array:
+def check_mass(mass: ArrayLike, n_nodes: int) -> Values:
     """Return one distribution, or several as rows."""
     array = check_numbers("mass", mass)
     if array.ndim not in (1, 2) or array.shape[-1] != n_nodes:

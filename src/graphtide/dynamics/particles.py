@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from graphtide._core.checks import Array, check_seed
+from graphtide._core.arrays import Rows
+from graphtide._core.checks import check_seed
 from graphtide._core.errors import InputError
 from graphtide.dynamics.entries import Sparse
 from graphtide.dynamics.generators import random_walk
@@ -16,7 +17,7 @@ from graphtide.dynamics.inputs import check_generator, check_time
 MAX_JUMPS = 1_000_000
 
 
-def sample_particles(generator: Any, start: ArrayLike, t: float, *, random_state: Any = 0) -> Array:
+def sample_particles(generator: Any, start: ArrayLike, t: float, *, random_state: Any = 0) -> Rows:
     """Return the node at which each particle sits at time ``t``.
 
     ``start`` holds each particle's first node, as a row number. A particle at x waits an
@@ -52,14 +53,14 @@ def sample_particles(generator: Any, start: ArrayLike, t: float, *, random_state
     return nodes
 
 
-def _lasting_rate(rates: Sparse, start: Array) -> float:
+def _lasting_rate(rates: Sparse, start: Rows) -> float:
     """Return the usual exit rate where particles can arrive and then never come to rest."""
     exits = rates.sum(axis=1)
     restless = _reached(rates, start) & ~_reached(rates.T, np.flatnonzero(exits == 0))
     return float(np.median(exits[restless])) if restless.any() else 0.0
 
 
-def _reached(rates: Sparse, sources: Array) -> Array:
+def _reached(rates: Sparse, sources: Rows) -> Rows:
     if not len(sources):
         return np.zeros(rates.shape[0], bool)
     hops = dijkstra(

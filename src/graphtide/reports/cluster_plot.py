@@ -9,7 +9,6 @@ from graphtide._core.arrays import Labels, Matrix
 from graphtide._core.atomic import PathLike, atomic_file, check_destination
 from graphtide._core.errors import InputError, counted
 from graphtide.clustering.estimator import FokkerPlanckClustering
-from graphtide.clustering.graphs.points import PointAffinity
 from graphtide.reports.layout import lay_out
 
 FORMATS = ("png", "svg", "pdf")
@@ -50,12 +49,11 @@ def _colors(labels: Labels) -> Matrix:
 
 
 def _draw_items(plot: Any, clusters: FokkerPlanckClustering, axes: tuple[str, ...] | None) -> None:
-    affinity, n = clusters._affinity, len(clusters.labels_)
-    points = affinity.original() if isinstance(affinity, PointAffinity) else None
+    points, n = clusters.points_, len(clusters.labels_)
     flat = points is not None and points.shape[1] <= 2
     most = _MOST_DOTS if flat else _MOST_LAID_OUT
     shown = np.sort(np.random.default_rng(0).permutation(n)[:most])
-    rows = clusters.embedding_[shown] if points is None else points[affinity.node_of[shown]]
+    rows = clusters.embedding_[shown] if points is None else points[shown]
     labels, colors = clusters.labels_[shown], _colors(clusters.labels_[shown])
     if flat:
         xy = rows if rows.shape[1] == 2 else np.c_[rows, clusters.strength_[shown]]

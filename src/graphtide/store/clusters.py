@@ -5,33 +5,31 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow.compute as pc
-import scipy.sparse as sp
 
-from graphtide._core.checks import Array
 from graphtide.data.ids import Ids
-from graphtide.depthlgp.solver.batch import Batch, among_newcomers
 from graphtide.depthlgp.state.snapshot import Snapshot
 from graphtide.depthlgp.state.state import State, with_vector
 
 if TYPE_CHECKING:
     from graphtide.clustering.estimator import FokkerPlanckClustering
+    from graphtide.clustering.tracking.membership import Membership
 
 
-def saved_clustering(state: State) -> "FokkerPlanckClustering | None":
+def saved_clustering(state: State) -> "Membership | None":
     """Return the saved clustering as ``previous`` needs it, with the nodes added since."""
-    from graphtide.clustering.state import from_state
+    from graphtide.clustering.saved import from_saved
 
     records = state.all_records()
     rows = np.flatnonzero(with_vector(records) & (records["cluster"] >= 0))
     if state.settings.clusters is None or len(rows) == 0:
         return None
-    clusters = from_state(state.base.clusters, state.settings.clusters["values"])
-    clusters.id_table, clusters.labels_ = state.ids.take(rows), records["cluster"][rows].astype(int)
-    return clusters
+    members = from_saved(state.base.clusters, state.settings.clusters["values"])
+    affinity = replace(members.affinity, ids=state.ids.take(rows), node_of=np.arange(len(rows)))
+    return replace(members, affinity=affinity, labels=records["cluster"][rows].astype(int))
 
 
 def fit_clusters(
-    state: State, *, graph: bool, previous: "FokkerPlanckClustering | None", **options: Any
+    state: State, *, graph: bool, previous: "Membership | None", **options: Any
 ) -> "FokkerPlanckClustering":
     from graphtide.clustering.estimator import FokkerPlanckClustering
 
@@ -41,11 +39,12 @@ def fit_clusters(
 
 def with_clusters(snapshot: Snapshot, clusters: "FokkerPlanckClustering") -> Snapshot:
     """Return the next version, which keeps ``clusters``. A new cluster counts as a change."""
-    from graphtide.clustering.state import to_state
+    from graphtide.clustering.saved import to_saved
 
-    arrays, values = to_state(clusters)
-    assert clusters.id_table is not None
-    labels = clusters.labels_[clusters.id_table.find(snapshot.ids.first(len(snapshot.table)))]
+    arrays, values = to_saved(clusters)
+    ids = clusters.membership_.affinity.ids
+    assert ids is not None
+    labels = clusters.labels_[ids.find(snapshot.ids.first(len(snapshot.table)))]
     records, version = snapshot.records.copy(), snapshot.settings.version + 1
     placed = records[: len(labels)]
     placed["version"][placed["cluster"] != labels] = version
@@ -72,41 +71,3 @@ def without_lost_ids(snapshot: Snapshot) -> Snapshot:
     kept = Ids.from_arrow(pc.if_else(snapshot.ids.find(ids) >= 0, ids.to_arrow(), ""))
     arrays = {"id_text": kept.text[: kept.offsets[-1]], "id_offsets": kept.offsets}
     return replace(snapshot, clusters=snapshot.clusters | arrays)
-
-
-def label_newcomers(state: State, vectors: Array, batch: Batch) -> Array:
-    """Return the clusters of placed newcomers, whose ``batch`` gives known nodes as rows."""
-    from graphtide.clustering.state import from_state
-
-    saved = state.settings.clusters
-    assert saved is not None
-    if len(vectors) == 0:
-        return np.zeros(0, np.int64)
-    if saved["of_graph"]:
-        return _vote(batch, state.records.take(batch.old_nodes)["cluster"])
-    if "clusters" not in state.lasting:
-        points = state.base_embedding
-        state.lasting["clusters"] = from_state(state.base.clusters, saved["values"], points)
-    return np.asarray(state.lasting["clusters"].predict(vectors), np.int64)
-
-
-def _vote(batch: Batch, clusters: Array) -> Array:
-    """Give each newcomer the cluster that most of its weight leads to, in waves outward."""
-    count, inside = len(batch.old_starts) - 1, among_newcomers(batch)
-    shape = count, int(clusters.max()) + 1
-    votes = sp.csr_array(
-        (batch.old_weights.copy(), clusters.copy(), batch.old_starts.copy()), shape
-    )
-    labels = np.full(count, -1)
-    wave = np.flatnonzero(np.diff(batch.old_starts))
-    votes = votes[wave]
-    while len(wave):
-        votes.sum_duplicates()
-        labels[wave] = np.ravel(votes.argmax(axis=1))
-        wave = np.unique(inside[wave].indices)
-        wave = wave[labels[wave] < 0]
-        edges = inside[wave].tocoo()
-        labelled = labels[edges.col] >= 0
-        entries = edges.data[labelled], (edges.row[labelled], labels[edges.col[labelled]])
-        votes = sp.csr_array(entries, (len(wave), shape[1]))
-    return labels

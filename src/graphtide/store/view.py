@@ -5,13 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from graphtide._core.errors import InputError
+from graphtide.clustering.newcomers import label_newcomers
 from graphtide.depthlgp.state.change import Change
 from graphtide.depthlgp.state.snapshot import Snapshot
 from graphtide.depthlgp.state.state import State
 from graphtide.storage.arrays import open_arrays, verify
 from graphtide.storage.journal import Journal
 from graphtide.storage.manifest import manifest_stamp, read_manifest
-from graphtide.store.clusters import label_newcomers
 
 # Replaying a journal row costs about as much as replaying this many of its edges.
 _ROW_COST = 100

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Labels, Matrix, Rows, Starts, Values, Vectors, Weights
 from graphtide._core.kernels import kernel
 from graphtide.clustering.flow.chain import Chain
 from graphtide.clustering.flow.lumping import Ladder
@@ -16,7 +16,7 @@ _MOST_MOVED = 0.12
 _MOST_EXTRA_CUT = 1.7
 
 
-def smoothed(ladder: Ladder, labels: Array) -> Array:
+def smoothed(ladder: Ladder, labels: Labels) -> Labels:
     """Give each node the cluster in which most of its mass is after a while.
 
     The lumping is undone round by round, with a few steps of each chain on the way.
@@ -31,7 +31,7 @@ def smoothed(ladder: Ladder, labels: Array) -> Array:
     return result
 
 
-def _likeliest(ladder: Ladder, labels: Array, coarse_steps: int) -> Array:
+def _likeliest(ladder: Ladder, labels: Labels, coarse_steps: int) -> Labels:
     # Each state keeps only its likeliest clusters, in order, so the cost does not grow with k.
     k, clusters = labels.max() + 1, np.full((len(labels), _KEPT), -1, np.int32)
     chances, scratch = np.zeros(clusters.shape, np.float32), np.zeros(k, np.float32)
@@ -46,7 +46,7 @@ def _likeliest(ladder: Ladder, labels: Array, coarse_steps: int) -> Array:
     return clusters[:, 0].astype(np.int64)
 
 
-def straightened(chain: Chain, points: Array, labels: Array) -> Array:
+def straightened(chain: Chain, points: Vectors, labels: Labels) -> Labels:
     """Return the cells of the clusters' means if the graph hardly objects, or else ``labels``.
 
     Where round clusters overlap, the least cut follows chance gaps between points, and a flat
@@ -64,29 +64,29 @@ def straightened(chain: Chain, points: Array, labels: Array) -> Array:
     return cells if cut_share(chain, cells) < _MOST_EXTRA_CUT * cut else labels
 
 
-def _nearest_mean(points: Array, means: Array) -> Array:
+def _nearest_mean(points: Vectors, means: Vectors) -> Labels:
     halves, block = np.einsum("ij,ij->i", means, means) / 2, max(1, 200_000 // len(means))
     starts = range(0, len(points), block)
     return np.concatenate([(points[a : a + block] @ means.T - halves).argmax(1) for a in starts])
 
 
-def cut_share(chain: Chain, labels: Array) -> float:
+def cut_share(chain: Chain, labels: Labels) -> float:
     """Return the share of the weight that runs between clusters."""
     return float(chain.leaks(labels)[0].sum() / chain.volumes.sum())
 
 
 @kernel
 def _step(
-    indptr: Array,
-    indices: Array,
-    moves: Array,
-    stays: Array,
-    clusters: Array,
-    chances: Array,
-    new_clusters: Array,
-    new_chances: Array,
-    sums: Array,
-    seen: Array,
+    indptr: Starts,
+    indices: Rows,
+    moves: Weights,
+    stays: Values,
+    clusters: Labels,
+    chances: Matrix,
+    new_clusters: Labels,
+    new_chances: Matrix,
+    sums: Values,
+    seen: Rows,
 ) -> None:
     for i in range(len(stays)):
         count = 0

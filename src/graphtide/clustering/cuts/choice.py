@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Labels
 from graphtide.clustering.cuts.borders import smoothed, straightened
 from graphtide.clustering.cuts.communities import best_communities, inside_shares
 from graphtide.clustering.cuts.hierarchy import from_links
@@ -15,6 +15,7 @@ from graphtide.clustering.cuts.rounds import MOST_DIMENSIONS, round_clusters
 from graphtide.clustering.flow.lumping import Ladder
 from graphtide.clustering.flow.merging import merge_tree
 from graphtide.clustering.flow.scan import Scan
+from graphtide.clustering.graphs.affinity import Geometry
 
 # Wide points are cut as a network if one cluster would hold this share, while communities keep
 # this much of the weight inside and gain this much modularity.
@@ -31,19 +32,16 @@ class Request:
     k: int | None
     t: float | None
     seed: int
-    dimension: float | None  # Of the points, or None for a network.
-    mesh: bool = False  # Whether a network may be one of neighbouring points.
-    wide: bool = False  # Whether points have so many dimensions that they may be an embedding.
-    points: Array | None = None  # The nodes' coordinates, if borders may be made flat.
-    labels: Array | None = None
+    geometry: Geometry
+    labels: Labels | None = None
     advance: Callable[[float], None] = lambda _: None
 
     @property
     def kind(self) -> str:
-        return "network" if self.dimension is None else "points"
+        return "network" if self.geometry.dimension is None else "points"
 
 
-def choose(ladder: Ladder, scan: Scan, request: Request) -> tuple[Array, float, float]:
+def choose(ladder: Ladder, scan: Scan, request: Request) -> tuple[Labels, float, float]:
     """Return the nodes' labels, and the range of times that they can stand for."""
     k, t, coarse = request.k, request.t, ladder.chains[-1]
     if t is not None:
@@ -55,31 +53,36 @@ def choose(ladder: Ladder, scan: Scan, request: Request) -> tuple[Array, float, 
         scan = Scan(scan.times[at : at + 1], scan.overlaps[at : at + 1])
     if k == 1 or len(coarse) == 1:
         return np.zeros(len(ladder.chains[0]), np.int64), t or 0, t or np.inf
-    if request.dimension is None and not request.mesh:
+    if request.geometry.dimension is None and not request.geometry.mesh:
         labels, choice = best_communities(ladder, scan, k)
     else:
         labels, choice = _by_bottlenecks(ladder, scan, request)
     return labels, t or choice.earliest, t or choice.latest
 
 
-def _by_bottlenecks(ladder: Ladder, scan: Scan, request: Request) -> tuple[Array, Choice]:
+def _by_bottlenecks(ladder: Ladder, scan: Scan, request: Request) -> tuple[Labels, Choice]:
     """Cut as points are cut, unless the graph turns out to behave like a network."""
-    k, points, fine, coarse = request.k, request.points, ladder.chains[0], ladder.chains[-1]
+    k, points, fine, coarse = (
+        request.k,
+        request.geometry.points,
+        ladder.chains[0],
+        ladder.chains[-1],
+    )
     if k:
         choice = least_cut(coarse, scan, k)
     else:
         tree = merge_tree(scan, coarse.sizes)
-        choice = longest_lived(coarse, scan, tree, request.dimension or 2)
+        choice = longest_lived(coarse, scan, tree, request.geometry.dimension or 2)
         if points is not None and points.shape[1] <= MOST_DIMENSIONS and choice.labels.any():
             finer = round_clusters(ladder, scan, tree, points, choice.labels.max() + 1)
             if finer:
                 return finer
-    if request.mesh and (
+    if request.geometry.mesh and (
         not choice.labels.any() or np.divide(*coarse.leaks(choice.labels)).max() > _CLEAR_CUT
     ):
         return best_communities(ladder, scan, k)
     largest = np.bincount(choice.labels, coarse.sizes).max() / coarse.sizes.sum()
-    if request.wide and largest > _GIANT:
+    if request.geometry.wide and largest > _GIANT:
         # Embeddings have tight crumbs around a core of communities, as their graphs do.
         labels, other = best_communities(ladder, scan, k, by_modularity=True)
         inside, by_chance = inside_shares(fine, labels)

@@ -8,13 +8,14 @@ import math
 import numpy as np
 from scipy import special
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Counts, Labels, Rows, Starts, Values, Weights
 from graphtide._core.kernels import kernel
-from graphtide.clustering.cuts.kmeans import Rows
+from graphtide.clustering.cuts.kmeans import KernelRows
 from graphtide.clustering.cuts.metastable import Choice
 from graphtide.clustering.flow.chain import Chain
 from graphtide.clustering.flow.lumping import Ladder
 from graphtide.clustering.flow.scan import Scan
+from graphtide.dynamics.entries import sums_by
 
 _SWEEPS = 4
 # Scores are flat near their best, so the fewest clusters within this share of it are taken.
@@ -23,7 +24,7 @@ _TOLERANCE = 0.05
 
 def best_communities(
     ladder: Ladder, scan: Scan, k: int | None, *, by_modularity: bool = False
-) -> tuple[Array, Choice]:
+) -> tuple[Labels, Choice]:
     """Return the nodes' labels, and the candidate that they were refined from.
 
     Modularity picks the time for each number of clusters. Among those numbers, the one that
@@ -33,7 +34,7 @@ def best_communities(
     counts = [k] if k else _counts_to_try(len(coarse))
     best: dict[int, tuple[float, Choice]] = {}
     for t, overlaps in zip(scan.times, scan.overlaps, strict=True):
-        rows = Rows(overlaps, coarse.sizes)
+        rows = KernelRows(overlaps, coarse.sizes)
         for count in counts:
             if count not in best or rows.has(count):
                 labels = rows.split(count)
@@ -62,13 +63,13 @@ def _counts_to_try(n_states: int) -> list[int]:
     return counts
 
 
-def inside_shares(chain: Chain, labels: Array) -> tuple[float, float]:
+def inside_shares(chain: Chain, labels: Labels) -> tuple[float, float]:
     """Return the share of the weight within clusters, and the share that chance would give."""
     cuts, volumes = chain.leaks(labels)
     return 1 - float(cuts.sum() / volumes.sum()), float(((volumes / volumes.sum()) ** 2).sum())
 
 
-def _description_saved(chain: Chain, labels: Array, inside: float, by_chance: float) -> float:
+def _description_saved(chain: Chain, labels: Labels, inside: float, by_chance: float) -> float:
     """Return what a planted partition saves in describing the edges, less the labels' cost."""
     if inside <= by_chance or by_chance > 1 - 1e-12:
         return 0.0
@@ -79,7 +80,7 @@ def _description_saved(chain: Chain, labels: Array, inside: float, by_chance: fl
     return float(n_edges * per_edge - len(labels) * per_node)
 
 
-def refined(ladder: Ladder, labels: Array, *, keep_all: bool) -> Array:
+def refined(ladder: Ladder, labels: Labels, *, keep_all: bool) -> Labels:
     """Undo the lumping round by round, moving states to the cluster that suits them best.
 
     Moves raise modularity at the resolution that fits a planted partition to the start.
@@ -91,26 +92,26 @@ def refined(ladder: Ladder, labels: Array, *, keep_all: bool) -> Array:
     for level in reversed(range(len(ladder.chains))):
         chain = ladder.chains[level]
         labels = labels if level == len(ladder.maps) else labels[ladder.maps[level]]
-        totals = np.bincount(labels, chain.volumes)
+        totals = sums_by(labels, chain.volumes)
         members = np.bincount(labels) + (not keep_all)
-        state = labels, totals, members, np.zeros(len(totals))
+        graph = *chain.edges(), chain.volumes, resolution / totals.sum()
         for _ in range(_SWEEPS):
-            if not _move_states(*chain.edges(), chain.volumes, resolution / totals.sum(), *state):
+            if not _move_states(*graph, labels, totals, members, np.zeros(len(totals))):
                 break
     return np.asarray((np.cumsum(np.bincount(labels) > 0) - 1)[labels])
 
 
 @kernel
 def _move_states(
-    indptr: Array,
-    indices: Array,
-    weights: Array,
-    volumes: Array,
+    indptr: Starts,
+    indices: Rows,
+    weights: Weights,
+    volumes: Values,
     price: float,
-    labels: Array,
-    totals: Array,
-    members: Array,
-    ties: Array,
+    labels: Labels,
+    totals: Values,
+    members: Counts,
+    ties: Values,
 ) -> bool:
     moved = False
     for i in range(len(labels)):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from graphtide._core.checks import Array, check_integer
+from graphtide._core.arrays import Labels, Mask, Matrix, Rows, Values
+from graphtide._core.checks import check_integer
 from graphtide._core.errors import InputError, counted
 from graphtide._core.kernels import kernel, readonly
 from graphtide.clustering.cuts.kmeans import roots_of
@@ -19,16 +20,21 @@ class Hierarchy:
     [[0.0, 1.0, 1.0, 2.0], [2.0, 3.0, 8.0, 3.0]]
     """
 
-    def __init__(self, children: Array, times: Array) -> None:
+    def __init__(self, children: Rows, times: Values) -> None:
         # As in SciPy, items are groups 0 to n - 1, and merge i makes group n + i.
         self._children, self._times = children, times
 
     @property
-    def times(self) -> Array:
+    def children(self) -> Rows:
+        """The two groups that each merge joins."""
+        return readonly(self._children)
+
+    @property
+    def times(self) -> Values:
         """The time of each of the n - 1 merges, in increasing order."""
         return readonly(self._times)
 
-    def cut(self, *, t: float | None = None, n_clusters: int | None = None) -> Array:
+    def cut(self, *, t: float | None = None, n_clusters: int | None = None) -> Labels:
         """Return the labels at a time, or when so many clusters are left. The largest is 0."""
         n = len(self._times) + 1
         if (t is None) == (n_clusters is None):
@@ -41,7 +47,7 @@ class Hierarchy:
         parents[self._children[:merges]] = np.arange(n, n + merges)[:, None]
         return by_size(roots_of(parents)[:n])
 
-    def to_linkage(self) -> Array:
+    def to_linkage(self) -> Matrix:
         """Return the matrix that `scipy.cluster.hierarchy` takes, with times as distances."""
         n = len(self._times) + 1
         sizes = [1] * n
@@ -53,13 +59,13 @@ class Hierarchy:
         return f"<Hierarchy: {counted(len(self._times) + 1, 'item')}>"
 
 
-def by_size(labels: Array) -> Array:
+def by_size(labels: Labels) -> Labels:
     """Number clusters from the largest down. Equal ones keep their order."""
     sizes = np.bincount(labels)
     return np.asarray(np.argsort(np.argsort(-sizes, kind="stable"))[labels])
 
 
-def from_links(n_items: int, ends: Array, times: Array) -> Hierarchy:
+def from_links(n_items: int, ends: Rows, times: Values) -> Hierarchy:
     """Return the hierarchy in which each link joins its two ends' groups at its time.
 
     Ends from ``n_items`` up are junctions, which hold no item themselves.
@@ -73,7 +79,7 @@ def from_links(n_items: int, ends: Array, times: Array) -> Hierarchy:
 
 
 @kernel
-def _union(ends: Array, parents: Array, groups: Array, children: Array, used: Array) -> None:
+def _union(ends: Rows, parents: Rows, groups: Rows, children: Rows, used: Mask) -> None:
     merges = 0
     for link in range(len(ends)):
         a, b = ends[link, 0], ends[link, 1]

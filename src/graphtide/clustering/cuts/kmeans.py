@@ -5,16 +5,17 @@ Libraries offer Ward's method only without weights, and k-means only on coordina
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Counts, Labels, Matrix, Rows, Values
 from graphtide._core.kernels import kernel
+from graphtide.dynamics.entries import sums_by
 
 _SWEEPS = 30
 
 
-class Rows:
+class KernelRows:
     """Rows of length 1 with weights, ready to be split into any number of clusters."""
 
-    def __init__(self, overlaps: Array, sizes: Array) -> None:
+    def __init__(self, overlaps: Matrix, sizes: Values) -> None:
         self.overlaps, self.sizes, n = overlaps, sizes, len(sizes)
         pairs, costs = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
         _ward(overlaps, sizes.copy(), np.empty((n, n)), np.empty(n + 1, np.int64), pairs, costs)
@@ -25,20 +26,20 @@ class Rows:
         """Whether k groups of rows still differ by more than rounding."""
         return k == 1 or bool(self.costs[1 - k] > 1e-5 * self.sizes.mean())
 
-    def split(self, k: int, *starts: Array) -> Array:
+    def split(self, k: int, *starts: Labels) -> Labels:
         """Return the tightest result of k-means from Ward's clusters and from ``starts``."""
         results = [self.improve(start) for start in (after_merges(self.pairs, k), *starts)]
         return max(results, key=lambda result: result[1])[0]
 
-    def improve(self, start: Array) -> tuple[Array, float]:
+    def improve(self, start: Labels) -> tuple[Labels, float]:
         """Return the local optimum from ``start``, and how much of the rows it explains."""
         labels, k = start.copy(), int(start.max()) + 1
-        sums, totals = np.zeros((k, len(labels))), np.bincount(labels, self.sizes)
+        sums, totals = np.zeros((k, len(labels))), sums_by(labels, self.sizes)
         state = labels, sums, totals, np.zeros(k), np.bincount(labels)
         return labels, _move_rows(self.overlaps, self.sizes, *state)
 
 
-def after_merges(pairs: Array, k: int) -> Array:
+def after_merges(pairs: Rows, k: int) -> Labels:
     """Return the labels when k groups are left. In each pair, the first absorbs the second."""
     n = len(pairs) + 1
     parents = np.arange(n)
@@ -47,7 +48,7 @@ def after_merges(pairs: Array, k: int) -> Array:
     return np.asarray((np.cumsum(roots == np.arange(n)) - 1)[roots])
 
 
-def roots_of(parents: Array) -> Array:
+def roots_of(parents: Rows) -> Rows:
     """Follow pointers to their ends, where they point to themselves."""
     while ((jumped := parents[parents]) != parents).any():
         parents = jumped
@@ -56,7 +57,7 @@ def roots_of(parents: Array) -> Array:
 
 @kernel
 def _ward(
-    overlaps: Array, sizes: Array, cost: Array, chain: Array, pairs: Array, costs: Array
+    overlaps: Matrix, sizes: Values, cost: Matrix, chain: Rows, pairs: Rows, costs: Values
 ) -> None:
     # The nearest-neighbour chain algorithm. The lower row absorbs the higher, so row 0 stays.
     n, length = len(sizes), 0
@@ -94,13 +95,13 @@ def _ward(
 
 @kernel
 def _move_rows(
-    overlaps: Array,
-    sizes: Array,
-    labels: Array,
-    sums: Array,
-    totals: Array,
-    squares: Array,
-    counts: Array,
+    overlaps: Matrix,
+    sizes: Values,
+    labels: Labels,
+    sums: Matrix,
+    totals: Values,
+    squares: Values,
+    counts: Counts,
 ) -> float:
     # Hartigan's method. sums[c, i] is the product of row i with cluster c's weighted sum, and
     # squares[c] that sum's squared length. No cluster loses its last row.

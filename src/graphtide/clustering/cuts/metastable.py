@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from graphtide._core.checks import Array
-from graphtide.clustering.cuts.kmeans import Rows, after_merges
+from graphtide._core.arrays import Labels, Mask, Values
+from graphtide.clustering.cuts.kmeans import KernelRows, after_merges
 from graphtide.clustering.flow.chain import Chain
 from graphtide.clustering.flow.merging import Tree
 from graphtide.clustering.flow.scan import Scan
@@ -29,17 +29,17 @@ _NO_STRUCTURE = -0.5  # A single Gaussian scores below this at every level.
 class Choice:
     """Labels of the last chain's states, and the first and last time that gave them."""
 
-    labels: Array
+    labels: Labels
     earliest: float
     latest: float
 
 
 def least_cut(chain: Chain, scan: Scan, k: int) -> Choice:
     """Run k-means at every time, and keep what the labels that are best set apart agree on."""
-    found: list[Array] = []
+    found: list[Labels] = []
     costs: list[float] = []
     for overlaps in scan.overlaps:
-        rows = Rows(overlaps, chain.sizes)
+        rows = KernelRows(overlaps, chain.sizes)
         if found and not rows.has(k):
             break
         labels = rows.split(k, *found[-1:])
@@ -52,7 +52,7 @@ def least_cut(chain: Chain, scan: Scan, k: int) -> Choice:
     return Choice(labels, scan.times[best[0]], scan.times[best[-1]])
 
 
-def _consensus(found: list[Array], votes: Array, best: Array, sizes: Array) -> Array:
+def _consensus(found: list[Labels], votes: Values, best: Labels, sizes: Values) -> Labels:
     """Return the partition that keeps together the states that most votes keep together.
 
     Among cuts of nearly equal cost, the very least owes its lead to chance gaps between points.
@@ -60,7 +60,7 @@ def _consensus(found: list[Array], votes: Array, best: Array, sizes: Array) -> A
     """
     k = int(best.max()) + 1
 
-    def agreement(labels: Array) -> float:
+    def agreement(labels: Labels) -> float:
         shared = np.bincount(labels * k + best, sizes, k * k).reshape(k, k)
         return float(shared.max(axis=1).sum() / sizes.sum())
 
@@ -74,10 +74,10 @@ def _consensus(found: list[Array], votes: Array, best: Array, sizes: Array) -> A
     together = np.zeros((len(best), len(best)), np.float32)
     for labels, vote in voters:
         together += np.float32(vote) * (labels[:, None] == labels)
-    return Rows(together / together[0, 0], sizes).split(k, best)
+    return KernelRows(together / together[0, 0], sizes).split(k, best)
 
 
-def _cut_cost(chain: Chain, labels: Array) -> float:
+def _cut_cost(chain: Chain, labels: Labels) -> float:
     """The sum of the rates at which mass leaves the clusters: the dynamics' normalised cut.
 
     It is divided by a power of the effective number of clusters, which counts against crumbs.
@@ -120,11 +120,11 @@ def longest_lived(chain: Chain, scan: Scan, tree: Tree, dimension: float) -> Cho
     # Just before the first of them merges, the clusters have mixed as far as they can.
     position = int(np.clip(tree.positions[~done].min() - 0.5, 0, len(scan.times) - 1))
     if done.sum() == merges:
-        start = Rows(scan.overlaps[position], chain.sizes).improve(start)[0]
+        start = KernelRows(scan.overlaps[position], chain.sizes).improve(start)[0]
     return Choice(start, 0, np.inf)
 
 
-def _births(tree: Tree, scan: Scan, formed: float) -> Array:
+def _births(tree: Tree, scan: Scan, formed: float) -> Values:
     """Return the position in the scan at which each group has mixed."""
     groups, mixed = np.arange(len(tree.sizes)), tree.tightness >= _MIXED
     first = mixed.argmax(axis=1)
@@ -136,7 +136,7 @@ def _births(tree: Tree, scan: Scan, formed: float) -> Array:
     return np.asarray(np.maximum(births, scan.position_of(max(formed, 1)) + _SETTLING))
 
 
-def _without_composites(tree: Tree, merges: int, clear: Array) -> Array:
+def _without_composites(tree: Tree, merges: int, clear: Mask) -> Mask:
     """Return which of the first merges stand, once groups made of clear parts are split.
 
     One time cannot suit all: two blobs may merge before a long thin cluster has mixed.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Labels, Mask, Rows, Values
 from graphtide.clustering.flow.lumping import Ladder
 from graphtide.clustering.flow.merging import merge_tree
 from graphtide.clustering.flow.scan import Scan
@@ -14,12 +14,12 @@ from graphtide.clustering.flow.scan import Scan
 class Nesting:
     """Links as `hierarchy.from_links` takes them, with the nodes as items."""
 
-    ends: Array
-    times: Array
+    ends: Rows
+    times: Values
     t: float  # The time at which the links make exactly the chosen clusters.
 
 
-def free_links(ladder: Ladder, scan: Scan) -> tuple[Array, Array]:
+def free_links(ladder: Ladder, scan: Scan) -> tuple[Rows, Values]:
     """Return the links of the lumping and of the merge tree, with no clusters imposed."""
     n, states = len(ladder.chains[0]), len(ladder.chains[-1])
     ends, times, top = _lump_links(ladder, np.arange(n))
@@ -28,7 +28,7 @@ def free_links(ladder: Ladder, scan: Scan) -> tuple[Array, Array]:
     return np.vstack([ends, top + tree.pairs]), np.r_[times, late[: states - 1]]
 
 
-def nest(ladder: Ladder, scan: Scan, labels: Array, earliest: float, latest: float) -> Nesting:
+def nest(ladder: Ladder, scan: Scan, labels: Labels, earliest: float, latest: float) -> Nesting:
     """Return links that make ``labels`` at a time from ``earliest`` to ``latest``."""
     k, state_of, sizes = int(labels.max()) + 1, ladder.state_of, ladder.chains[0].sizes
     n_states = len(ladder.chains[-1])
@@ -53,7 +53,7 @@ def nest(ladder: Ladder, scan: Scan, labels: Array, earliest: float, latest: flo
     return Nesting(np.vstack([ends, top + tree.pairs]), np.r_[np.minimum(before, t), after], t)
 
 
-def _lump_links(ladder: Ladder, hosts: Array) -> tuple[Array, Array, int]:
+def _lump_links(ladder: Ladder, hosts: Rows) -> tuple[Rows, Values, int]:
     """Link each node to its host's lump, and each lump to the next. Lumps are junctions.
 
     The last chain's states are numbered from the returned offset.
@@ -69,7 +69,7 @@ def _lump_links(ladder: Ladder, hosts: Array) -> tuple[Array, Array, int]:
     return np.vstack(ends), np.concatenate(times), below
 
 
-def _hosts(ladder: Ladder, labels: Array, at_home: Array) -> Array:
+def _hosts(ladder: Ladder, labels: Labels, at_home: Mask) -> Rows:
     """Return for each node a nearby one of its cluster whose lump lies in it too, or -1."""
     chain, hosts = ladder.chains[0], np.where(at_home, np.arange(len(labels)), -1)
     away = np.flatnonzero(~at_home[chain.rows])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Labels, Rows, Vectors
 from graphtide._core.errors import counted, logger
 from graphtide.clustering.cuts.choice import Request, choose
 from graphtide.clustering.cuts.nesting import Nesting, nest
@@ -25,17 +25,17 @@ _LEAST_OVERLAP = {"points": 0.6, "network": 0.3}
 
 @dataclass(frozen=True)
 class Partition:
-    labels: Array
+    labels: Labels
     nesting: Nesting
-    coordinates: Array
-    aside: Array  # Nodes that were put in a cluster without any link to it.
+    coordinates: Vectors
+    aside: Rows  # Nodes that were put in a cluster without any link to it.
 
 
 def partition(chain: Chain, request: Request) -> Partition:
     """Return the clusters of a chain's states. Small components are handled apart."""
     n, k = len(chain), request.k
     n_states = _states_for(n, k, request.kind)
-    if request.dimension is not None:  # Graphs on points have been bridged.
+    if request.geometry.dimension is not None:  # Graphs on points have been bridged.
         return _connected_partition(chain, request, n_states)
     part = components(chain.weights)
     sizes = np.bincount(part)
@@ -81,7 +81,7 @@ def _connected_partition(chain: Chain, request: Request, n_states: int) -> Parti
 
 
 def _with_islands(
-    found: Partition, main: Array, islands: Array, part: Array, *, own_clusters: bool
+    found: Partition, main: Rows, islands: Rows, part: Labels, *, own_clusters: bool
 ) -> Partition:
     """Add the small components, each as a cluster or else all to the smallest cluster."""
     n, t = len(main) + len(islands), found.nesting.t

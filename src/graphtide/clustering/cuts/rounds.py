@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Counts, Labels, Values, Vectors
 from graphtide.clustering.cuts.borders import cut_share, smoothed, straightened
 from graphtide.clustering.cuts.metastable import Choice, least_cut
 from graphtide.clustering.flow.lumping import Ladder
@@ -15,8 +15,8 @@ _MOST_CUT = 0.05
 
 
 def round_clusters(
-    ladder: Ladder, scan: Scan, tree: Tree, points: Array, fewest: int
-) -> tuple[Array, Choice] | None:
+    ladder: Ladder, scan: Scan, tree: Tree, points: Vectors, fewest: int
+) -> tuple[Labels, Choice] | None:
     """Return more than ``fewest`` clusters, if their compactness has a sharp peak there.
 
     Compactness is the index of Calinski and Harabasz, along the merge tree. The clusters must
@@ -26,10 +26,10 @@ def round_clusters(
     n, x = len(coarse), points - points.mean(axis=0, dtype=np.float64)
     total = float(np.einsum("ij,ij->", x, x))
 
-    def sums_and_sizes(labels: Array) -> tuple[Array, Array]:
+    def sums_and_sizes(labels: Labels) -> tuple[Vectors, Counts]:
         return np.transpose([np.bincount(labels, column) for column in x.T]), np.bincount(labels)
 
-    def index(between: Array, k: Array) -> Array:
+    def index(between: Values, k: Counts) -> Values:
         within = np.maximum(total - between, 1e-12 * total)
         return np.asarray(between / within * (len(x) - k) / np.maximum(k - 1, 1))
 

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Mask, Rows, Starts, Values, Vectors, Weights
 from graphtide._core.kernels import kernel, summing_kernel
 from graphtide.clustering.flow.chain import Chain
 from graphtide.data.similarity import inverse_norms
+from graphtide.dynamics.entries import sums_by
 
 _COLUMNS = 32
 _STEPS = 6
@@ -22,10 +23,10 @@ class Ladder:
     """Ever smaller chains. ``maps[i]`` sends the states of chain i to those of chain i + 1."""
 
     chains: list[Chain]
-    maps: list[Array]
+    maps: list[Rows]
 
     @cached_property
-    def state_of(self) -> Array:
+    def state_of(self) -> Rows:
         """The last chain's state for each state of the first."""
         states = np.arange(len(self.chains[-1]))
         for lumps in reversed(self.maps):
@@ -65,17 +66,18 @@ def lump(chain: Chain, n_states: int, least_overlap: float, seed: int) -> Ladder
     return Ladder(chains, maps)
 
 
-def _contract(chain: Chain, lumps: Array, mass: Array, time: float) -> Chain:
+def _contract(chain: Chain, lumps: Rows, mass: Values, time: float) -> Chain:
     """Return the chain of the lumps, whose rates are their members' averaged by mass."""
     sizes, total, entries = (
-        np.bincount(lumps, chain.sizes),
-        np.bincount(lumps, mass),
+        sums_by(lumps, chain.sizes),
+        sums_by(lumps, mass),
         len(chain.rates),
     )
     indptr, indices = np.zeros(len(sizes) + 1, np.int64), np.empty(entries, np.int32)
     weights, rates = np.zeros(entries), np.zeros(entries)
-    grouping = np.argsort(lumps, kind="stable"), lumps, mass / total[lumps], np.full(len(sizes), -1)
-    _add_rows(*chain.edges(), chain.rates, *grouping, indptr, indices, weights, rates)
+    members, slots = np.argsort(lumps, kind="stable"), np.full(len(sizes), -1)
+    old = *chain.edges(), chain.rates, members, lumps, mass / total[lumps]
+    _add_rows(*old, slots, indptr, indices, weights, rates)
     used = indptr[-1]
     layout = weights[:used].copy(), indices[:used].copy(), indptr.astype(np.int32)
     return Chain(
@@ -85,13 +87,13 @@ def _contract(chain: Chain, lumps: Array, mass: Array, time: float) -> Chain:
 
 @summing_kernel
 def _find_partners(
-    indptr: Array,
-    indices: Array,
-    rows: Array,
-    sizes: Array,
+    indptr: Starts,
+    indices: Rows,
+    rows: Vectors,
+    sizes: Values,
     least: float,
-    partner: Array,
-    cost: Array,
+    partner: Rows,
+    cost: Values,
 ) -> None:
     for i in range(len(sizes)):
         for j in indices[indptr[i] : indptr[i + 1]]:
@@ -104,7 +106,7 @@ def _find_partners(
 
 
 @kernel
-def _join(order: Array, partner: Array, most: int, roots: Array, alone: Array) -> None:
+def _join(order: Rows, partner: Rows, most: int, roots: Rows, alone: Mask) -> None:
     for i in order:
         if alone[i] and most > 0:
             roots[i] = roots[partner[i]]
@@ -114,18 +116,18 @@ def _join(order: Array, partner: Array, most: int, roots: Array, alone: Array) -
 
 @kernel
 def _add_rows(
-    indptr: Array,
-    indices: Array,
-    weights: Array,
-    rates: Array,
-    members: Array,
-    lumps: Array,
-    shares: Array,
-    slots: Array,
-    new_indptr: Array,
-    new_indices: Array,
-    new_weights: Array,
-    new_rates: Array,
+    indptr: Starts,
+    indices: Rows,
+    weights: Weights,
+    rates: Weights,
+    members: Rows,
+    lumps: Rows,
+    shares: Values,
+    slots: Rows,
+    new_indptr: Starts,
+    new_indices: Rows,
+    new_weights: Weights,
+    new_rates: Weights,
 ) -> None:
     # Members come lump by lump. A slot from before the lump's first entry is stale.
     used = 0

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Labels, Matrix, Rows, Values
 from graphtide._core.kernels import kernel
 from graphtide.clustering.flow.scan import Scan
 
@@ -16,15 +16,15 @@ _LATER = 1000.0
 class Tree:
     """Groups 0 to n - 1 are the states, and merge i makes group n + i."""
 
-    pairs: Array  # One state of each side. The first stands for the merged group from then on.
-    children: Array
-    positions: Array  # Of each merge in the scan, with fractions. They need not increase.
-    sizes: Array
-    tightness: Array  # The mean overlap within each group, at each time.
+    pairs: Rows  # One state of each side. The first stands for the merged group from then on.
+    children: Rows
+    positions: Values  # Of each merge in the scan, with fractions. They need not increase.
+    sizes: Values
+    tightness: Matrix  # The mean overlap within each group, at each time.
 
 
 def merge_tree(
-    scan: Scan, sizes: Array, labels: Array | None = None, states: Array | None = None
+    scan: Scan, sizes: Values, labels: Labels | None = None, states: Rows | None = None
 ) -> Tree:
     """Merge by average overlap, earliest first, and within ``labels`` before across them.
 
@@ -57,7 +57,7 @@ def _entry(a: int, b: int) -> int:
 
 
 @kernel
-def _crossing(packed: Array, labels: Array, a: int, b: int) -> float:
+def _crossing(packed: Matrix, labels: Labels, a: int, b: int) -> float:
     """Return the position at which two groups merge, between the scan's times by interpolation."""
     ab, aa, bb = _entry(a, b), _entry(a, a), _entry(b, b)
     delay, before = _LATER if labels[a] != labels[b] else 0.0, 0.0
@@ -72,16 +72,16 @@ def _crossing(packed: Array, labels: Array, a: int, b: int) -> float:
 
 @kernel
 def _merge(
-    packed: Array,
-    labels: Array,
-    when: Array,
-    partner: Array,
-    group: Array,
-    pairs: Array,
-    children: Array,
-    positions: Array,
-    sizes: Array,
-    tightness: Array,
+    packed: Matrix,
+    labels: Labels,
+    when: Matrix,
+    partner: Rows,
+    group: Rows,
+    pairs: Rows,
+    children: Rows,
+    positions: Values,
+    sizes: Values,
+    tightness: Matrix,
 ) -> None:
     # packed holds the lower triangle of the groups' mean overlaps, one column per time.
     n = len(labels)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Matrix, Values, Vectors
 from graphtide._core.kernels import summing_kernel
 from graphtide.clustering.flow.chain import Chain
 from graphtide.clustering.graphs.affinity import components
@@ -18,10 +18,10 @@ _FAINTEST = 1e-18  # Products of smaller numbers are subnormal, and slow.
 class Scan:
     """``overlaps[i, x, y]`` is the cosine between the laws from x and from y at ``times[i]``."""
 
-    times: Array
-    overlaps: list[Array]
+    times: Values
+    overlaps: list[Matrix]
 
-    def time_at(self, position: Array) -> Array:
+    def time_at(self, position: Vectors) -> Values:
         """Return the times at fractional positions in `times`."""
         return np.asarray(self.times[0] * 2.0**position)
 
@@ -41,7 +41,8 @@ def scan_times(chain: Chain, through: float | None = None) -> Scan:
     part = components(chain.weights)
     together = part[:, None] == part
     laws, mass = _laws_at(chain, t), (chain.mass / chain.mass.sum()).astype(np.float32)
-    rows, times, overlaps = np.empty_like(laws), [], []
+    rows, times = np.empty_like(laws), []
+    overlaps: list[Matrix] = []
     while True:
         # Dividing by the mass that arrives makes a thin region count as much as a full one.
         _weigh_rows(laws, 1 / np.sqrt(mass @ laws + np.float32(1e-12)), rows)
@@ -52,7 +53,7 @@ def scan_times(chain: Chain, through: float | None = None) -> Scan:
         laws, t = _squared(laws), 2 * t
 
 
-def _laws_at(chain: Chain, t: float) -> Array:
+def _laws_at(chain: Chain, t: float) -> Matrix:
     """Return exp(tQ) in single precision. Nothing is subtracted, so faint rates stay exact."""
     squarings = max(0, math.ceil(math.log2(t * chain.clock)) + 1)
     mean = np.float32(math.ldexp(t * chain.clock, -squarings))
@@ -66,13 +67,13 @@ def _laws_at(chain: Chain, t: float) -> Array:
     return laws
 
 
-def _squared(laws: Array) -> Array:
-    result: Array = laws @ laws
+def _squared(laws: Matrix) -> Matrix:
+    result: Matrix = laws @ laws
     _normalize(result)
     return result
 
 
-def coordinates(overlaps: Array, sizes: Array, most: int, seed: int) -> Array:
+def coordinates(overlaps: Matrix, sizes: Values, most: int, seed: int) -> Vectors:
     """Return the leading principal coordinates of rows with these inner products."""
     shares = (sizes / sizes.sum()).astype(np.float32)
     means, root = overlaps @ shares, np.sqrt(shares)
@@ -86,7 +87,7 @@ def coordinates(overlaps: Array, sizes: Array, most: int, seed: int) -> Array:
 
 
 @summing_kernel
-def _normalize(laws: Array) -> None:
+def _normalize(laws: Matrix) -> None:
     for row in laws:
         total = np.float32(0)
         for j in range(len(row)):
@@ -97,7 +98,7 @@ def _normalize(laws: Array) -> None:
 
 
 @summing_kernel
-def _weigh_rows(laws: Array, factors: Array, rows: Array) -> None:
+def _weigh_rows(laws: Matrix, factors: Values, rows: Matrix) -> None:
     for i in range(len(laws)):
         law, row, square = laws[i], rows[i], np.float32(0)
         for j in range(len(row)):

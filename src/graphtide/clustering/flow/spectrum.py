@@ -5,7 +5,7 @@ from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Matrix, Values, Vectors
 from graphtide.dynamics.entries import Sparse, entry_rows
 
 _DENSE_NODES = 600
@@ -14,7 +14,7 @@ _SHIFT = 1e-7
 _SIZEABLE = 0.01
 
 
-def slowest_modes(weights: Sparse, count: int, seed: int) -> tuple[Array, Array]:
+def slowest_modes(weights: Sparse, count: int, seed: int) -> tuple[Values, Vectors]:
     """Return the least eigenvalues of I - P and its right eigenvectors, without the constant.
 
     The vectors are orthonormal under the stationary law. Eigenvalue 0 appears once for each
@@ -45,7 +45,7 @@ def slowest_modes(weights: Sparse, count: int, seed: int) -> tuple[Array, Array]
     return values, vectors / root[:, None]
 
 
-def _leading(symmetric: Sparse, steady: Sparse, count: int, seed: int) -> Array:
+def _leading(symmetric: Sparse, steady: Sparse, count: int, seed: int) -> Matrix:
     """Return the leading eigenvectors among those orthogonal to the ``steady`` ones."""
     n = symmetric.shape[0]
     if n <= max(_DENSE_NODES, 3 * count):
@@ -58,7 +58,7 @@ def _leading(symmetric: Sparse, steady: Sparse, count: int, seed: int) -> Array:
         shifted = sparse.csc_array((1 + _SHIFT) * sparse.eye_array(n) - symmetric)
         factor = splu(shifted, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
 
-    def apply(x: Array) -> Array:
+    def apply(x: Vectors) -> Values:
         x = x - steady @ (steady.T @ x)
         y = symmetric @ x + 2 * x if factor is None else factor.solve(x)
         return np.asarray(y - steady @ (steady.T @ y))

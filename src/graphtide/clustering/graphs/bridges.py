@@ -5,29 +5,31 @@ from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import pdist
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Labels, Rows, Vectors
 from graphtide.clustering.graphs.affinity import components
 from graphtide.clustering.graphs.neighbors import nearest
-from graphtide.clustering.graphs.points import PointAffinity
 from graphtide.dynamics.entries import Sparse
 
 _WEIGHT = 1e-6
 _ENDS = 120
 
 
-def bridged(weights: Sparse, affinity: PointAffinity) -> Sparse:
-    """Add faint links along a minimum spanning tree of the components, fainter when longer."""
+def bridged(weights: Sparse, nodes: Vectors, norm: int, length: float) -> Sparse:
+    """Add faint links along a minimum spanning tree of the components, fainter when longer.
+
+    ``length`` is that of a typical link between the ``nodes``.
+    """
     while True:
         part = components(weights)
         if (count := int(part.max()) + 1) == 1:
             return weights
         ends = _spread_over(part, max(1, _ENDS // count))
-        points = affinity.points[ends]
+        points = nodes[ends]
         if count <= _ENDS:
             here, there = (ends[side] for side in np.triu_indices(len(ends), 1))
-            gaps = pdist(points, "euclidean" if affinity.order == 2 else "cityblock")
+            gaps = pdist(points, "euclidean" if norm == 2 else "cityblock")
         else:
-            distances, near, _ = nearest(points, None, 3, order=affinity.order)
+            distances, near, _ = nearest(points, None, 3, order=norm)
             here, there, gaps = np.repeat(ends, 3), ends[near].ravel(), distances.ravel()
         order = np.flatnonzero(part[here] != part[there])
         order = order[np.argsort(gaps[order], kind="stable")]
@@ -37,14 +39,14 @@ def bridged(weights: Sparse, affinity: PointAffinity) -> Sparse:
         ranks = np.arange(1.0, len(order) + 1), (part[here[order]], part[there[order]])
         tree = minimum_spanning_tree(sparse.csr_matrix(ranks, (count, count)))
         kept = order[tree.data.astype(np.int64) - 1]
-        faint = _WEIGHT / np.clip(gaps[kept] / affinity.length, 1, 1e4)
+        faint = _WEIGHT / np.clip(gaps[kept] / length, 1, 1e4)
         bridges = sparse.csr_array((faint, (here[kept], there[kept])), weights.shape)
         weights = weights + (bridges + bridges.T)
         if len(kept) == count - 1:
             return weights
 
 
-def _spread_over(part: Array, most: int) -> Array:
+def _spread_over(part: Labels, most: int) -> Rows:
     """Return up to ``most`` evenly spaced members of each part."""
     sizes = np.bincount(part)
     picks = (sizes.cumsum() - sizes)[:, None] + np.arange(most) * sizes[:, None] // most

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Rows, Vectors
 
 _CELL_SIZE = 192
 _PROBES = 16
@@ -24,7 +24,7 @@ class InvertedFile:
     as scanning the points. Where the codes blur neighbours together, it scans the points.
     """
 
-    def __init__(self, points: Array, k: int, seed: int) -> None:
+    def __init__(self, points: Vectors, k: int, seed: int) -> None:
         import faiss
 
         self._points, self._k = np.ascontiguousarray(points, np.float32), k
@@ -45,20 +45,20 @@ class InvertedFile:
                 self._index = faiss.IndexIVFFlat(cells, width, count)
                 _fill(self._index, x)
 
-    def search(self, queries: Array) -> Array:
+    def search(self, queries: Vectors) -> Rows:
         """Return the rows of each query's k nearest points."""
         with _one_thread():
-            near: Array = self._index.search(queries.astype(np.float32), self._k)[1]
+            near: Rows = self._index.search(queries.astype(np.float32), self._k)[1]
         if (short := near[:, -1] < 0).any():  # The probed cells held too few points.
             near[short] = scan_all(self._points, self._k, queries[short])
         return near
 
-    def _recall(self, queries: Array) -> float:
+    def _recall(self, queries: Vectors) -> float:
         found, exact = self.search(queries), scan_all(self._points, self._k, queries)
         return float((found[:, :, None] == exact[:, None]).any(axis=2).mean())
 
 
-def scan_all(points: Array, k: int, queries: Array) -> Array:
+def scan_all(points: Vectors, k: int, queries: Vectors) -> Rows:
     """Return the rows of each query's k nearest points, exactly. The points are float32."""
     import faiss
 
@@ -66,19 +66,17 @@ def scan_all(points: Array, k: int, queries: Array) -> Array:
         return np.asarray(faiss.knn(queries.astype(np.float32), points, k)[1])
 
 
-def _centres(sample: Array, count: int) -> Array:
-    """Return the centres after a few of Lloyd's steps, with near ones next to each other."""
-    centres = sample[:count].copy()
-    for _ in range(4):
-        starts = range(0, len(sample), _BLOCK)
-        cells = np.concatenate([scan_all(centres, 1, sample[a : a + _BLOCK])[:, 0] for a in starts])
-        sums, sizes = np.zeros_like(centres), np.bincount(cells, minlength=count)
-        np.add.at(sums, cells, sample)
-        centres[sizes > 0] = sums[sizes > 0] / sizes[sizes > 0, None]
+def _centres(sample: Vectors, count: int) -> Vectors:
+    """Return the centres after a few steps of k-means, with near ones next to each other."""
+    import faiss
+
+    means = faiss.Kmeans(sample.shape[1], count, niter=4, min_points_per_centroid=1)
+    means.train(sample, init_centroids=sample[:count])
+    centres = np.asarray(means.centroids)
     return np.asarray(centres[leaves_list(linkage(centres, "ward"))])
 
 
-def _fill(index: Any, points: Array) -> Array:
+def _fill(index: Any, points: Vectors) -> Rows:
     """Add the points to an index, and return their rows cell by cell."""
     import faiss
 

@@ -7,24 +7,30 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Matrix, Rows, Vectors
 from graphtide._core.kernels import run_blocks
 from graphtide.clustering.graphs.inverted_file import InvertedFile, scan_all
 
 TREE_DIMENSIONS = 8
 EXACT_POINTS = 8000
 
-Search = Callable[[Array], Array]
+Search = Callable[[Vectors], Rows]
 
 
 class Neighbors(NamedTuple):
-    distances: Array  # Ascending along each row.
-    rows: Array
-    tour: Array | None  # After an approximate search, an order in which near points come together.
+    distances: Matrix  # Ascending along each row.
+    rows: Rows
+    tour: Rows | None  # After an approximate search, an order in which near points come together.
 
 
 def nearest(
-    points: Array, queries: Array | None, k: int, *, order: int = 2, seed: int = 0, n_jobs: int = 1
+    points: Vectors,
+    queries: Vectors | None,
+    k: int,
+    *,
+    order: int = 2,
+    seed: int = 0,
+    n_jobs: int = 1,
 ) -> Neighbors:
     """Return each query's ``k`` nearest points.
 
@@ -77,7 +83,7 @@ def _by_tree(tree: KDTree, k: int, order: int) -> Search:
     return lambda rows: np.reshape(tree.query(rows, k, p=order)[1], (-1, k))
 
 
-def _by_products(points: Array, k: int) -> Search:
+def _by_products(points: Vectors, k: int) -> Search:
     exact = points.astype(np.float64, copy=False)
     half_squares = np.einsum("ij,ij->i", exact, exact) / 2
     return lambda rows: np.argpartition(half_squares - rows @ exact.T, k - 1, axis=1)[:, :k]

@@ -1,59 +1,90 @@
 """Graphs that are given: networks with ids, and matrices of affinities."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from graphtide._core.checks import Array
-from graphtide.clustering.graphs.affinity import Affinity, Links
+from graphtide._core.arrays import Keys, Values
+from graphtide._core.errors import InputError
+from graphtide.clustering.graphs.affinity import Affinity, Geometry, Links
 from graphtide.clustering.graphs.keys import find_keys, sparse_row_keys
-from graphtide.clustering.inputs import Items
-from graphtide.data.ids import Ids
+from graphtide.clustering.inputs import Items, affinity_rows, graph_items
+from graphtide.data.convert import as_graph
 from graphtide.dynamics.entries import Sparse, with_entries
 
 
 @dataclass(kw_only=True)
-class NetworkAffinity(Affinity):
+class GivenAffinity(Affinity):
     """A node's density is its degree."""
 
+    usual_beta = 0.25
     unit: float  # Weights are divided by this, so that their scale cannot matter.
-    keys: Array  # Hashes of a matrix's rows. A graph's nodes are known by their ids instead.
+
+    @classmethod
+    def _from_weights(cls, weights: Sparse, **own: Any) -> tuple[Self, Links]:
+        nodes = np.arange(weights.shape[0])
+        unit = float(weights.data.max()) if weights.nnz else 1.0
+        weights = weights / unit
+        if (alone := np.diff(weights.indptr) == 0).any():
+            weights = weights + sparse.diags_array(alone * 1e-9)
+        self = cls(node_of=nodes, sparsity=_sparsity(weights), unit=unit, **own)
+        return self, Links(sparse.csr_array(weights), self.sparsity, nodes)
+
+
+@dataclass(kw_only=True)
+class NetworkAffinity(GivenAffinity):
+    """Nodes are known by their ids, and new ones come as edges."""
+
     bipartite: list[str] | None
 
     @classmethod
     def build(cls, items: Items) -> tuple[Self, Links]:
-        weights, nodes = items.weights, np.arange(len(items))
-        unit = float(weights.data.max()) if weights.nnz else 1.0
-        keys = sparse_row_keys(weights) if items.ids is None else np.zeros(0, np.uint64)
-        weights = weights / unit
-        if (alone := np.diff(weights.indptr) == 0).any():
-            weights = weights + sparse.diags_array(alone * 1e-9)
-        sparsity = _sparsity(weights)
         prefixes = list(items.bipartite) if items.bipartite else None
-        self = cls(node_of=nodes, sparsity=sparsity, unit=unit, keys=keys, bipartite=prefixes)
-        return self, Links(sparse.csr_array(weights), sparsity, nodes)
+        return cls._from_weights(items.weights, ids=items.ids, bipartite=prefixes)
 
-    @property
-    def is_matrix(self) -> bool:
-        return len(self.keys) > 0
+    def read(self, estimator: Any, x: Any) -> Items:
+        if isinstance(x, np.ndarray) and x.dtype.kind == "f" and (x % 1 != 0).all(axis=-1).any():
+            raise InputError("The fit was to a graph, but these look like points; give edges.")
+        prefixes: Any = self.bipartite
+        return graph_items(as_graph(x, bipartite=prefixes))
 
     def link(self, items: Items, n_jobs: int) -> Links:
-        """Return the links of rows of affinities to the fitted nodes."""
-        weights = items.weights / self.unit
-        return Links(
-            weights, _sparsity(weights), find_keys(self.keys, sparse_row_keys(items.weights))
-        )
-
-    def link_graph(self, items: Items, known: Ids) -> Links:
-        """Return a batch's links among its own nodes, and which of those are fitted nodes."""
+        assert self.ids is not None
         assert items.ids is not None
-        weights, same = items.weights / self.unit, known.find(items.ids)
-        return Links(weights, np.where(same < 0, _sparsity(weights), self.sparsity[same]), same)
+        weights, same = items.weights / self.unit, self.ids.find(items.ids)
+        known, shape = np.flatnonzero(same >= 0), (len(same), len(self.node_of))
+        to_nodes = sparse.csr_array((np.ones(len(known)), (known, same[known])), shape)
+        new = sparse.diags_array((same < 0) * 1.0)
+        return Links(weights @ to_nodes, _sparsity(weights), same, among=new @ weights @ new)
+
+    def geometry(self, weights: Sparse, *, by_density: bool) -> Geometry:
+        return Geometry()
 
 
-def is_mesh(weights: Sparse) -> bool:
+@dataclass(kw_only=True)
+class MatrixAffinity(GivenAffinity):
+    """Nodes are known by their rows, and new ones come as affinities to them."""
+
+    keys: Keys
+
+    @classmethod
+    def build(cls, items: Items) -> tuple[Self, Links]:
+        return cls._from_weights(items.weights, keys=sparse_row_keys(items.weights))
+
+    def read(self, estimator: Any, x: Any) -> Items:
+        return Items(weights=affinity_rows(estimator, x, reset=False))
+
+    def link(self, items: Items, n_jobs: int) -> Links:
+        weights, keys = items.weights / self.unit, sparse_row_keys(items.weights)
+        return Links(weights, _sparsity(weights), find_keys(self.keys, keys))
+
+    def geometry(self, weights: Sparse, *, by_density: bool) -> Geometry:
+        return Geometry(mesh=_is_mesh(weights))
+
+
+def _is_mesh(weights: Sparse) -> bool:
     """Whether affinities look like those of points: no whiskers, many triangles, but no cliques."""
     if np.percentile(np.diff(weights.indptr), 5) < 4:
         return False
@@ -64,5 +95,5 @@ def is_mesh(weights: Sparse) -> bool:
     return bool(closed > 0.3 and (closed < 0.75 or np.ptp(weights.data) > 0))
 
 
-def _sparsity(weights: Sparse) -> Array:
+def _sparsity(weights: Sparse) -> Values:
     return np.asarray(-np.log(np.maximum(weights.sum(axis=1), 1e-300)))

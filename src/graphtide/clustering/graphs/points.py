@@ -1,28 +1,31 @@
 """Graphs on points: nearest neighbours at each point's own scale, or one Gaussian kernel."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Self
+from abc import abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Keys, Mask, Matrix, Rows, Values, Vectors, Weights
 from graphtide._core.errors import InputError
-from graphtide.clustering.graphs.affinity import Affinity, Links, step_odds
+from graphtide.clustering.graphs.affinity import Affinity, Geometry, Links
+from graphtide.clustering.graphs.bridges import bridged
 from graphtide.clustering.graphs.keys import find_keys, row_keys
 from graphtide.clustering.graphs.neighbors import nearest
-from graphtide.clustering.inputs import Items
+from graphtide.clustering.inputs import Items, point_items
 from graphtide.dynamics import gaussian
-from graphtide.dynamics.entries import Sparse, entry_rows
+from graphtide.dynamics.entries import Sparse
+from graphtide.dynamics.generators import kernel_rates
 
 METRICS = ("euclidean", "cosine", "manhattan")
 _FLOOR = 1e-4
 FEW_DISTINCT = 20
 
 
-def one_sided_share(points: Array) -> float:
+def one_sided_share(points: Vectors) -> float:
     """Return the share of its weight that a link keeps if only one end chose the other.
 
     In many dimensions a few hubs draw most choices, and mutual ones alone would shatter a cluster.
@@ -30,7 +33,7 @@ def one_sided_share(points: Array) -> float:
     return 0.03 if points.shape[1] <= 3 else 0.15
 
 
-def _directions(points: Array) -> Array:
+def _directions(points: Vectors) -> Vectors:
     """Return rows of length 1, however long they were. Rows of zeros stay."""
     peaks = np.maximum(points.max(axis=1), -points.min(axis=1))
     scaled = points / np.where(peaks > 0, peaks, 1)[:, None]
@@ -44,11 +47,13 @@ def default_neighbors(n: int) -> int:
 
 @dataclass(kw_only=True)
 class PointAffinity(Affinity):
+    usual_beta = 0.75
+    has_density = True
     metric: str
-    keys: Array
+    keys: Keys
     # The coordinates of the nodes in `held`. Neither is saved: `hold` puts them back.
-    points: Array = field(init=False, default_factory=lambda: np.zeros((0, 0)))
-    held: Array = field(init=False, default_factory=lambda: np.zeros(0, np.int32))
+    points: Vectors = field(init=False, default_factory=lambda: np.zeros((0, 0)))
+    held: Rows = field(init=False, default_factory=lambda: np.zeros(0, np.int32))
 
     @property
     def order(self) -> int:
@@ -56,59 +61,65 @@ class PointAffinity(Affinity):
         return 1 if self.metric == "manhattan" else 2
 
     @property
+    @abstractmethod
     def length(self) -> float:
         """The typical length of a link."""
-        raise NotImplementedError
 
-    @property
-    def dimension(self) -> float:
-        """How many directions the points spread in, locally."""
-        return float(self.points.shape[1])
+    @abstractmethod
+    def link_placed(self, points: Vectors, same: Rows, n_jobs: int) -> Links:
+        """Return the links of points that `place` has prepared."""
 
-    def hold(self, nodes: Array, points: Array) -> None:
+    def read(self, estimator: Any, x: Any) -> Items:
+        return point_items(estimator, x, reset=False)
+
+    def connected(self, weights: Sparse) -> Sparse:
+        return bridged(weights, self.points, self.order, self.length)
+
+    def hold(self, nodes: Rows, points: Vectors) -> None:
         """Keep the coordinates of some nodes, to which new points can then link."""
         self.held, self.points = nodes.astype(np.int32), self.place(points)
 
-    def place(self, points: Array) -> Array:
+    def place(self, points: Vectors) -> Vectors:
         """Return a copy of the points, in the coordinates in which distances are taken."""
         return _directions(points) if self.metric == "cosine" else points.copy()
-
-    def lacks_direction(self, points: Array) -> Array:
-        """Mark the rows of zeros under cosine, which are equally far from everything."""
-        return (
-            np.asarray(~points.any(axis=1))
-            if self.metric == "cosine"
-            else np.zeros(len(points), bool)
-        )
 
     def link(self, items: Items, n_jobs: int) -> Links:
         assert items.points is not None
         same = find_keys(self.keys, row_keys(items.points))
         if not len(self.held) or not len(same):
-            nothing = sparse.csr_array((len(same), len(self.keys)))
-            return Links(nothing, np.zeros(len(same)), same, np.ones(len(same)))
-        return self.link_placed(self.place(items.points), same, n_jobs)
+            return Links(sparse.csr_array((len(same), len(self.keys))), np.zeros(len(same)), same)
+        links = self.link_placed(self.place(items.points), same, n_jobs)
+        return replace(links, blank=self._without_direction(items.points))
 
-    def link_placed(self, points: Array, same: Array, n_jobs: int) -> Links:
-        raise NotImplementedError
-
-    def original(self) -> Array:
-        """Return the held points in the input's coordinates, up to length under cosine."""
+    def coordinates(self) -> Vectors:
         return self.points
+
+    def _own_links(self, weights: Sparse) -> Links:
+        nodes, blank = np.arange(len(self.keys)), self._without_direction(self.points)
+        return Links(sparse.csr_array(weights), self.sparsity, nodes, blank=blank)
+
+    def _without_direction(self, points: Vectors) -> Mask | None:
+        return np.asarray(~points.any(axis=1)) if self.metric == "cosine" else None
 
 
 @dataclass(kw_only=True)
 class NeighborAffinity(PointAffinity):
     n_neighbors: int
     one_sided: float
-    centre: Array
+    centre: Values
     spread: float
-    scale: Array  # The root mean square distance to a node's neighbours.
-    radius: Array  # The distance to the last of them.
+    scale: Values  # The root mean square distance to a node's neighbours.
+    radius: Values  # The distance to the last of them.
 
     @classmethod
     def build(
-        cls, x: Array, metric: str, n_neighbors: int | None, one_sided: float, seed: int, jobs: int
+        cls,
+        x: Vectors,
+        metric: str,
+        n_neighbors: int | None,
+        one_sided: float,
+        seed: int,
+        jobs: int,
     ) -> tuple[Self, Links]:
         """Return the graph of the distinct points, in an order that ignores the rows' order."""
         keys, first, node_of = np.unique(row_keys(x), return_index=True, return_inverse=True)
@@ -126,7 +137,7 @@ class NeighborAffinity(PointAffinity):
         self.hold(np.arange(n), x[first])
         if n == 1:
             self.scale, self.radius, self.sparsity = np.ones(1), np.ones(1), np.zeros(1)
-            return self, Links(sparse.eye_array(1, format="csr"), self.sparsity, np.arange(1))
+            return self, self._own_links(sparse.eye_array(1))
         distances, near, tour = nearest(
             self.points, None, k, order=self.order, seed=seed, n_jobs=jobs
         )
@@ -147,30 +158,32 @@ class NeighborAffinity(PointAffinity):
             # A pile of copies among single points holds its mass, as a tight cluster would.
             usual = 2.0 * around.max(axis=1) if n > FEW_DISTINCT else 1.0
             weights = weights + sparse.diags_array(np.maximum(copies - usual, 0))
-        return self, Links(sparse.csr_array(weights), self.sparsity, np.arange(n))
+        return self, self._own_links(weights)
 
     @property
     def length(self) -> float:
         return float(np.median(self.scale))
 
-    @property
-    def dimension(self) -> float:
+    def geometry(self, weights: Sparse, *, by_density: bool) -> Geometry:
         # In d dimensions, the mean square distance within a ball is d / (d + 2) of its radius's.
         k, ratios = self.n_neighbors, (self.scale / np.maximum(self.radius, 1e-30)) ** 2
         ratio = min(float((k * ratios.mean() - 1) / max(k - 1, 1)), 0.99)
-        return max(2 * ratio / (1 - ratio), 1.0)
+        dimension = max(2 * ratio / (1 - ratio), 1.0)
+        wide = by_density and self.points.shape[1] >= 8 and dimension >= 3
+        points = self.points if by_density and self.order == 2 else None
+        return Geometry(dimension, wide=wide, points=points)
 
-    def place(self, points: Array) -> Array:
+    def place(self, points: Vectors) -> Vectors:
         if self.metric == "cosine":
             return _directions(points)
         # Centred and of size 1, so that single precision serves wherever the points lie.
         placed = (points - self.centre.astype(points.dtype)) / points.dtype.type(self.spread)
         return np.asarray(np.clip(placed, -1e15, 1e15, out=placed))
 
-    def original(self) -> Array:
+    def coordinates(self) -> Vectors:
         return self.points if self.metric == "cosine" else self.points * self.spread + self.centre
 
-    def link_placed(self, points: Array, same: Array, n_jobs: int) -> Links:
+    def link_placed(self, points: Vectors, same: Rows, n_jobs: int) -> Links:
         k, new = min(self.n_neighbors, len(self.held)), same < 0
         distances, near = np.zeros((len(points), k)), np.zeros((len(points), k), np.int32)
         if new.any():
@@ -183,18 +196,18 @@ class NeighborAffinity(PointAffinity):
         crowding = (2 * np.log(self.scale[near]) - self.sparsity[near]).mean(axis=1)
         return Links(weights, 2 * np.log(scale) - crowding, same)
 
-    def _kernel(self, distances: Array, near: Array, scale: Array) -> Array:
+    def _kernel(self, distances: Matrix, near: Rows, scale: Values) -> Matrix:
         ratio = distances**2 / (scale[:, None] * self.scale[near])
         return np.asarray(np.maximum(np.exp(-ratio), _FLOOR))
 
-    def _matrix(self, values: Array, near: Array) -> Sparse:
+    def _matrix(self, values: Matrix, near: Rows) -> Sparse:
         starts = np.arange(0, near.size + 1, near.shape[1], dtype=np.int32)
         return sparse.csr_array(
             (values.ravel(), near.flatten(), starts), (len(near), len(self.keys))
         )
 
 
-def _scale(distances: Array) -> Array:
+def _scale(distances: Matrix) -> Values:
     return np.asarray(np.maximum(np.sqrt((distances**2).mean(axis=1)), 1e-30))
 
 
@@ -204,11 +217,11 @@ class GaussianAffinity(PointAffinity):
 
     epsilon: float
     delta: float | None  # None if no density is needed.
-    degrees: Array
+    degrees: Values
 
     @classmethod
     def build(
-        cls, x: Array, metric: str, epsilon: float | None, delta: float | None, *, density: bool
+        cls, x: Vectors, metric: str, epsilon: float | None, delta: float | None, *, density: bool
     ) -> tuple[Self, Links]:
         if metric == "manhattan":
             raise InputError("affinity='gaussian' needs metric='euclidean' or 'cosine'.")
@@ -221,9 +234,12 @@ class GaussianAffinity(PointAffinity):
             degrees=weights.sum(axis=1),
         )  # fmt: skip
         self.hold(nodes, x)
-        links = self._links(weights, self.points, np.log(self.degrees), nodes)
-        self.sparsity = links.sparsity
-        return self, links
+        self.sparsity = self._sparsity(self.points, np.log(self.degrees))
+        return self, self._own_links(weights)
+
+    @property
+    def has_continuum_limit(self) -> bool:
+        return True
 
     @property
     def time_unit(self) -> float:
@@ -233,25 +249,25 @@ class GaussianAffinity(PointAffinity):
     def length(self) -> float:
         return self.epsilon
 
-    def place(self, points: Array) -> Array:
+    def place(self, points: Vectors) -> Vectors:
         return super().place(points).astype(np.float64)
 
-    def link_placed(self, points: Array, same: Array, n_jobs: int) -> Links:
+    def link_placed(self, points: Vectors, same: Rows, n_jobs: int) -> Links:
         near = gaussian.relative_kernel(self.points, self.epsilon, points)
         layout = near.data, self.held[near.indices], near.indptr
         weights = sparse.csr_array(layout, (len(points), len(self.keys)))
         log_degrees = gaussian.log_kernel_sums(self.points, self.epsilon, points)
-        return self._links(weights, points, log_degrees, same)
+        return Links(weights, self._sparsity(points, log_degrees), same)
 
-    def rates(self, links: Links, rise: Array, beta: float) -> Array:
-        w = links.weights
-        rates = (1 - beta) * step_odds(w, w.data / self.degrees[w.indices])
-        assert links.pull is not None
-        return np.asarray(rates + beta * links.pull[entry_rows(w)] * super().rates(links, rise, 1))
+    def geometry(self, weights: Sparse, *, by_density: bool) -> Geometry:
+        return Geometry(float(self.points.shape[1]))
 
-    def _links(self, weights: Sparse, points: Array, log_degrees: Array, same: Array) -> Links:
-        log_density = log_degrees
-        if self.delta is not None and self.delta != self.epsilon:
-            log_density = gaussian.log_kernel_sums(self.points, self.delta, points)
-            log_density += points.shape[1] * math.log(self.epsilon / self.delta)
-        return Links(weights, -log_density, same, np.exp(np.minimum(log_degrees - log_density, 60)))
+    def rates(self, weights: Sparse, potential: Values, beta: float) -> Weights:
+        log_density = np.maximum(-self.sparsity, np.log(self.degrees) - 60)  # Keeps rates finite.
+        return kernel_rates(weights, log_density, potential, beta)
+
+    def _sparsity(self, points: Vectors, log_degrees: Values) -> Values:
+        if self.delta is None or self.delta == self.epsilon:
+            return -log_degrees
+        log_sums = gaussian.log_kernel_sums(self.points, self.delta, points)
+        return np.asarray(-log_sums - points.shape[1] * math.log(self.epsilon / self.delta))
