@@ -51,7 +51,7 @@ def npy_header(shape):
         pytest.param(gt.read_graph, "a," * 70_000, "MAX_DIMENSIONS", id="columns"),
         (gt.read_embedding, "1 999999999\na 1 2\n", "MAX_DIMENSIONS"),
         (gt.read_embedding, b"999999999999 2\na \0\0\0\0\0\0\0\0", "too short"),
-        (gt.read_embedding, npy_header((10**9, 128)), "declares 512,000,000,000 bytes"),
+        (gt.read_embedding, npy_header((10**12, 0)), "MAX_NODES"),
     ],
 )
 def test_declared_sizes_are_refused_in_little_memory(file, read, content, message):
@@ -92,3 +92,8 @@ def test_line_length(file, monkeypatch):
         gt.read_graph(path)
     monkeypatch.setenv("GRAPHTIDE_MAX_LINE_BYTES", "300")
     assert gt.read_graph(path).n_nodes == 4
+
+
+def test_an_array_that_declares_more_than_it_holds_is_refused(file):
+    with pytest.raises(gt.InputError, match="cut short"):
+        gt.read_embedding(file(npy_header((10**9, 128)), "v.npy"))

@@ -130,7 +130,7 @@ def test_the_fast_parser_agrees_with_the_careful_one(file, delimiter):
         for _ in range(chance.randint(1, 2)):
             pieces[chance.randrange(len(pieces))] = chance.choice(odd) + chance.choice(["", "e"])
         path = file(f"from{delimiter}to\n" + "".join(pieces))
-        with mock.patch.object(delimited, "_read_regular", return_value=None):
+        with mock.patch.object(delimited, "read_regular", return_value=None):
             careful = outcome(path)
         assert outcome(path) == careful, path.read_bytes()
 

@@ -73,7 +73,7 @@ def _release_memory() -> None:
 
 def read_either(path: PathLike, **options: Any) -> Graph | Embedding:
     """Return the graph or the vectors in a file, whichever it holds."""
-    from graphtide.io.read import file_kind
+    from graphtide.io.content import file_kind
     from graphtide.io.source import open_source
 
     merging = {name: options.pop(name) for name in ("bipartite", "repeats") if name in options}

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Times, Weights
 from graphtide._core.errors import InputError, logger, shown
 from graphtide.data.frames import as_table, from_columns, is_instance
 from graphtide.io.cells.ids import TEXT, column_from_values, ids_from_column, ids_from_values
@@ -145,7 +145,7 @@ def _from_rows(rows: Any, options: ReadOptions, two_sided: bool) -> EdgeList:
 
 def _weights_and_times(
     weights: list[Any] | None = None, times: list[Any] | None = None
-) -> tuple[Array | None, Array | None]:
+) -> tuple[Weights | None, Times | None]:
     if weights is None:
         return None, None
     kinds = set(map(type, weights))
@@ -175,7 +175,7 @@ def _single(values: list[Any]) -> Table:
     return Table("edges", None, 1, len(values), lambda _: column)
 
 
-def _complete_times(cells: list[Any] | None) -> Array | None:
+def _complete_times(cells: list[Any] | None) -> Times | None:
     if cells is None or all(cell is None for cell in cells):
         return None
     times = table_times(_single(cells), 0, None)
@@ -185,7 +185,7 @@ def _complete_times(cells: list[Any] | None) -> Array | None:
     return times
 
 
-def _from_array(array: Array, options: ReadOptions, two_sided: bool) -> EdgeList:
+def _from_array(array: np.ndarray, options: ReadOptions, two_sided: bool) -> EdgeList:
     """Read a (2, m) ``edge_index``, or else rows of source, target, weight and time."""
     if array.ndim == 2 and len(array) == 2 and array.dtype.kind in "iu":
         native = array.astype(array.dtype.newbyteorder("="))

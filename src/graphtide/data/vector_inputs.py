@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Vectors
 from graphtide._core.errors import InputError, counted, shown
 from graphtide.data.frames import as_table, is_instance
 from graphtide.data.ids import Ids
@@ -52,7 +52,7 @@ def from_array(ids: Any, vectors: Any) -> VectorList:
     return VectorList(text, matrix)
 
 
-def _matrix(vectors: Any) -> Array:
+def _matrix(vectors: Any) -> Vectors:
     try:
         given = np.asarray(vectors.toarray() if hasattr(vectors, "toarray") else vectors)
         if given.dtype.kind == "O" and given.ndim == 1:

@@ -27,6 +27,8 @@ NAMES = {
 }
 BY_NAME = {alias: name for name, aliases in NAMES.items() for alias in aliases.split()}
 GRAPH_FORMATS = ("adjlist", "graphml", "gexf", "gml", "pajek", "mtx")
+TABLE_FORMATS = (None, "csv", "tsv", "edgelist", "xlsx", "parquet", "jsonl")
+WORD_FORMATS = ("word2vec", "word2vec-binary", "glove")
 
 _PICKLES = (".pkl", ".pickle", ".gpickle", ".joblib", ".pt", ".pth")
 _REFUSED = {

@@ -3,25 +3,24 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from graphtide._core.arrays import Strings
 from graphtide._core.atomic import PathLike
-from graphtide._core.checks import Array
 from graphtide._core.errors import InputError, logger, shown
-from graphtide.io.cells.numbers import holds_numbers, sample
 from graphtide.io.columns.edge_doubts import (
     refuse_other_contents,
     refuse_other_layouts,
     warn_of_ids,
     warn_of_layout,
 )
-from graphtide.io.columns.edge_names import named_ends, paired_ends
+from graphtide.io.columns.edge_names import named_ends
 from graphtide.io.columns.edges import edges_from_table
 from graphtide.io.columns.labels import labels_from_table
-from graphtide.io.columns.vectors import Points, is_list, points_from_table, vectors_from_table
-from graphtide.io.formats import GRAPH_FORMATS, binary_format, text_format
+from graphtide.io.columns.vectors import Points, points_from_table, vectors_from_table
+from graphtide.io.formats import TABLE_FORMATS, WORD_FORMATS
 from graphtide.io.graphs.matrices import (
     edges_from_square_table,
     is_square_table,
@@ -31,68 +30,23 @@ from graphtide.io.graphs.matrices import (
 from graphtide.io.graphs.node_link import node_link_document, read_node_link
 from graphtide.io.graphs.text import read_adjacency_list, read_gml, read_pajek
 from graphtide.io.graphs.xml import read_xml
+from graphtide.io.npy import parse_array
+from graphtide.io.opening import open_file, read_table
 from graphtide.io.options import DEFAULTS, ReadOptions, option
 from graphtide.io.records import EdgeList, VectorList
-from graphtide.io.source import Source, as_utf8, check_lines, open_source
+from graphtide.io.source import Source
 from graphtide.io.table import Table
-from graphtide.io.tables.delimited import read_delimited
-from graphtide.io.tables.headers import Kind
-from graphtide.io.tables.json import read_json
 from graphtide.io.vectors import word2vec
 from graphtide.io.vectors.id_lists import ids_for_rows
-from graphtide.io.vectors.npy import Archive, parse_array
 from graphtide.io.vectors.numpy_files import read_npy, read_npz
-
-__all__ = ["Points", "file_kind", "read_edges", "read_labels", "read_points", "read_vectors"]
-
-_TABLES = (None, "csv", "tsv", "edgelist", "xlsx", "parquet", "jsonl")
-_WORD_FORMATS = ("word2vec", "word2vec-binary", "glove")
-
-
-def _open(path: PathLike, options: ReadOptions) -> tuple[Source, str | None]:
-    """Return a file's content, as UTF-8 if text, and its format (None for rows of cells)."""
-    source = open_source(path)
-    name = binary_format(source, options.format)
-    if name is None and word2vec.recognise(source.data, source.suffix) == "word2vec-binary":
-        name = None if source.suffix == ".glove" else "word2vec-binary"
-    if name in ("xlsx", "parquet", "npy", "npz", "word2vec-binary", "graphml", "gexf"):
-        return source, name
-    if name is None and text_format(source) in ("graphml", "gexf"):
-        return source, "graphml"  # XML names its own encoding.
-    source = as_utf8(source, options.encoding)
-    name = name or text_format(source)
-    if name not in ("graphml", "gexf", "gml", "jsonl"):
-        check_lines(source)
-    return source, name
-
-
-def _table(source: Source, name: str | None, options: ReadOptions, kind: Kind) -> Table:
-    if name not in _TABLES:
-        holds = "a graph" if name in GRAPH_FORMATS else "vectors"
-        raise InputError(f"{source.name} holds {holds} ({name}), but {kind} are needed here.")
-    if name == "xlsx":
-        from graphtide.io.tables.excel import read_workbook
-
-        return read_workbook(source, options, kind)
-    if name == "parquet":
-        from graphtide.io.tables.parquet import read_parquet
-
-        return read_parquet(source)
-    if name == "jsonl":
-        return read_json(source, kind)
-    if name == "tsv" and options.delimiter is None:
-        options = replace(options, delimiter="\t")
-    return read_delimited(
-        replace(source, suffix=".csv") if name == "csv" else source, options, kind
-    )
 
 
 def read_edges(
     path: PathLike, options: ReadOptions = DEFAULTS, *, two_sided: bool = False
 ) -> EdgeList:
     """Return the edges in a file. ``two_sided`` says that their ends will get prefixes."""
-    source, name = _open(path, options)
-    if name not in _TABLES:
+    source, name = open_file(path, options)
+    if name not in TABLE_FORMATS:
         attributed = name in ("graphml", "gexf", "gml", "pajek")
         _warn_of_unused(source, options, "source", "target", *("weight", "time") * (not attributed))
     if name == "jsonl" and (document := node_link_document(source)):
@@ -117,7 +71,7 @@ def read_edges(
             "to keep them apart, pass --bipartite left: right: "
             "(in Python, bipartite=('left:', 'right:'))."
         )
-    table = _table(source, name, options, "edges")
+    table = read_table(source, name, options, "edges")
     chosen = options.source is not None or options.target is not None
     if not chosen and is_square_table(table):
         return edges_from_square_table(table, options)
@@ -149,7 +103,7 @@ def _vector_format(source: Source, name: str | None, options: ReadOptions) -> st
 
 
 def _read_whole_vectors(source: Source, name: str, options: ReadOptions) -> VectorList:
-    _warn_of_unused(source, options, "id_column", *["ids"] * (name in _WORD_FORMATS))
+    _warn_of_unused(source, options, "id_column", *["ids"] * (name in WORD_FORMATS))
     if name == "npy":
         return read_npy(source, options)
     if name == "npz":
@@ -161,14 +115,14 @@ def _read_whole_vectors(source: Source, name: str, options: ReadOptions) -> Vect
 
 def read_vectors(path: PathLike, options: ReadOptions = DEFAULTS) -> VectorList:
     """Return the ids and vectors in a file."""
-    source, name = _open(path, options)
+    source, name = open_file(path, options)
     name = _vector_format(source, name, options)
     plain = replace(options, encoding=None, sheet=None) == DEFAULTS
     if name is None and plain and word2vec.looks_like_glove(source.data):
         name = "glove"
-    if name in ("npy", "npz", *_WORD_FORMATS):
+    if name in ("npy", "npz", *WORD_FORMATS):
         return _read_whole_vectors(source, name, options)
-    table = _table(source, name, options, "vectors")
+    table = read_table(source, name, options, "vectors")
     if options.id_column is None:
         _refuse_edges(table, "vectors are needed here")
     if options.ids is None:
@@ -188,16 +142,16 @@ def _refuse_edges(table: Table, advice: str) -> None:
 def read_points(path: PathLike, only: Sequence[str] = (), **options: Any) -> Points:
     """Return the points in a table, or in any file of vectors. Options are `ReadOptions`."""
     given = ReadOptions(**options)
-    source, name = _open(path, given)
+    source, name = open_file(path, given)
     name = _vector_format(source, name, given)
-    if name in ("npy", "npz", *_WORD_FORMATS):
+    if name in ("npy", "npz", *WORD_FORMATS):
         found = _read_whole_vectors(source, name, given)
         columns = [f"x{i}" for i in range(found.vectors.shape[1])]
         points = Points(found.ids, found.vectors.astype(np.float64), columns, list(found.extras()))
         if name == "npy":  # Coordinates such as longitudes need their double precision.
             points = replace(points, coordinates=parse_array(source.data, "").astype(np.float64))
         return points
-    table = _table(source, name, given, "points")
+    table = read_table(source, name, given, "points")
     if given.id_column is None:
         _refuse_edges(table, "points are needed here; to cluster a graph, pass --graph")
     if given.ids is None:
@@ -206,47 +160,10 @@ def read_points(path: PathLike, only: Sequence[str] = (), **options: Any) -> Poi
     return points_from_table(table, given, listed, only)
 
 
-def read_labels(path: PathLike) -> tuple[Array, Array]:
+def read_labels(path: PathLike) -> tuple[Strings, Strings]:
     """Return nodes and their labels as two arrays of `str`. A node may have several rows."""
-    table = _table(*_open(path, DEFAULTS), DEFAULTS, "labels")
+    table = read_table(*open_file(path, DEFAULTS), DEFAULTS, "labels")
     if table.named(["source", "src", "from"]):  # But "user" and "group" can be labels.
         _refuse_edges(table, "labels are needed here")
     nodes, labels = labels_from_table(table)
     return nodes.to_numpy(zero_copy_only=False), labels.to_numpy(zero_copy_only=False)
-
-
-def file_kind(path: PathLike, options: ReadOptions = DEFAULTS) -> Literal["edges", "vectors"]:
-    """Return whether a file holds edges or vectors. To read stdin after it, pass a `Source`."""
-    source, name = _open(path, options)
-    if name in (*GRAPH_FORMATS, "edgelist") or options.source is not None:
-        return "edges"
-    if name == "npy":
-        array = parse_array(source.data, source.name)
-        return "edges" if array.dtype.kind in "iu" and 2 in array.shape else "vectors"
-    if name == "npz":
-        archive = Archive(source)
-        return "edges" if archive.holds_matrix() or "edge_index" in archive.names else "vectors"
-    if name in _WORD_FORMATS or (name is None and word2vec.counts_match(source.data)):
-        return "vectors"
-    if name is None and word2vec.recognise(source.data, "") and source.suffix in (".emb", ".vec"):
-        return "vectors"
-    if name in (None, "csv", "tsv"):  # The first rows are enough.
-        end = source.data.find(b"\n", 1 << 20) + 1 or len(source.data)
-        if source.data.find(b'"', 0, end) < 0:
-            source = replace(source, data=source.data[:end])
-        wide = len(source.data[:4096].partition(b"\n")[0].split()) > 4
-        if wide and word2vec.looks_like_glove(source.data):
-            return "vectors"
-    if name == "jsonl" and node_link_document(source):
-        return "edges"
-    table = _table(source, name, options, "edges")
-    names = (table.names or [])[:64]
-    if named_ends(names) or is_square_table(table):
-        return "edges"
-    columns = [table.column(i) for i in range(min(table.width, 8))]
-    if any(map(is_list, columns)) or {"x0", "x1", "x_0", "x_1"} & set(names):
-        return "vectors"
-    if table.width < 2 or not holds_numbers(columns[1]):
-        return "edges"
-    fractions = any(not cell.isdigit() for cell in sample(columns[1]))
-    return "vectors" if fractions or (table.width > 4 and not paired_ends(names)) else "edges"

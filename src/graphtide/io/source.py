@@ -1,31 +1,26 @@
-"""From a path or stdin to unpacked bytes, and from those to UTF-8."""
+"""From a path or stdin to unpacked bytes."""
 
-import bz2
-import codecs
-import gzip
-import io
 import lzma
 import mmap
 import os
 import re
 import sys
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import pyarrow as pa
 
 from graphtide._core.atomic import PathLike
 from graphtide._core.errors import InputError, listed, logger
 from graphtide.io import limits
-from graphtide.io.options import option
 
 Bytes = bytes | bytearray | mmap.mmap
 
 PACKINGS = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "zstd", ".zip": "zip"}
+# Stdin has no name to go by, and downloads are often misnamed.
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
     "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
@@ -33,18 +28,6 @@ _SIGNATURES = {
     "zstd": rb"\x28\xb5\x2f\xfd",
     "zip": rb"PK(\x03\x04|\x05\x06)",
 }
-_UNPACKERS: dict[str, Callable[[Any], Any]] = {
-    "gzip": gzip.open,
-    "bzip2": bz2.open,
-    "xz": lzma.open,
-    "zstd": lambda file: pa.CompressedInputStream(file, "zstd"),
-}
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 @dataclass(frozen=True)
@@ -136,12 +119,11 @@ def _open_file(name: str) -> Source:
 
 
 def _unpack(source: Source, kind: str, packed: int) -> Source:
-    raw, data = io.BytesIO(source.data), bytearray()
-    with _UNPACKERS[kind](raw) as stream:
+    raw, data, codec = source.stream(), bytearray(), kind.replace("bzip2", "bz2")
+    with lzma.open(raw) if kind == "xz" else pa.input_stream(raw, codec) as stream:
         while block := stream.read(1 << 20):
             data += block
-            used = packed * raw.tell() // len(source.data)
-            limits.check_unpacked(len(data), used, source.name)
+            limits.check_unpacked(len(data), packed, source.name)
     return replace(source, data=data, how=[*source.how, kind])
 
 
@@ -167,69 +149,7 @@ def _unzip(source: Source, packed: int) -> Source:
                 f"{source.name}: the archive holds {len(names)} files ({listed(names)}); "
                 "unpack it and give the one to read."
             )
-        data = bytearray()
         with archive.open(names[0]) as member:
-            while block := member.read(1 << 20):
-                data += block
+            data = member.read(archive.getinfo(names[0]).file_size)
     suffix = split_suffix(names[0])[0] or source.suffix
     return replace(source, suffix=suffix, data=data, how=[*source.how, "zip"])
-
-
-def as_utf8(source: Source, encoding: str | None) -> Source:
-    """Return the source as valid UTF-8 with no byte-order mark, NUL or overlong line."""
-    data, start = source.data, bytes(source.data[:4])
-    encoding = next((name for mark, name in _MARKS if start.startswith(mark)), encoding)
-    if start.startswith(codecs.BOM_UTF8):
-        source, encoding = replace(source, data=data[3:]), "utf-8"
-    elif encoding is None and len(start) == 4 and start.count(0) == 2:
-        encoding = {(0, 0): "utf-16-le"}.get((start[1], start[3]), "utf-16-be")
-    if encoding is None and not _is_utf8(data):
-        # Well-formed accents beside a bad byte mean damaged UTF-8, not another encoding.
-        accents = re.search(rb"[\xc3-\xd1][\x80-\xbf]|[\xe2-\xe9][\x80-\xbf]{2}", data)
-        encoding = "utf-8" if accents else "windows-1252"
-    if encoding is not None and not (encoding == "utf-8" and _is_utf8(source.data)):
-        source = _recode(source, encoding)
-    if (position := source.data.find(b"\0", 0)) >= 0:
-        raise InputError(
-            f"{source.name}, line {source.line_at(position)}: found a NUL byte, so this is not "
-            f"text; if it is another format, name it with {option('format')}."
-        )
-    return source
-
-
-def check_lines(source: Source) -> None:
-    """Raise if a line is over the limit, looking at a few bytes in each stretch of that size."""
-    data, most, start = source.data, limits.limit("LINE_BYTES"), 0
-    while start + most < len(data):
-        end = data.rfind(b"\n", start, start + most + 1)
-        if end < 0 and (end := data.rfind(b"\r", start, start + most + 1)) < 0:
-            where = f"{source.name}, line {source.line_at(start)}"
-            limits.check("LINE_BYTES", most + 1, where, "the line's length in bytes")
-        start = end + 1
-
-
-def whole_text(data: Bytes | memoryview) -> pa.Array:
-    """Return bytes as a single Arrow string, unchecked and without a copy."""
-    offsets = pa.array([0, len(data)], pa.int64()).buffers()[1]
-    return pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(data))
-
-
-def _is_utf8(data: Bytes) -> bool:
-    try:
-        whole_text(data).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
-
-
-def _recode(source: Source, encoding: str) -> Source:
-    try:
-        data = str(source.data, encoding).removeprefix("\ufeff").encode()
-    except LookupError:
-        raise InputError(f"encoding is {encoding!r}; give one such as 'cp1251'.") from None
-    except UnicodeError as error:
-        raise InputError(
-            f"{source.name}, line {source.line_at(getattr(error, 'start', 0))}: this is not "
-            f"{encoding.upper()} text; save the file as UTF-8, or pass {option('encoding')}."
-        ) from None
-    return replace(source, data=data, how=[*source.how, encoding.upper()])

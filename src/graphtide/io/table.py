@@ -7,7 +7,7 @@ from functools import cache
 
 import pyarrow.compute as pc
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Rows
 from graphtide._core.errors import InputError, counted, listed, logger, shown
 from graphtide.io.options import Choice
 from graphtide.io.records import Column
@@ -55,7 +55,7 @@ class Table:
         """Return the start of a message about a row, such as ``edges.csv, line 48``."""
         return f"{self.origin}, {self.place(row)}"
 
-    def take(self, rows: Array) -> "Table":
+    def take(self, rows: Rows) -> "Table":
         """Return some of the rows, which keep their places in messages."""
         column = cache(lambda i: self.column(i).take(rows))
         return replace(

@@ -16,17 +16,17 @@ from typing import Any, BinaryIO, Literal, cast
 import numpy as np
 import pyarrow as pa
 
+from graphtide._core.arrays import Values
 from graphtide._core.atomic import PathLike, atomic_file, check_destination
-from graphtide._core.checks import Array
 from graphtide._core.errors import InputError, logger
 from graphtide.io.cells.ids import UNSTORABLE, column_from_values, is_text, refuse_ids
 from graphtide.io.formats import BY_NAME, check_format
 from graphtide.io.records import Column, EdgeList, VectorList, as_text
 from graphtide.io.source import split_suffix
+from graphtide.io.tables.csv_output import write_delimited
 from graphtide.io.tables.json import write_json
-from graphtide.io.tables.text_output import write_delimited, write_rows
 from graphtide.io.vectors.numpy_files import id_file
-from graphtide.io.vectors.word2vec import write_binary
+from graphtide.io.vectors.word2vec import write_binary, write_text
 
 Content = Literal["vectors", "edges", "table"]
 
@@ -127,7 +127,7 @@ def _write_columns(path: PathLike, columns: Mapping[str, Column], format: str) -
         elif format == "jsonl":
             write_json(file, columns)
         else:
-            write_delimited(file, list(columns), list(columns.values()), format, name)
+            write_delimited(file, columns, format, name)
 
 
 def write_edges(path: PathLike, edges: EdgeList, format: str | None = None) -> None:
@@ -140,7 +140,7 @@ def write_edges(path: PathLike, edges: EdgeList, format: str | None = None) -> N
     _write_columns(path, edges.columns(), format)
 
 
-def _padded(values: Array | None, nodes: pa.Array) -> Array | None:
+def _padded(values: Values | None, nodes: pa.Array) -> Values | None:
     if values is None:
         return None
     filler = np.nanmin(values) if np.isfinite(values).any() else 1.0
@@ -161,18 +161,13 @@ def write_vectors(path: PathLike, record: VectorList, format: str | None = None)
     ids, vectors = record.ids, record.vectors
     check_ids(ids, name, format)
     extras = {title: pa.array(values) for title, values in record.extras().items()}
-    if format == "xlsx":
+    if format in ("xlsx", "csv", "tsv"):
         _write_columns(path, record.columns(), format)
     elif format in ("parquet", "jsonl"):
         rows = pa.array([], pa.list_(pa.float32()))
         if vectors.shape[1]:
             rows = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), vectors.shape[1])
         _write_columns(path, {"id": ids, "vector": rows, **extras}, format)
-    elif format in ("csv", "tsv"):
-        names = ["id", *(f"x{i}" for i in range(vectors.shape[1])), *extras]
-        parts = [ids, *([vectors] if vectors.shape[1] else []), *extras.values()]
-        with _output(path) as file:
-            write_delimited(file, names, parts, format, name)
     elif format == "npz":
         text = np.array(ids.to_pylist(), str)
         with _output(path) as file:
@@ -189,14 +184,12 @@ def _write_bare(path: PathLike, record: VectorList, format: str) -> None:
     name, ids, vectors = os.fspath(path), record.ids, record.vectors
     if format == "npy":
         with atomic_file(id_file(name)) as listing, _output(path) as file:
-            write_rows(listing, [ids], " ")
+            listing.writelines(f"{node}\n".encode() for node in ids.to_pylist())
             np.save(file, vectors)
         logger.info("Wrote the ids to %s.", id_file(name))
         return
     with _output(path) as file:
         if format == "word2vec-binary":
             write_binary(file, record)
-            return
-        if format == "word2vec":
-            file.write(b"%d %d\n" % vectors.shape)
-        write_rows(file, [ids, vectors], " ")
+        else:
+            write_text(file, record, headed=format == "word2vec")

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Mask
 from graphtide._core.errors import InputError, shown
 from graphtide.io.records import Column, as_text
 from graphtide.io.table import Locate, Table
@@ -24,7 +24,7 @@ def is_text(kind: pa.DataType) -> bool:
     return kind in (TEXT, pa.string(), pa.string_view())
 
 
-def first(mask: Column | Array) -> int:
+def first(mask: Column | Mask) -> int:
     """Return the first row at which a mask without nulls is true."""
     return int(np.argmax(np.asarray(mask)))
 
@@ -74,7 +74,7 @@ def _spell(value: object) -> str:
     return str(value)
 
 
-def ids_from_values(values: Sequence[Any] | Array, at: Locate, role: str = "id") -> pa.Array:
+def ids_from_values(values: Sequence[Any] | np.ndarray, at: Locate, role: str = "id") -> pa.Array:
     """Return Python or NumPy values as Arrow text. ``at(row)`` starts a message about a row."""
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf" and values.itemsize <= 8:
         native = np.array(values, values.dtype.newbyteorder("="))
@@ -144,7 +144,7 @@ def refuse_ids(ids: Column, pattern: str, name: str, holder: str, flaw: str) -> 
         )
 
 
-def column_from_values(values: Sequence[Any] | Array) -> Column:
+def column_from_values(values: Sequence[Any] | np.ndarray) -> Column:
     """Return Python values as a column: typed if they share a type, else text by the id rules."""
     kinds = set(map(type, values)) - {type(None)}
     lists = kinds <= {list, tuple, np.ndarray}

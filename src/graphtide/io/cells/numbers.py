@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.checks import Array, check_jobs
+from graphtide._core.arrays import Mask, Values, Weights
+from graphtide._core.checks import check_jobs
 from graphtide._core.errors import InputError, shown
 from graphtide.io.cells.ids import TEXT, first, is_text
 from graphtide.io.options import option
@@ -74,7 +75,7 @@ def blanks_to_null(column: Column, blanks: Sequence[str] = BLANKS) -> Column:
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(blanks, TEXT)), None, text)
 
 
-def table_numbers(table: Table, index: int, role: str) -> tuple[Array, Array | None]:
+def table_numbers(table: Table, index: int, role: str) -> tuple[Values, Mask | None]:
     """Return a column as floats, and a mask of its blank cells (NaN among the floats) or None.
 
     The floats may share memory with the table.
@@ -172,7 +173,7 @@ def _ambiguous(text: Column, row: int, table: Table, role: str) -> InputError:
     )
 
 
-def check_weights(weights: Array, blank: Array | None, at: Locate) -> Array | None:
+def check_weights(weights: Weights, blank: Mask | None, at: Locate) -> Weights | None:
     """Return weights as a float64 copy with NaN where ``blank``, or None if none was given."""
     weights = np.array(weights, np.float64)
     good = (weights >= 0) & (weights < np.inf)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Times, Values
 from graphtide._core.errors import InputError, shown
 from graphtide.io.cells.ids import first, is_text
 from graphtide.io.cells.numbers import blanks_to_null, holds_numbers, sample, table_numbers
@@ -36,7 +36,7 @@ def holds_dates(column: Column) -> bool:
     return bool(cells) and 2 * sum(map(looks_like_date, cells)) > len(cells)
 
 
-def resemble_times(values: Array) -> bool:
+def resemble_times(values: Values) -> bool:
     """Return whether numbers are mostly Unix times of 1973 to 2103, or dates like 20240131.
 
     >>> resemble_times(np.array([1.7e9, 1.6e9])), resemble_times(np.array([3.0, 1.6e9]))
@@ -55,7 +55,7 @@ def resemble_times(values: Array) -> bool:
     )
 
 
-def table_times(table: Table, index: int, date_order: str | None) -> Array:
+def table_times(table: Table, index: int, date_order: str | None) -> Times:
     """Return a column of times as new float64 values, with NaN for blank cells."""
     column = table.column(index)
     if pa.types.is_dictionary(column.type):
@@ -70,14 +70,14 @@ def table_times(table: Table, index: int, date_order: str | None) -> Array:
     return times
 
 
-def _seconds(column: Column) -> Array:
+def _seconds(column: Column) -> Times:
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("s"), safe=False)
     ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
     return np.asarray(ticks, np.float64) / _PER_SECOND[column.type.unit]
 
 
-def _parse_dates(text: Column, table: Table, date_order: str | None) -> Array:
+def _parse_dates(text: Column, table: Table, date_order: str | None) -> Times:
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         try:
             return _seconds(text.cast(kind))

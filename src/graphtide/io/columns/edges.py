@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Times, Weights
 from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io.cells.ids import TEXT, first, table_ids
 from graphtide.io.cells.numbers import check_weights, holds_numbers, sample, table_numbers
@@ -229,7 +229,7 @@ def _warn_of_times(table: Table, index: int) -> None:
         )
 
 
-def _weights(table: Table, index: int) -> Array | None:
+def _weights(table: Table, index: int) -> Weights | None:
     values, blank = table_numbers(table, index, "weight")
     weights = check_weights(values, blank, table.at)
     if weights is not None and blank is not None:
@@ -241,7 +241,7 @@ def _weights(table: Table, index: int) -> Array | None:
     return weights
 
 
-def times(table: Table, index: int, options: ReadOptions) -> Array | None:
+def times(table: Table, index: int, options: ReadOptions) -> Times | None:
     times = table_times(table, index, options.date_order)
     blank = np.isnan(times)
     if not blank.any():

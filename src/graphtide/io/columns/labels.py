@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from graphtide._core.errors import InputError, shown
 from graphtide.io.cells.ids import TEXT, ids_from_column, is_text, table_ids
-from graphtide.io.columns.vectors import INDEX_NAMES, LABEL_NAMES, named_id_column
+from graphtide.io.columns.node_names import INDEX_NAMES, LABEL_NAMES, named_id_column
 from graphtide.io.records import Column, as_text
 from graphtide.io.table import Table
 

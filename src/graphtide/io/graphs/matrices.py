@@ -1,55 +1,44 @@
 """Edges from adjacency matrices: SciPy's, Matrix Market, and tables with ids on two sides."""
 
-import re
-from dataclasses import replace
-from itertools import islice
+from io import BytesIO
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Values, Weights
 from graphtide._core.errors import InputError, counted, listed, logger
 from graphtide.io import limits
-from graphtide.io.cells.ids import first, table_ids
+from graphtide.io.cells.ids import table_ids
 from graphtide.io.cells.numbers import check_weights, table_numbers
+from graphtide.io.npy import Archive, parse_array
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import EdgeList, as_text
 from graphtide.io.source import Source, parsing
 from graphtide.io.table import Locate, Table
-from graphtide.io.tables.delimited import Layout, read_body
-from graphtide.io.tables.dialect import Dialect, lines_of
-from graphtide.io.vectors.npy import Archive, parse_array
 
 _BIPARTITE = "--bipartite row: column: (in Python, bipartite=('row:', 'column:'))"
-_BANNER = re.compile(
-    r"(?i)\s*%+MatrixMarket\s+matrix\s+(coordinate|array)\s+(real|double|integer|pattern)\s+"
-    r"(general|symmetric)\s*"
-)
 
 
 def edges_from_matrix(
-    matrix: Any, origin: str, options: ReadOptions, *, two_sided: bool = False
+    matrix: Any, origin: str, options: ReadOptions, *, two_sided: bool = False, base: int = 0
 ) -> EdgeList:
-    """Return the entries of a sparse matrix as edges between the nodes 0, 1, ..."""
+    """Return the entries of a sparse matrix as edges between nodes numbered from ``base``."""
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError(f"{origin}: an adjacency matrix needs two dimensions and real entries.")
     _check_shape(matrix.shape, origin, two_sided)
     entries = matrix.tocsr(copy=True).astype(np.float64)
     entries.sum_duplicates()
     entries = entries.tocoo()
-    rows, columns = entries.row, entries.col
-
-    def at(entry: int) -> str:
-        return f"{origin}, entry ({rows[entry]}, {columns[entry]})"
-
-    symmetric = not two_sided and np.isfinite(entries.data).all() and not (entries != entries.T).nnz
-    edges = _edges(rows, columns, entries.data, matrix.shape, 0, at, options, two_sided)
-    if not symmetric:
-        return replace(edges, directed=not two_sided)
-    upper = rows <= columns
-    weight = None if edges.weight is None else edges.weight[upper]
-    return EdgeList(pa.array(rows[upper]), pa.array(columns[upper]), weight, None, edges.nodes)
+    rows, columns = entries.row + base, entries.col + base
+    weight = _weights(entries.data, lambda i: f"{origin}, entry ({rows[i]}, {columns[i]})", options)
+    nodes, others = (pa.array(np.arange(base, base + n, dtype=np.int32)) for n in matrix.shape)
+    if two_sided:
+        return EdgeList(pa.array(rows), pa.array(columns), weight, None, nodes, target_nodes=others)
+    directed = bool((entries != entries.T).nnz)
+    kept = slice(None) if directed else rows <= columns
+    weight = None if weight is None else weight[kept]
+    return EdgeList(pa.array(rows[kept]), pa.array(columns[kept]), weight, None, nodes, directed)
 
 
 def _check_shape(shape: tuple[int, ...], origin: str, two_sided: bool) -> None:
@@ -61,25 +50,9 @@ def _check_shape(shape: tuple[int, ...], origin: str, two_sided: bool) -> None:
         )
 
 
-def _weights(values: Array, at: Locate, options: ReadOptions) -> Array | None:
+def _weights(values: Values, at: Locate, options: ReadOptions) -> Weights | None:
     unweighted = options.refuses("weight") or (values == 1).all()
     return None if unweighted else check_weights(values, None, at)
-
-
-def _edges(
-    rows: Array,
-    columns: Array,
-    values: Array | None,
-    shape: tuple[int, ...],
-    base: int,
-    at: Locate,
-    options: ReadOptions,
-    two_sided: bool,
-) -> EdgeList:
-    weight = None if values is None else _weights(values, at, options)
-    nodes = pa.array(np.arange(base, base + shape[0], dtype=np.int32))
-    others = pa.array(np.arange(base, base + shape[1], dtype=np.int32)) if two_sided else None
-    return EdgeList(pa.array(rows), pa.array(columns), weight, None, nodes, target_nodes=others)
 
 
 def is_square_table(table: Table) -> bool:
@@ -143,50 +116,15 @@ def _load_sparse(archive: Archive, source: Source, two_sided: bool) -> Any:
 
 def read_matrix_market(source: Source, options: ReadOptions, *, two_sided: bool) -> EdgeList:
     """Read a matrix whose nodes are named 1, 2, ..., as in the file."""
-    lines = lines_of(source.data)
-    banner = _BANNER.fullmatch(next((line.text for line in lines if line.text.strip()), ""))
-    if not banner:
-        raise InputError(
-            f"{source.name}, line 1: expected a line like '%%MatrixMarket matrix coordinate real "
-            "general', with real, integer or pattern entries, general or symmetric."
-        )
-    form, field, symmetry = (word.lower() for word in banner.groups())
-    width = 1 if form == "array" else 2 if field == "pattern" else 3
-    dialect = Dialect(" ", "points", width)
-    head = list(islice(dialect.records(line for line in lines if line.text[0] != "%"), 20))
-    sizes = head[0].cells if head else []
-    if not re.fullmatch(r"\d{1,18} \d{1,18}" + r" \d{1,18}" * (width > 1), " ".join(sizes)):
-        raise InputError(f"{source.name}: the numbers of rows, columns and entries are missing.")
-    shape = int(sizes[0]), int(sizes[1])
-    _check_shape(shape, source.name, two_sided and symmetry == "general")
-    table = read_body(source, Layout(dialect, None, None, [], head[1:]), {})
-    dense = shape[0] * shape[1] if symmetry == "general" else shape[0] * (shape[0] + 1) // 2
-    declared = int(sizes[2]) if width > 1 else dense
-    if table.height != declared:
-        raise InputError(
-            f"{source.name}, line {head[0].line.number}: it declares {declared:,} entries but "
-            f"the file has {table.height:,}. If it was cut short, copy it again."
-        )
-    values = None if width == 2 else table_numbers(table, width - 1, "weight")[0]
-    if values is not None and width == 1:
-        entries = np.flatnonzero(values != 0)
-        grid = np.triu_indices(shape[0]) if symmetry != "general" else np.indices(shape[::-1])
-        columns, rows = (side.ravel()[entries] + 1 for side in grid)
-        table, values = table.take(entries), values[entries]
-    else:
-        rows, columns = (_indices(table, side, shape[side]) for side in (0, 1))
-    how = ", ".join([*source.how, "Matrix Market", counted(declared, "entry", "entries")])
+    from scipy import io, sparse
+
+    text = bytes(source.data).strip() + b"\n"
+    with parsing(source.name, "Matrix Market"):
+        height, width, entries, *_ = io.mminfo(BytesIO(text))
+        _check_shape((height, width), source.name, two_sided)
+        if entries > 2 * len(text):
+            raise ValueError(f"it declares {entries:,} entries")
+        matrix = sparse.coo_array(io.mmread(BytesIO(text)))
+    how = ", ".join([*source.how, "Matrix Market", counted(entries, "entry", "entries")])
     logger.info("Read %s: %s; nodes numbered from 1.", source.name, how)
-    edges = _edges(rows, columns, values, shape, 1, table.at, options, two_sided)
-    general = symmetry == "general" and not two_sided
-    return replace(edges, directed=general, mirrored=general)
-
-
-def _indices(table: Table, side: int, size: int) -> Array:
-    values = table_numbers(table, side, "index")[0]
-    if (bad := ~((values >= 1) & (values <= size) & (values == np.floor(values)))).any():
-        raise InputError(
-            f"{table.at(first(bad))}: the index {values[first(bad)]:g} is not a whole number from "
-            f"1 to {size:,}, the declared size; correct one or the other."
-        )
-    return values.astype(np.int64)
+    return edges_from_matrix(matrix, source.name, options, two_sided=two_sided, base=1)

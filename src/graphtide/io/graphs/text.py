@@ -16,7 +16,9 @@ from graphtide.io.graphs.attributed import AttributedGraph
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import EdgeList
 from graphtide.io.source import Source, parsing
-from graphtide.io.tables.dialect import Dialect, Record, check_delimiter, lines_of
+from graphtide.io.tables.delimiter import check_delimiter
+from graphtide.io.tables.dialect import Dialect, Record
+from graphtide.io.text import lines_of
 
 
 def read_adjacency_list(source: Source, options: ReadOptions) -> EdgeList:
@@ -66,7 +68,10 @@ def read_gml(source: Source, options: ReadOptions) -> EdgeList:
 
 
 def read_pajek(source: Source, options: ReadOptions) -> EdgeList:
-    """Read Pajek. Nodes are known by their names, or by number if names are missing or repeat."""
+    """Read Pajek. Nodes are known by their names, or by number if names are missing or repeat.
+
+    NetworkX would merge the nodes whose names repeat.
+    """
     graph = AttributedGraph(source.name, [*source.how, "Pajek"])
     names: dict[int, str] = {}
     size, section, matrix_row = None, "", 0

@@ -1,107 +1,96 @@
-"""GraphML and GEXF, read in one pass that knows each edge's line and expands no entity."""
+"""GraphML and GEXF, as NetworkX reads them."""
 
-import re
 from typing import Any
-from xml.parsers import expat
+from xml.etree.ElementTree import Element
+
+from defusedxml import DefusedXmlException, ElementTree
 
 from graphtide._core.errors import InputError
 from graphtide.io.graphs.attributed import AttributedGraph
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import EdgeList
-from graphtide.io.source import Source, as_utf8, parsing
+from graphtide.io.source import Source, parsing
+from graphtide.io.text import as_utf8
 
-
-class _Reader:
-    """The two formats agree on nodes and edges, and differ in how they attach attributes."""
-
-    def __init__(self, origin: str, encoding: str | None) -> None:
-        self.graph = AttributedGraph(origin)
-        self.root = ""
-        self.graphs = 0
-        self.path: list[str] = []
-        self.owners: list[dict[str, Any]] = []  # The attributes of the open nodes and edges.
-        self.node_attributes: list[dict[str, Any]] = []
-        self.titles: dict[tuple[str, str], str] = {}  # By the owner's tag and the attribute's id.
-        self.defaults: dict[str, str] = {}
-        self.scope = self.key = ""
-        self.text: list[str] = []
-        self.parser = expat.ParserCreate(encoding)
-        self.parser.StartElementHandler, self.parser.EndElementHandler = self.start, self.end
-        self.parser.CharacterDataHandler = self.text.append
-        self.parser.EntityDeclHandler = self.parser.SkippedEntityHandler = self.refuse_entity
-
-    def fail(self, cause: str) -> InputError:
-        return InputError(f"{self.graph.origin}, line {self.parser.CurrentLineNumber}: {cause}.")
-
-    def refuse_entity(self, *_: object) -> None:
-        raise self.fail(
-            "the file declares an XML entity. Entities can exhaust memory or read other files, "
-            "so they are not expanded; write their text out and remove the DOCTYPE"
-        )
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        tag, parent = tag.rpartition(":")[2], self.path[-1] if self.path else ""
-        self.path.append(tag)
-        self.text.clear()
-        if not parent:
-            self.root = tag
-            if tag not in ("graphml", "gexf"):
-                raise self.fail(f"this is XML with the root <{tag}>; give GraphML or GEXF")
-        elif tag == "graph":
-            self.graphs += parent == self.root
-            if self.graphs > 1:
-                raise self.fail("a second graph starts here; save each in its own file")
-            direction = attributes.get("edgedefault") or attributes.get("defaultedgetype")
-            self.graph.directed |= direction == "directed"
-        elif tag == "hyperedge":
-            raise self.fail("hyperedges cannot be read; write them as edges between pairs")
-        elif tag == "node":
-            if not attributes.get("id"):
-                raise self.fail("the node has no id; give it one")
-            self.graph.nodes.append(attributes["id"])
-            self.node_attributes.append({})
-            self.owners.append(self.node_attributes[-1])
-        elif tag == "edge":
-            own = {name: attributes[name] for name in ("weight", "timestamp") if name in attributes}
-            self.owners.append(self.defaults | own)
-            ends = attributes.get("source"), attributes.get("target")
-            self.graph.add(*ends, self.owners[-1], self.parser.CurrentLineNumber)
-        elif tag == "attributes":
-            self.scope = attributes.get("class", "")
-        elif tag in ("key", "attribute"):
-            self.scope = attributes.get("for", "all") if tag == "key" else self.scope
-            name = attributes.get("id", "")
-            self.key = attributes.get("attr.name") or attributes.get("title") or name
-            for owner in ("node", "edge") if self.scope == "all" else (self.scope,):
-                self.titles[owner, name] = self.key
-        elif tag == "data":
-            name = attributes.get("key", "")
-            self.key = self.titles.get((parent, name), name)
-        elif tag == "attvalue" and self.owners:
-            name = attributes.get("for") or attributes.get("id", "")
-            title = self.titles.get((self.path[-3], name), name)
-            self.owners[-1][title] = attributes.get("value")
-
-    def end(self, _: str) -> None:
-        tag = self.path.pop()
-        if tag in ("node", "edge"):
-            self.owners.pop()
-        elif tag == "data" and self.path[-1] in ("node", "edge"):
-            self.owners[-1][self.key] = "".join(self.text)
-        elif tag == "default" and self.scope in ("edge", "all"):
-            self.defaults[self.key] = "".join(self.text)
+_NAMESPACES = {
+    "graphml": "{http://graphml.graphdrawing.org/xmlns}",
+    "gexf": "{http://www.gexf.net/1.2draft}",
+}
+_KEPT = ("source", "target", "weight", "label")
+_REQUIRED = {"node": ("id",), "edge": ("source", "target")}
 
 
 def read_xml(source: Source, options: ReadOptions) -> EdgeList:
     """Read GraphML or GEXF. Nodes are known by their ids, unless those only count them."""
-    declared = re.match(rb"\s*<\?xml[^>]*encoding=[\"']([\w.-]+)", source.data[:200])
-    encoding = declared[1].decode() if declared and b"utf" not in declared[1].lower() else None
-    source = as_utf8(source, options.encoding or encoding)
-    reader = _Reader(source.name, "utf-8")
-    with parsing(source.name, "XML"):
-        reader.parser.Parse(bytes(source.data).lstrip(), True)
-    graph = reader.graph
-    graph.how = [*source.how, "GEXF" if reader.root == "gexf" else "GraphML"]
+    from networkx.readwrite import gexf, graphml
+
+    root = _parse(source, options.encoding)
+    name = root.tag.rpartition("}")[2]
+    if name not in _NAMESPACES:
+        raise InputError(
+            f"{source.name}: this is XML with the root <{name}>; give GraphML or GEXF."
+        )
+    if len(found := root.findall("{*}graph")) != 1:
+        raise InputError(f"{source.name} holds {len(found)} graphs; save each in its own file.")
+    graph = AttributedGraph(source.name, [*source.how, "GEXF" if name == "gexf" else "GraphML"])
+    graph.directed = _loosen(root, _NAMESPACES[name], source.name)
+    with parsing(source.name, graph.how[-1]):
+        if name == "gexf":
+            parsed = gexf.GEXFReader().make_graph(found[0])
+        else:
+            reader = graphml.GraphMLReader(force_multigraph=True)
+            parsed = reader.make_graph(found[0], *reader.find_graphml_keys(root))
+    graph.nodes, defaults = list(parsed), parsed.graph["edge_default"]
+    for start, end, attributes in parsed.edges(data=True):
+        if name == "gexf" and "start" in attributes:
+            attributes["timestamp"] = attributes.pop("start")
+        graph.add(start, end, defaults | attributes)
     if all(node == f"n{i}" for i, node in enumerate(graph.nodes)):  # As igraph writes them.
-        graph.rename([found.get("name") for found in reader.node_attributes], "name")
+        graph.rename([node.get("name") for node in parsed.nodes.values()], "name")
     return graph.edge_list(options)
+
+
+def _parse(source: Source, encoding: str | None) -> Any:
+    text = str(as_utf8(source, encoding).data, "utf-8") if encoding else bytes(source.data)
+    with parsing(source.name, "XML"):
+        try:
+            return ElementTree.fromstring(text.lstrip())
+        except DefusedXmlException:
+            raise InputError(
+                f"{source.name} declares an XML entity. Entities can exhaust memory or read other "
+                "files, so they are not expanded; write their text out and remove the DOCTYPE."
+            ) from None
+
+
+def _loosen(root: Element, namespace: str, origin: str) -> bool:
+    """Take out what NetworkX would refuse or lose, and return whether any edge is directed.
+
+    That is another version's namespace, a mix of directions, a nested graph, an edge's id that
+    repeats, and an attribute's type: values stay text, and are read as a table's cells are.
+    """
+    directed = False
+    for element in root.iter():
+        tag, given = element.tag.rpartition("}")[2], element.attrib
+        element.tag = namespace + tag
+        if lacking := [key for key in _REQUIRED.get(tag, ()) if not given.get(key)]:
+            raise InputError(f"{origin}: the {lacking[0]} is missing in the {tag} {given}.")
+        if tag == "graph":
+            directed |= "directed" in (given.get("edgedefault"), given.get("defaultedgetype"))
+            element.attrib = {"edgedefault": "directed", "defaultedgetype": "directed"}
+            element.set("timeformat", "string")
+        elif tag == "node":
+            element.attrib = {"id": given["id"]}
+            if element.find("{*}graph") is not None:
+                element.set("yfiles.foldertype", "group")
+        elif tag == "edge":
+            element.attrib = {key: given[key] for key in _KEPT if key in given}
+            if "timestamp" in given:
+                element.set("start", given["timestamp"])
+        elif tag in ("key", "attribute"):
+            given.setdefault("attr.name", given.get("id", ""))
+            given |= {"attr.type": "string", "type": "string"}
+        elif tag == "attributes":
+            given.pop("mode", None)
+        elif tag in ("spells", "parents"):
+            element.clear()
+    return directed

@@ -1,96 +1,26 @@
 """Tables from delimited text. Arrow parses a regular file; any other is read row by row."""
 
-import re
 from array import array
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from graphtide._core.errors import InputError, counted, logger, shown
-from graphtide.io import limits
 from graphtide.io.cells.numbers import looks_numeric
-from graphtide.io.columns.vectors import ID_NAMES
+from graphtide.io.columns.node_names import ID_NAMES
 from graphtide.io.options import ReadOptions, option
 from graphtide.io.records import Column
-from graphtide.io.source import Bytes, Source, whole_text
+from graphtide.io.source import Source
 from graphtide.io.table import Table, words
-from graphtide.io.tables.dialect import (
-    NAMES,
-    Dialect,
-    Line,
-    Record,
-    check_delimiter,
-    first_lines,
-    guess_delimiter,
-    lines_of,
-    usual_width,
-)
-from graphtide.io.tables.headers import Kind, find_start, has_known_names
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What the first lines of a file say about the rest. ``sample`` holds its first data rows."""
-
-    dialect: Dialect
-    names: list[str] | None
-    header: Line | None
-    titles: list[Line]
-    sample: list[Record]
-
-
-def _find_layout(source: Source, options: ReadOptions, kind: Kind) -> Layout:
-    """Work out the delimiter, the title rows and the header of UTF-8 text."""
-    lines, delimiter = first_lines(source.data), options.delimiter
-    if lines and (stated := re.fullmatch(r'"?sep=(.)"?\s*', lines[0].text)):  # Excel's hint.
-        lines, delimiter = lines[1:], delimiter or stated[1]
-    for line in lines:  # Before any is split into millions of cells.
-        if len(line.text) > 1 << 16:
-            most = max(map(line.text.count, "\t;|, "))
-            where = f"{source.name}, line {line.number}"
-            limits.check("DIMENSIONS", most - 4, where, "the number of columns")
-    if delimiter is None:
-        delimiter = guess_delimiter(lines, kind, source.suffix)
-    dialect = Dialect(check_delimiter(delimiter), kind)
-    rows = list(dialect.records(lines))
-    unmarked = [row.cells for row in rows if row.line.text[0] not in "#%"]
-    dialect = replace(dialect, width=usual_width(unmarked or [row.cells for row in rows]))
-    rows = list(dialect.records(lines))
-    start, headed = find_start([row.cells for row in rows], kind, options.header)
-    titles, rows = [row.line for row in rows[:start]], rows[start:]
-    header, names = (rows[0].line, rows.pop(0).cells) if headed else (None, None)
-    if names is None and options.header is None:
-        names = _commented_header(lines, rows, dialect)
-    widths = [len(row.cells) for row in rows]
-    if names is None:
-        ragged = kind == "edges" and max(widths, default=0) <= 4
-        width = max(widths, default=0) if ragged else dialect.width
-    else:
-        names[0] = names[0].lstrip("#% ") or names[0]
-        # R leaves the column of row names without a name.
-        if widths and set(widths) == {len(names) + 1} and all(row.cells[-1] for row in rows):
-            numbered = all(row.cells[0].isdigit() for row in rows)
-            square = len(rows) > 2 and [row.cells[0] for row in rows] == names[: len(rows)]
-            if kind != "edges" or square or (numbered and header and header.text.startswith('"')):
-                names.insert(0, "")
-        width = len(names)
-    limits.check("DIMENSIONS", width - 4, source.name, "the number of columns")
-    return Layout(replace(dialect, width=width), names, header, titles, rows)
-
-
-def _commented_header(lines: list[Line], rows: list[Record], dialect: Dialect) -> list[str] | None:
-    """Return the names in a comment right above the data, such as ``# FromNodeId ToNodeId``."""
-    end = rows[0].line.number if rows else len(lines) + 1
-    above = [line.text.strip() for line in lines if line.number < end and line.text.strip()]
-    if above and above[-1][0] in "#%":
-        names = dialect.split(above[-1].lstrip("#% \t"))
-        if len(names) == dialect.width and has_known_names(names, dialect.kind):
-            return names
-    return None
+from graphtide.io.tables.delimiter import NAMES
+from graphtide.io.tables.dialect import Record
+from graphtide.io.tables.headers import Kind
+from graphtide.io.tables.layout import Layout, find_layout
+from graphtide.io.tables.regular import read_regular
+from graphtide.io.text import lines_of
 
 
 def read_delimited(source: Source, options: ReadOptions, kind: Kind) -> Table:
@@ -99,7 +29,7 @@ def read_delimited(source: Source, options: ReadOptions, kind: Kind) -> Table:
     if spelled == "::":  # As MovieLens has it. The parsers take one character.
         source = replace(source, data=bytes(source.data).replace(b"::", b"\t"))
         options = replace(options, delimiter="\t")
-    layout = _find_layout(source, options, kind)
+    layout = find_layout(source, options, kind)
     delimiter = "::" if spelled == "::" else layout.dialect.delimiter
     how = [*source.how, f"{NAMES.get(delimiter, repr(delimiter))}-separated"]
     how.append("no header" if layout.names is None else "header")
@@ -110,15 +40,15 @@ def read_delimited(source: Source, options: ReadOptions, kind: Kind) -> Table:
                 "%s, line %d: skipped %s as a title; if it is data, make it match the other rows.",
                 *(source.name, layout.titles[0].number, shown(layout.titles[0].text.strip())),
             )
-    table = read_body(source, layout, _floats(layout, options))
+    table = _read_body(source, layout, _floats(layout, options))
     table.how, table.decimal = how, options.decimal
     table.may_group_by_points = delimiter == ";"
     return table.without_margins()
 
 
-def read_body(source: Source, layout: Layout, floats: dict[int, pa.DataType]) -> Table:
+def _read_body(source: Source, layout: Layout, floats: dict[int, pa.DataType]) -> Table:
     """Return the rows from the first of ``layout.sample`` to the end of the file."""
-    columns = _read_regular(source, layout, floats) if layout.sample else None
+    columns = read_regular(source, layout, floats) if layout.sample else None
     if columns is not None:
 
         def line_of(row: int) -> int:
@@ -129,7 +59,7 @@ def read_body(source: Source, layout: Layout, floats: dict[int, pa.DataType]) ->
             return next(islice(_records(source, layout), row, None)).line.number
 
     else:
-        columns, numbers = _read_irregular(source, layout)
+        columns, numbers = _read_rows(source, layout)
         line_of = numbers.__getitem__  # type: ignore[assignment]
     height = len(columns[0]) if columns else 0
     table = Table(source.name, layout.names, len(columns), height, columns.__getitem__)
@@ -170,109 +100,6 @@ def _floats(layout: Layout, options: ReadOptions) -> dict[int, pa.DataType]:
     }
 
 
-def parse_regular(
-    body: Bytes | memoryview, delimiter: str, types: list[pa.DataType], *, quoted: bool
-) -> list[Column] | None:
-    """Return the columns if every row has one cell of the right type for each, or else None."""
-    names = [str(i) for i in range(len(types))]
-    try:
-        table = csv.read_csv(
-            pa.BufferReader(pa.py_buffer(body)),
-            csv.ReadOptions(column_names=names, block_size=max(1 << 22, len(types) << 12)),
-            csv.ParseOptions(
-                delimiter=delimiter, quote_char=quoted and '"', newlines_in_values=quoted
-            ),
-            csv.ConvertOptions(
-                column_types=dict(zip(names, types, strict=True)), null_values=[], check_utf8=False
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    return list(table.columns)
-
-
-def _unpadded(body: bytes, delimiter: str) -> bytes:
-    """Return unquoted text without the single spaces, or for that delimiter runs, around cells."""
-    if delimiter == " ":
-        body = body.replace(b"\t", b" ")
-        while b"  " in body:
-            body = body.replace(b"  ", b" ")
-    else:
-        mark = delimiter.encode()
-        body = body.replace(mark + b" ", mark).replace(b" " + mark, mark)
-    return body.replace(b" \n", b"\n").replace(b" \r", b"\r").replace(b"\n ", b"\n").strip(b" ")
-
-
-def _read_regular(
-    source: Source, layout: Layout, floats: dict[int, pa.DataType]
-) -> list[Column] | None:
-    data, start, dialect = source.data, layout.sample[0].line.offset, layout.dialect
-    delimiter, body = dialect.delimiter, memoryview(data)[start:]
-
-    odd = b'"#%/\xef\xc2\x1a' + (b"{" if delimiter == " " else b" \t(")
-    present = _bytes_among(odd + b"\t", data, start)
-
-    def has(marks: bytes) -> bool:
-        return not present.isdisjoint(marks)
-
-    quoted = has(b'"')
-    if not quoted:
-        if dialect.kind == "edges" and has(b"#%"):
-            kept = pc.replace_substring_regex(whole_text(body), r"(?m)^[#%][ #%][^\r\n]*", "")
-            body = memoryview(kept[0].as_buffer())
-        bare = (delimiter.join(row.cells) == row.line.text.rstrip("\r\n") for row in layout.sample)
-        if not all(bare) or (delimiter == " " and has(b"\t")):
-            body = memoryview(_unpadded(bytes(body), delimiter))
-    if has(odd.replace(delimiter.encode(), b"")) and not _is_regular(body, delimiter):
-        return None
-    types = [floats.get(i, pa.string()) for i in range(dialect.width)]
-    columns = parse_regular(body, delimiter, types, quoted=quoted)
-    if columns is None:
-        return None
-    # Empty rows, stray spaces and a header that comes again are for the other path to judge.
-    texts = [column for i, column in enumerate(columns) if i not in floats]
-    if delimiter == " " and any(pc.min(pc.binary_length(c)).as_py() == 0 for c in texts):
-        return None
-    if not floats and _any_row_is(columns, [""] * len(columns)):
-        return None
-    if layout.names and not floats and _any_row_is(columns, layout.names):
-        return None
-    return columns
-
-
-def _bytes_among(marks: bytes, data: Bytes, start: int) -> set[int]:
-    """Return those that occur. Each block is searched for them all while it is in the cache."""
-    absent, step = {bytes([mark]) for mark in marks}, 1 << 18
-    for first in range(start, len(data), step):
-        absent = {mark for mark in absent if data.find(mark, first, first + step) < 0}
-    return set(marks) - set(b"".join(absent))
-
-
-def _any_row_is(columns: list[Column], cells: list[str]) -> bool:
-    same = None
-    for column, cell in zip(columns, cells, strict=True):
-        equal = pc.equal(column, cell)
-        same = equal if same is None else pc.and_(same, equal)
-        if not pc.any(same).as_py():
-            return False
-    return True
-
-
-def _is_regular(body: memoryview, delimiter: str) -> bool:
-    """Return whether the text has no comments, no padded cells and only well-formed quotes."""
-    mark = rf"\x{ord(delimiter):02x}"
-    inner = rf"[^{mark}\r\n" + (r"\t{]" if delimiter == " " else "]")
-    edge = rf"{mark}\r\n \t\x{{a0}}\x{{feff}}\x1a" + ("{" if delimiter == " " else "")
-    quoted = r'"(?:[^"\r\n]|"")*"' if delimiter == " " else r'"(?:[^"]|"")*"'
-    opening, later = (
-        rf'(?:{quoted}|[^{edge}"{also}](?:{inner}*[^{edge}])?)?'
-        for also in ("#%/(", "#" if delimiter == " " else "")
-    )
-    row = rf"{opening}(?:{mark}{later})*"
-    pattern = rf"\A{row}(?:[\r\n]{row})*\z"
-    return bool(pc.match_substring_regex(whole_text(body), pattern)[0].as_py())
-
-
 def _records(source: Source, layout: Layout) -> Iterator[Record]:
     if not layout.sample:
         return
@@ -285,7 +112,7 @@ def _records(source: Source, layout: Layout) -> Iterator[Record]:
             yield record
 
 
-def _read_irregular(source: Source, layout: Layout) -> tuple[list[Column], "array[int]"]:
+def _read_rows(source: Source, layout: Layout) -> tuple[list[Column], "array[int]"]:
     width = layout.dialect.width
     # Without a header, a weight or a time may first appear far down the file.
     open_ended = layout.names is None and layout.dialect.kind == "edges" and 2 <= width < 4

@@ -8,7 +8,7 @@ from typing import Literal
 from graphtide.io.cells.numbers import BLANKS, looks_like_list, looks_numeric
 from graphtide.io.cells.times import looks_like_date
 from graphtide.io.columns.edge_names import is_edge_name, named_ends, paired_ends
-from graphtide.io.columns.vectors import ID_NAMES, INDEX_NAMES, LABEL_NAMES, VECTOR_NAMES
+from graphtide.io.columns.node_names import ID_NAMES, INDEX_NAMES, LABEL_NAMES, VECTOR_NAMES
 from graphtide.io.table import plain, words
 
 Kind = Literal["edges", "vectors", "points", "labels"]

@@ -13,12 +13,12 @@ from graphtide._core.errors import InputError, shown
 from graphtide.io import limits
 from graphtide.io.cells.ids import column_from_values
 from graphtide.io.columns.edge_names import named_ends
-from graphtide.io.columns.vectors import VECTOR_NAMES
+from graphtide.io.columns.node_names import VECTOR_NAMES
 from graphtide.io.records import Column
-from graphtide.io.source import Source, check_lines
+from graphtide.io.source import Source
 from graphtide.io.table import Table
-from graphtide.io.tables.dialect import lines_of
 from graphtide.io.tables.headers import Kind, has_known_names
+from graphtide.io.text import check_lines, lines_of
 
 
 def read_json(source: Source, kind: Kind) -> Table:

@@ -43,24 +43,29 @@ def _read_file(source: Source) -> pa.Table:
 
 
 def _read_parts(folder: Path) -> list[pa.Table]:
+    import pyarrow.dataset as ds
+
     if (folder / "manifest.json").exists():
         raise InputError(f"{folder} is a model; give a file, such as one from `graphtide export`.")
+    with parsing(str(folder), "a folder of Parquet parts"):
+        paths = ds.dataset(folder.resolve(), pa.schema([]), ignore_prefixes=["."]).files
     tables = []
-    for path in sorted(folder.rglob("*")):
-        steps = path.relative_to(folder).parts
-        if not path.is_file() or any(step[0] in "._" for step in steps):
+    for path in sorted(map(Path, paths)):
+        steps = path.relative_to(folder.resolve()).parts
+        if any(step[0] == "_" and "=" not in step for step in steps):  # Spark's rule.
             continue
-        part = open_source(path)
-        if part.data[:4] != b"PAR1":
+        if (part := open_source(folder.joinpath(*steps))).data[:4] != b"PAR1":
             raise InputError(
                 f"{folder} is a folder, and {path.name} in it is not Parquet; give one file, or a "
                 "folder that holds only Parquet parts."
             )
         table = _read_file(part)
+        # Arrow would take the partition id=007 for the number 7.
         for name, _, value in (step.partition("=") for step in steps[:-1] if "=" in step):
-            if name not in table.column_names:
+            if unquote(name) not in table.column_names:
                 text = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-                table = table.append_column(name, pa.repeat(pa.scalar(text, "string"), len(table)))
+                cells = pa.repeat(pa.scalar(text, "string"), len(table))
+                table = table.append_column(unquote(name), cells)
         tables.append(table)
     if not tables:
         raise InputError(f"{folder} is a folder with no Parquet parts; give a file.")

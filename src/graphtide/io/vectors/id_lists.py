@@ -1,14 +1,15 @@
 """Files that hold only ids: one on each line, or a NumPy array of them."""
 
+import numpy as np
 import pyarrow as pa
 
 from graphtide._core.atomic import PathLike
-from graphtide._core.checks import Array
 from graphtide._core.errors import InputError, counted
 from graphtide.io.cells.ids import ids_from_values
-from graphtide.io.columns.vectors import ID_NAMES
-from graphtide.io.source import as_utf8, open_source, parsing
-from graphtide.io.vectors.npy import parse_array
+from graphtide.io.columns.node_names import ID_NAMES
+from graphtide.io.npy import parse_array
+from graphtide.io.source import open_source, parsing
+from graphtide.io.text import as_utf8
 
 ID_KEYS = (*ID_NAMES, "nodes", "keys", "words", "names", "node_id", "node_ids", "vocab")
 
@@ -25,7 +26,7 @@ def read_id_list(path: PathLike, encoding: str | None = None) -> pa.Array:
     return ids_from_values(lines, lambda row: f"{source.name}, line {row + 1}")
 
 
-def ids_from_array(values: Array, origin: str) -> pa.Array:
+def ids_from_array(values: np.ndarray, origin: str) -> pa.Array:
     if values.ndim != 1 or values.dtype.kind not in "iufSU":
         raise InputError(f"{origin}: the ids must be a flat array of text or integers.")
     with parsing(origin, "ids"):

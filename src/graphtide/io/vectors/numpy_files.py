@@ -5,22 +5,17 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from graphtide._core.arrays import Vectors
 from graphtide._core.atomic import PathLike
-from graphtide._core.checks import Array
 from graphtide._core.errors import InputError, counted, listed, logger
 from graphtide.io import limits
-from graphtide.io.columns.vectors import (
-    EXTRA_NAMES,
-    VECTOR_NAMES,
-    check_confidence,
-    check_vectors,
-    row_numbers,
-)
+from graphtide.io.columns.node_names import EXTRA_NAMES, VECTOR_NAMES
+from graphtide.io.columns.vectors import check_confidence, check_vectors, row_numbers
+from graphtide.io.npy import Archive, parse_array
 from graphtide.io.options import ReadOptions, option
 from graphtide.io.records import VectorList
 from graphtide.io.source import Source
 from graphtide.io.vectors.id_lists import ID_KEYS, ids_for_rows, ids_from_array
-from graphtide.io.vectors.npy import Archive, parse_array
 
 _ID_ENDINGS = (".ids.txt", ".ids", "_ids.txt", ".ids.npy", "_ids.npy")
 
@@ -41,7 +36,7 @@ def read_npy(source: Source, options: ReadOptions) -> VectorList:
     return _checked(source, _listed(path, matrix, options), matrix, f"ids from {path}")
 
 
-def _listed(path: PathLike, matrix: Array, options: ReadOptions) -> pa.Array | None:
+def _listed(path: PathLike, matrix: Vectors, options: ReadOptions) -> pa.Array | None:
     return ids_for_rows(path, len(matrix), options.encoding) if matrix.ndim == 2 else None
 
 
@@ -84,7 +79,7 @@ def read_npz(source: Source, options: ReadOptions) -> VectorList:
     )
 
 
-def _checked(source: Source, ids: pa.Array | None, matrix: Array, how: str) -> VectorList:
+def _checked(source: Source, ids: pa.Array | None, matrix: Vectors, how: str) -> VectorList:
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or (len(matrix) and not matrix.size):
         raise InputError(
             f"{source.name}: the array has shape {matrix.shape} and type {matrix.dtype}; vectors "

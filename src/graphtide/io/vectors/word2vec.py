@@ -1,4 +1,7 @@
-"""Vectors as word2vec text and binary, and as GloVe text, which is word2vec text with no header."""
+"""Vectors as word2vec text and binary, and as GloVe text, which is word2vec text with no header.
+
+gensim reads these too, but takes over twenty times as long on text, and names no line in errors.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,8 +10,9 @@ from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from graphtide._core.checks import Array
+from graphtide._core.arrays import Vectors
 from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io import limits
 from graphtide.io.cells.ids import TEXT
@@ -16,8 +20,8 @@ from graphtide.io.cells.numbers import looks_numeric
 from graphtide.io.columns.vectors import check_vectors
 from graphtide.io.records import VectorList, as_text
 from graphtide.io.source import Bytes, Source
-from graphtide.io.tables.delimited import parse_regular
-from graphtide.io.tables.dialect import Line, lines_of
+from graphtide.io.tables.regular import parse_regular
+from graphtide.io.text import Line, lines_of
 
 _HEADER = re.compile(
     rb"(?:[ \t]*(?:#[^\r\n]*)?[\r\n]){0,200}+[ \t]*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r*\n|\r|\Z)"
@@ -131,7 +135,7 @@ def read_text(source: Source, *, headed: bool) -> VectorList:
     return _noted(source, "word2vec text" if headed else "text with no header", ids, vectors)
 
 
-def _noted(source: Source, what: str, ids: pa.Array, vectors: Array) -> VectorList:
+def _noted(source: Source, what: str, ids: pa.Array, vectors: Vectors) -> VectorList:
     sizes = counted(len(ids), "vector"), counted(vectors.shape[1], "dimension")
     logger.info("Read %s: %s, %s of %s.", source.name, ", ".join([*source.how, what]), *sizes)
     return VectorList(ids, vectors)
@@ -139,7 +143,7 @@ def _noted(source: Source, what: str, ids: pa.Array, vectors: Array) -> VectorLi
 
 def _read_regular(
     data: Bytes, start: int, width: int, trailing: bool
-) -> tuple[pa.Array, Array] | None:
+) -> tuple[pa.Array, Vectors] | None:
     types = [pa.string()] + [pa.float32()] * width + [pa.string()] * trailing
     ids, blocks = [], []
     while start < len(data):
@@ -155,7 +159,9 @@ def _read_regular(
     return None if text.index("").as_py() >= 0 else (text, np.concatenate(blocks))
 
 
-def _read_irregular(source: Source, start: int, number: int, width: int) -> tuple[pa.Array, Array]:
+def _read_irregular(
+    source: Source, start: int, number: int, width: int
+) -> tuple[pa.Array, Vectors]:
     ids, rows, spaced = [], [], []
     for line in _rows(source.data, start, number):
         where, cells = f"{source.name}, line {line.number}", _cells(line.text)
@@ -218,3 +224,16 @@ def write_binary(file: BinaryIO, record: VectorList) -> None:
         ids = record.ids[start : start + 4096].cast(pa.large_binary()).to_pylist()
         rows = zip(ids, record.vectors[start : start + 4096].astype("<f4"), strict=True)
         file.write(b"".join(b"%s %s\n" % (node, row.tobytes()) for node, row in rows))
+
+
+def write_text(file: BinaryIO, record: VectorList, *, headed: bool) -> None:
+    """Write each number in the fewest digits that read back exactly. Ids are never quoted."""
+    if headed:
+        file.write(b"%d %d\n" % record.vectors.shape)
+    space, width = pa.scalar(" ", TEXT), record.vectors.shape[1]
+    for start in range(0, len(record.ids), step := 1 + (1 << 20) // max(width, 1)):
+        cells = pa.array(record.vectors[start : start + step].ravel()).cast(TEXT)
+        rows = pa.LargeListArray.from_arrays(np.arange(0, len(cells) + 1, width), cells)
+        ids = record.ids[start : start + step]
+        lines = pc.binary_join_element_wise(ids, pc.binary_join(rows, space), space)
+        file.write("\n".join([*lines.to_pylist(), ""]).encode())

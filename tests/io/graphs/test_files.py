@@ -1,11 +1,7 @@
 import igraph
 import networkx as nx
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
-import scipy.io
-from scipy import sparse
 
 import graphtide as gt
 from graphtide.data.convert import read_either
@@ -80,35 +76,6 @@ def test_snap_and_konect(file, rows, notes):
     assert rows(file(konect, "out.g")) == [("1", "2", 3.0, 1.2e9)]
 
 
-@pytest.mark.parametrize("symmetry", ["general", "symmetric"])
-@pytest.mark.parametrize("form", [np.array, sparse.coo_array])
-def test_matrix_market(tmp_path, form, symmetry):
-    scipy.io.mmwrite(tmp_path / "g.mtx", form(MATRIX), symmetry=symmetry)
-    graph = gt.read_graph(tmp_path / "g.mtx")
-    assert graph.ids.tolist() == ["1", "2", "3"]
-    assert np.array_equal(graph.adjacency.toarray(), MATRIX)
-
-
-@pytest.mark.parametrize("form", ["csr", "csc", "coo", "dia", "bsr"])
-def test_scipy_npz(tmp_path, form):
-    sparse.save_npz(tmp_path / "g.npz", sparse.coo_array(MATRIX).asformat(form))
-    assert np.array_equal(read_either(tmp_path / "g.npz").adjacency.toarray(), MATRIX)
-
-
-def test_saved_edge_index(tmp_path, rows):
-    np.save(tmp_path / "g.npy", np.array([[0, 1, 1], [1, 0, 2]]))
-    assert rows(tmp_path / "g.npy") == [("0", "1"), ("1", "2")]
-
-
-def test_folder_of_parquet_parts(tmp_path, rows):
-    for day, (source, target, weight) in enumerate(EDGES):
-        (folder := tmp_path / f"time={day}").mkdir()
-        part = pa.table({"src": [source], "dst": [target], "weight": [weight]})
-        pq.write_table(part, folder / "part-0.snappy.parquet")
-    (tmp_path / "_SUCCESS").touch()
-    assert rows(tmp_path) == [(*EDGES[0], 0.0), (*EDGES[1], 1.0)]
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -127,13 +94,13 @@ BANNER = "%%MatrixMarket matrix coordinate real general\n"
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (BANNER + "2 2 2\n1 2 1\n", "declares 2 entries"),
-        (BANNER + "2 2 1\n1 3 1\n", "line 3: the index 3"),
+        (BANNER + "2 2 2\n1 2 1\n", "Truncated.*cut short"),
+        (BANNER + "2 2 1\n1 3 1\n", "Line 3: Column index out of bounds"),
         (BANNER + "2 3 1\n1 3 1\n", "--bipartite"),
-        (BANNER + "2 2 1\n1 2 -1\n", "line 3: weight is -1"),
+        (BANNER + "2 2 1\n1 2 -1\n", r"entry \(1, 2\): weight is -1"),
         ("*Vertices 2\n*Edges\n1 3\n", "line 3: found '3'"),
-        ('<graphml><graph>\n<edge source="a"/></graph></graphml>', "line 2: the target is missing"),
-        ("<graphml><graph/><graph/></graphml>", "a second graph"),
+        ('<graphml><graph>\n<edge source="a"/></graph></graphml>', "the target is missing"),
+        ("<graphml><graph/><graph/></graphml>", "holds 2 graphs"),
         ("<graphml><graph>", "cut short"),
         ("graph [ node [ id 1 ", "cannot be read as GML"),
         ('{"from": "a", "to": "b"}\n{"from": ', "line 2: this is not valid JSON"),

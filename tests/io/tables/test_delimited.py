@@ -2,7 +2,6 @@ import bz2
 import gzip
 import io
 import lzma
-import subprocess
 import sys
 import zipfile
 
@@ -65,7 +64,7 @@ SPELLINGS = {
     "CR": CLEAN.replace("\n", "\r"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
-    "UTF-16 unmarked": CLEAN.encode("utf-16-be"),
+    "UTF-32": CLEAN.encode("utf-32"),
     "Windows-1252": CLEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
@@ -135,18 +134,6 @@ def test_a_long_column_of_weights_keeps_its_order_and_a_late_comment_is_seen(fil
     assert (len(weights), weights[0], weights[-1]) == (count, 1.5, 7)
 
 
-def test_an_option_that_the_format_cannot_use_is_pointed_out(file, caplog):
-    gt.read_graph(file("a b c\n", "g.adjlist"), weight=3)
-    assert "ignored --weight" in caplog.text
-
-
-def test_one_line_says_how_the_file_was_read(file, notes):
-    gt.read_graph(file(gzip.compress(b"From;To;Rating;Note\na;b;4;x\n"), "e.gz"))
-    (line,) = [message for message in notes.messages if message.startswith("Read")]
-    for part in ("gzip", "semicolon", "source 'From'", "ignored 'Rating', 'Note'", "--weight Rat"):
-        assert part in line
-
-
 def test_columns_are_chosen_by_name_or_position(file, rows):
     path = file("p,q,r,s\n1,a,b,5\n")
     assert rows(path, source="Q", target="r", weight="s", time=1) == [("a", "b", 5.0, 1.0)]
@@ -161,41 +148,6 @@ def test_columns_are_chosen_by_name_or_position(file, rows):
     assert rows(file("a:b\n"), delimiter=":") == [("a", "b")]
     assert rows(file('a,b,"1,250"\n'), decimal=",") == [("a", "b", 1.25)]
     assert rows(file("да,b\n".encode("cp1251")), encoding="cp1251") == [("b", "да")]
-
-
-@pytest.mark.parametrize("value", [1706659200, 1706659200123, 20240131])
-def test_unix_times_are_not_weights(file, value):
-    frame = gt.read_graph(file(f"a b {value}\nb c {value}\n")).to_frame()
-    assert (list(frame), frame.time[0]) == (["source", "target", "time"], value)
-
-
-@pytest.mark.parametrize(
-    "date",
-    [
-        "2024-01-31",
-        "2024/1/31",
-        "2024-01-31 00:00:00",
-        "2024-01-31T00:00:00Z",
-        "2024-01-31T01:00:00+01:00",
-        "31.01.2024",
-        "31/01/2024",
-        "1/31/2024 12:00 AM",
-        "1/31/24",
-        "31-Jan-2024",
-        "January 31, 2024",
-        "Wed, 31 Jan 2024 00:00:00 GMT",
-        "1706659200",
-    ],
-)
-def test_dates_in_common_spellings(file, rows, date):
-    assert rows(file(f'from,to,date\na,b,"{date}"\n')) == [("a", "b", 1706659200.0)]
-
-
-def test_one_telling_date_or_an_option_settles_the_order(file, rows):
-    february = 1706745600.0
-    assert rows(file("from,to,date\na,b,01/02/2024\nb,c,13/02/2024\n"))[0][2] == february
-    assert rows(file("from,to,date\na,b,02/01/2024\n"), date_order="mdy")[0][2] == february
-    assert rows(file("from,to,date\na,b,2024/02/01\n"), date_order="dmy")[0][2] == february
 
 
 @pytest.mark.parametrize(
@@ -232,7 +184,8 @@ def test_one_telling_date_or_an_option_settles_the_order(file, rows):
         ("userId,movieId\n1,1\n", "share 1 id.*--bipartite user: movie:"),
         ("% bip unweighted\n1 1\n", "--bipartite"),
         ("2 2\na 0.5 1\nb 1 0.5\n", "holds vectors"),
-        ("é,b\n".encode() + b"\xff,c\n", "line 2: this is not UTF-8"),
+        (b"a,b\n\x81,c\n", "line 2: this is not UTF-8"),
+        (BODY.encode("utf-16-le"), "NUL.*--encoding utf-16-le"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "holds 2 files"),
     ],
@@ -242,57 +195,6 @@ def test_bad_or_ambiguous_files_name_the_cause(file, text, message):
         gt.read_graph(file(text))
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("donor_id,charity_id\n1,1\n", "--bipartite donor: charity:"),
-        ("1.0,2.0\n", "saved as a float"),
-        ("1,2\n" * 300 + "3,1.23E+17\n", "line 301"),
-        ("from,to,weight\n" + "a,b,1706659200\n" * 3, "looks like Unix times"),
-        ("a b 2019\nb c 2020\n", "--time 3"),
-        ("a,b\n#c,d\ne,f\n", "'#c' was read as an id"),
-        ("person,friend\n" + "ann,bob\nbob,cyd\n" * 6, "--header"),
-        ("from,to,time\na,b,1\nb,c,\n", "line 3: the time is missing"),
-        ("from,to,weight\na,b,1\nb,c,\n", "line 3: the weight is missing"),
-        ("My list of edges\n1 2\n2 3\n", "as a title"),
-        ("from,to\na,b\nb,\\N\nc,\\N\n", "line 3: '\\\\N' was read as an id (2 rows"),
-        ("from,to\na,null\nb,null\n", "stands for a missing value"),
-        ("a\tb,c\nb\ta\nc\ta\n", "lists several nodes"),
-        ("'a','b'\n'b','c'\n", "keeps its quotes"),
-        ("drug,target,source\na,x,lab\nb,y,lab\n", "--source 1"),
-        ("".join(f"e {k} {k + 1}\n" for k in range(12)), "--source 2 --target 3"),
-        ("".join(f"{k} likes {k + 1}\n" for k in range(12)), "--source 1 --target 3"),
-        ("", "is empty"),
-    ],
-)
-def test_doubtful_readings_are_warned_of(file, caplog, text, message):
-    gt.read_graph(file(text))
-    assert any(message in r.getMessage() and r.levelname == "WARNING" for r in caplog.records)
-
-
-def test_two_kinds_of_node_stay_apart(file, rows):
-    path = file("item,user\n1,1\n2,1\n")
-    assert rows(path, bipartite=("u:", "i:")) == [("u:1", "i:1"), ("u:1", "i:2")]
-    assert rows(path, bipartite=("", "")) == [("1", "2")]
-    assert rows(file("user,item\nann,1\n")) == [("1", "ann")]
-
-
 def test_stdin(monkeypatch, rows):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SPELLINGS["gzip"])))
     assert rows("-") == EDGES
-
-
-def test_missing_file(tmp_path):
-    with pytest.raises(gt.InputError, match="no such file"):
-        gt.read_graph(tmp_path / "absent.csv")
-
-
-def test_a_small_file_loads_no_parser_that_it_does_not_need(file):
-    script = (
-        "import sys, graphtide.cli.reading\n"
-        "assert not {'numpy', 'pandas', 'scipy'} & set(sys.modules)\n"
-        "from graphtide.data.convert import as_edges\n"
-        "assert len(as_edges(sys.argv[1])) == 3\n"
-        "assert not {'networkx', 'sklearn', 'openpyxl'} & set(sys.modules)\n"
-    )
-    assert subprocess.run([sys.executable, "-c", script, file(CLEAN)]).returncode == 0

@@ -1,0 +1,111 @@
+"""Which columns hold the dimensions of vectors or points, and the matrix that they make."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphtide._core.arrays import Vectors
+from graphtide._core.errors import InputError
+from graphtide.io import limits
+from graphtide.io.cells.ids import TEXT, first, is_text
+from graphtide.io.cells.numbers import (
+    holds_numbers,
+    is_number_type,
+    looks_like_list,
+    sample,
+    table_numbers,
+)
+from graphtide.io.columns.node_names import (
+    EXTRA_NAMES,
+    ID_NAMES,
+    INDEX_NAMES,
+    LABEL_NAMES,
+    VECTOR_NAMES,
+    family,
+)
+from graphtide.io.options import option
+from graphtide.io.records import Column
+from graphtide.io.table import Table, words
+
+
+def is_list(column: Column) -> bool:
+    """Return whether each cell is a whole vector: a list, or text such as ``[0.1, 0.2]``."""
+    if is_text(column.type):
+        cells = sample(column, 3)
+        return bool(cells) and all(map(looks_like_list, cells))
+    kind, types = column.type, pa.types
+    lists = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+    if not lists or not is_text(kind.value_type):
+        return bool(lists) and (is_number_type(kind.value_type) or kind.value_type == pa.null())
+    return holds_numbers(pc.list_flatten(column.slice(0, 10)))
+
+
+def choose_dimensions(table: Table, key: int | None, *, every_number: bool = False) -> list[int]:
+    limits.check("DIMENSIONS", table.width - 4, table.origin, "the number of columns")
+    spare = {key, *table.named(EXTRA_NAMES + LABEL_NAMES + INDEX_NAMES + ID_NAMES)}
+    free = [i for i in range(table.width) if i not in spare]
+    if lists := [i for i in free if is_list(table.column(i))]:
+        lists = [i for i in lists if i in table.named(VECTOR_NAMES)] or lists
+        if len(lists) > 1:
+            raise InputError(
+                f"{table.origin}: each of {table.titles(lists)} could hold the vectors; "
+                "keep one of them, or rename it 'vector'."
+            )
+        return lists
+    # Beside x0, x1, x2 and so on, a column such as "year" or "degree" is no dimension of a vector.
+    names = table.names or []
+    numbered = [i for i in free if names and names[i].strip()[-1:].isdecimal()]
+    alike = len({family(names[i]) for i in numbered}) == 1
+    others = set(free) - set(numbered)
+    competing = every_number and any(holds_numbers(table.column(i)) for i in others)
+    if alike and len(numbered) > max(1, len(others)) and not competing:
+        return _in_order(table, numbered)
+    taken = [i for i in free if table.height == 0 or holds_numbers(table.column(i))]
+    if not table.names and taken:  # Text amid the numbers is a mistake, not a column to skip.
+        taken = [i for i in free if taken[0] <= i <= taken[-1]]
+    if not taken:
+        raise InputError(
+            f"{table.origin}: none of the columns ({table.titles()}) holds numbers to use as "
+            f"dimensions; if the columns were split wrongly, pass {option('delimiter')}."
+        )
+    return taken
+
+
+def _in_order(table: Table, numbered: list[int]) -> list[int]:
+    """Sort x0, x1, x10, x2 by their numbers, so that the order of the columns does not matter."""
+    names = table.names or []
+    return sorted(numbered, key=lambda i: [int(w) for w in words(names[i]) if w.isdecimal()])
+
+
+def table_matrix(table: Table, taken: list[int], dtype: type[np.floating]) -> Vectors:
+    with np.errstate(over="ignore"):
+        if len(taken) == 1 and is_list(table.column(taken[0])):
+            return np.array(_unpack(table, table.column(taken[0])), dtype)
+        matrix = np.empty((table.height, len(taken)), dtype)
+        for start in range(0, len(taken), 16):  # Sixteen float32 fill a cache line.
+            block = [table_numbers(table, i, "value")[0] for i in taken[start : start + 16]]
+            matrix[:, start : start + 16] = np.array(block, dtype).T
+    return matrix
+
+
+def _unpack(table: Table, column: Column) -> Vectors:
+    if is_text(column.type):
+        inner = pc.utf8_trim(column.cast(TEXT), "[]{} \r\n")
+        column = pc.split_pattern_regex(inner, r"\s*,\s*|\s+")
+    if column.null_count:
+        raise InputError(
+            f"{table.at(first(column.is_null()))}: the vector is missing; remove the row."
+        )
+    lengths = np.asarray(pc.list_value_length(column))
+    width = int(lengths[0]) if len(lengths) else getattr(column.type, "list_size", 0)
+    if (lengths != width).any() or (len(lengths) and not width):
+        row = first(lengths != width)
+        raise InputError(
+            f"{table.at(row)}: the vector has {lengths[row]} values and the first has {width}; "
+            "all need the same number, at least 1."
+        )
+    limits.check("DIMENSIONS", width, table.origin, "the number of dimensions")
+    flat = pc.list_flatten(column)
+    cells = Table(table.origin, None, 1, len(flat), lambda _: flat)
+    cells.place = lambda cell: table.place(cell // width)
+    return table_numbers(cells, 0, "value")[0].reshape(len(lengths), width)

@@ -1,0 +1,68 @@
+"""From bytes to UTF-8 text, and from that to lines."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import charset_normalizer
+
+from graphtide._core.errors import InputError
+from graphtide.io import limits
+from graphtide.io.options import option
+from graphtide.io.source import Bytes, Source
+
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": "Windows-1252"}
+_LINE = re.compile(rb"[^\r\n]*+(?:\r{0,2}\n|\r)|[^\r\n]+")
+
+
+def as_utf8(source: Source, encoding: str | None) -> Source:
+    """Return the source as valid UTF-8 with no byte-order mark or NUL."""
+    data = bytes(source.data)
+    if encoding is None:
+        # Ids are not prose, so no chunk is scored for how well it reads: the first that fits wins.
+        match = charset_normalizer.from_bytes(
+            data, steps=1, chunk_size=0, cp_isolation=[*_ENCODINGS], preemptive_behaviour=False
+        ).best()
+        encoding = _ENCODINGS[match.encoding] if match else "UTF-8"
+    try:
+        if encoding != "UTF-8" or not data.isascii():
+            data = data.decode(encoding).removeprefix("\ufeff").encode()
+    except LookupError:
+        raise InputError(f"encoding is {encoding!r}; give one such as 'cp1251'.") from None
+    except UnicodeError as error:
+        raise InputError(
+            f"{source.name}, line {source.line_at(getattr(error, 'start', 0))}: this is not "
+            f"{encoding} text; save the file as UTF-8, or pass {option('encoding')}."
+        ) from None
+    source = replace(source, data=data, how=source.how + [encoding] * (encoding != "UTF-8"))
+    if (position := data.find(b"\0")) >= 0:
+        raise InputError(
+            f"{source.name}, line {source.line_at(position)}: found a NUL byte. For UTF-16 with "
+            f"no byte-order mark, pass {option('encoding', 'utf-16-le')} or utf-16-be; if this "
+            f"is not text, name its format with {option('format')}."
+        )
+    return source
+
+
+def check_lines(source: Source) -> None:
+    """Raise if a line is over the limit, looking at a few bytes in each stretch of that size."""
+    data, most, start = source.data, limits.limit("LINE_BYTES"), 0
+    while start + most < len(data):
+        end = data.rfind(b"\n", start, start + most + 1)
+        if end < 0 and (end := data.rfind(b"\r", start, start + most + 1)) < 0:
+            where = f"{source.name}, line {source.line_at(start)}"
+            limits.check("LINE_BYTES", most + 1, where, "the line's length in bytes")
+        start = end + 1
+
+
+class Line(NamedTuple):
+    number: int
+    offset: int
+    text: str
+
+
+def lines_of(data: Bytes, start: int = 0, number: int = 1) -> Iterator[Line]:
+    """Yield the lines from a byte offset on, each with its line ending."""
+    for count, found in enumerate(_LINE.finditer(data, start), number):
+        yield Line(count, found.start(), found.group().decode(errors="replace"))
