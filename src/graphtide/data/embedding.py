@@ -16,14 +16,13 @@ from graphtide._core.arrays import (
 )
 from graphtide._core.atomic import PathLike
 from graphtide._core.checks import check_integer
-from graphtide._core.errors import InputError, counted
+from graphtide._core.errors import InputError, counted, shown
 from graphtide._core.kernels import readonly
 from graphtide.data.ids import Ids
 from graphtide.data.similarity import check_query, inverse_norms, rows_among, top_cosines
 from graphtide.data.vector_inputs import as_ids, from_array
 from graphtide.io.cells.ids import as_id
 from graphtide.io.records import VectorList
-from graphtide.io.tables.table import shown
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,10 +11,9 @@ from graphtide._core.arrays import (
     Values,
     Vectors,
 )
-from graphtide._core.errors import InputError
+from graphtide._core.errors import InputError, shown
 from graphtide.data.ids import Ids
 from graphtide.data.vector_inputs import as_ids
-from graphtide.io.tables.table import shown
 
 _BLOCK = 1024
 # Beyond these lengths, float32 products overflow or lose their digits.

@@ -12,7 +12,7 @@ from typing import Any
 from starlette.datastructures import QueryParams
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from graphtide.io.tables.table import shown
+from graphtide._core.errors import shown
 from graphtide.service.metrics import Metrics
 from graphtide.service.replies import Refusal
 from graphtide.service.settings import Settings, is_loopback

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Strict, Tag, ValidationError
 
-from graphtide.io.tables.table import shown
+from graphtide._core.errors import shown
 from graphtide.service.replies import Refusal
 
 _Id = Annotated[str, Strict(), Field(min_length=1)] | Annotated[int, Strict()]

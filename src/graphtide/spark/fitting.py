@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as f
 
-from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.data.convert import as_embedding, as_graph
 from graphtide.data.edge_inputs import Prefixes
 from graphtide.depthlgp.state.state import State
-from graphtide.io.tables.table import shown
 from graphtide.spark import tasks
 from graphtide.spark.inputs import Edges
 from graphtide.spark.joins import Hubs, both_ways, bucket, hold

@@ -10,13 +10,13 @@ from pyspark.sql import Column, DataFrame, Row, SparkSession
 from pyspark.sql import functions as f
 from pyspark.sql import types as t
 
-from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.errors import InputError, counted, listed, logger, shown
 from graphtide.data.convert import as_edges
 from graphtide.data.edge_inputs import Prefixes
 from graphtide.data.rules import LEAST_UNITS, check_weight_range
 from graphtide.io.columns import edges as edge_columns
 from graphtide.io.options import ReadOptions
-from graphtide.io.tables.table import Table, listed, shown
+from graphtide.io.table import Table
 from graphtide.spark.joins import hold
 
 _HEAD_ROWS = 10_000

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from graphtide._core.arrays import Mask, Rows
+from graphtide._core.errors import shown
 from graphtide.data.convert import as_ids
 from graphtide.data.embedding import Embedding, UnknownIdError
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.state.snapshot import REMOVED, WAITING
 from graphtide.depthlgp.state.state import State
-from graphtide.io.tables.table import shown
 
 
 def one_or_many(ids: Any) -> Ids:
