@@ -5,10 +5,10 @@ from typing import Any
 import pyarrow as pa
 
 from graphtide._core.atomic import PathLike
-from graphtide.data.edge_inputs import Prefixes, check_prefixes, load_edges
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph, make_graph
-from graphtide.data.vector_inputs import as_ids, load_vectors
+from graphtide.data.inputs.edges import Prefixes, check_prefixes, load_edges
+from graphtide.data.inputs.vectors import as_ids, load_vectors
 from graphtide.io.cells.ids import as_id
 from graphtide.io.options import DEFAULTS, Choice, ReadOptions
 from graphtide.io.records import EdgeList

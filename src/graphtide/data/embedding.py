@@ -19,8 +19,8 @@ from graphtide._core.checks import check_integer
 from graphtide._core.errors import InputError, counted, shown
 from graphtide._core.kernels import readonly
 from graphtide.data.ids import Ids
+from graphtide.data.inputs.vectors import as_ids, from_array
 from graphtide.data.similarity import check_query, inverse_norms, rows_among, top_cosines
-from graphtide.data.vector_inputs import as_ids, from_array
 from graphtide.io.cells.ids import as_id
 from graphtide.io.records import VectorList
 

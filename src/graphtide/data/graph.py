@@ -16,9 +16,9 @@ from graphtide._core.atomic import PathLike
 from graphtide._core.checks import check_choice
 from graphtide._core.errors import InputError, counted
 from graphtide._core.kernels import readonly
-from graphtide.data.edge_inputs import Prefixes, check_prefixes, load_edges
 from graphtide.data.entries import at_both_ends
 from graphtide.data.ids import Ids
+from graphtide.data.inputs.edges import Prefixes, check_prefixes, load_edges
 from graphtide.data.numbering import number_nodes
 from graphtide.data.rules import REPEATS, apply_rules
 from graphtide.io.options import DEFAULTS, Choice, ReadOptions

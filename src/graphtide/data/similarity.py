@@ -13,7 +13,7 @@ from graphtide._core.arrays import (
 )
 from graphtide._core.errors import InputError, shown
 from graphtide.data.ids import Ids
-from graphtide.data.vector_inputs import as_ids
+from graphtide.data.inputs.vectors import as_ids
 
 _BLOCK = 1024
 # Beyond these lengths, float32 products overflow or lose their digits.

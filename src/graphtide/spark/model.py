@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 from graphtide._core.atomic import PathLike
 from graphtide._core.checks import check_integer, check_seed
 from graphtide._core.errors import InputError, counted, logger
-from graphtide.data.edge_inputs import Prefixes, check_prefixes
+from graphtide.data.inputs.edges import Prefixes, check_prefixes
 from graphtide.io.options import Choice, ReadOptions
 from graphtide.spark.fitting import fit_tables
 from graphtide.spark.inputs import (

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from graphtide._core.arrays import Times, Weights
 from graphtide._core.errors import InputError, logger, shown
-from graphtide.data.frames import as_table, from_columns, is_instance
+from graphtide.data.inputs.frames import as_table, from_columns, is_instance
 from graphtide.io.cells.ids import TEXT, column_from_values, ids_from_column, ids_from_values
 from graphtide.io.cells.numbers import check_weights, table_numbers
 from graphtide.io.cells.times import holds_dates, resemble_times, table_times
@@ -86,7 +86,7 @@ def _dispatch(edges: Any, options: ReadOptions, two_sided: bool) -> EdgeList:
     if (table := as_table(edges, "edges")) is not None:
         return edges_from_table(table, options, two_sided=two_sided)
     if is_instance(edges, "networkx", "Graph") or is_instance(edges, "igraph", "Graph"):
-        from graphtide.data.foreign_graphs import from_igraph, from_networkx
+        from graphtide.data.inputs.foreign_graphs import from_igraph, from_networkx
 
         return (from_igraph if hasattr(edges, "vcount") else from_networkx)(edges, options)
     if hasattr(edges, "tocoo"):

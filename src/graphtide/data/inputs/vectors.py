@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from graphtide._core.arrays import Vectors
 from graphtide._core.errors import InputError, counted, shown
-from graphtide.data.frames import as_table, is_instance
 from graphtide.data.ids import Ids
+from graphtide.data.inputs.frames import as_table, is_instance
 from graphtide.io.cells.ids import ids_from_column, ids_from_values
 from graphtide.io.columns.vectors import check_vectors, row_numbers, vectors_from_table
 from graphtide.io.options import ReadOptions

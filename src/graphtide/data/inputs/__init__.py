@@ -1,0 +1,1 @@
+"""Edges, vectors and features from paths and from other libraries' objects."""
