@@ -122,12 +122,12 @@ def _place_the_rest(snapshot: Snapshot, n_jobs: int) -> Snapshot:
     state, none = State(snapshot), np.zeros(0, np.int64)
     lacking = np.arange(len(snapshot.vectors), len(snapshot.ids))
     arrivals = Arrivals(Ids.join([]), lacking, none, none, np.zeros(0), np.zeros(0), None)
-    change, placed, unplaced = plan_addition(state, arrivals, n_jobs=n_jobs)
+    change, _, placed = plan_addition(state, arrivals, n_jobs=n_jobs)
     logger.warning(
         "%s no vector: %s placed from their edges, %s unplaced.",
         counted(len(lacking), "node of the graph has", "nodes of the graph have"),
-        f"{len(placed):,}",
-        f"{len(unplaced):,}",
+        f"{len(placed.rows):,}",
+        f"{len(placed.unplaced):,}",
     )
     change.records["version"] = 0
     state.apply(change)

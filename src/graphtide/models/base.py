@@ -9,8 +9,8 @@ from sklearn.exceptions import NotFittedError
 from graphtide._core.atomic import PathLike
 from graphtide._core.checks import check_jobs
 from graphtide.data.embedding import Embedding, Placement
-from graphtide.depthlgp.placement.predicting import predict
 from graphtide.depthlgp.state.state import State
+from graphtide.models.predicting import predict
 from graphtide.storage.folder import save_folder
 
 

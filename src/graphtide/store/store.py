@@ -12,9 +12,9 @@ from graphtide.data.convert import as_edges
 from graphtide.data.embedding import Embedding, Placement
 from graphtide.data.graph import Graph
 from graphtide.depthlgp.placement.adding import plan_removal
-from graphtide.depthlgp.placement.predicting import add, predict
 from graphtide.depthlgp.state.snapshot import Snapshot
 from graphtide.depthlgp.state.state import State
+from graphtide.models.predicting import add, predict
 from graphtide.store.access import Access
 from graphtide.store.catching_up import catch_up, outset
 from graphtide.store.changes import Changes, changes_since

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from graphtide._core.errors import InputError
-from graphtide.clustering.newcomers import label_newcomers
 from graphtide.depthlgp.state.change import Change
 from graphtide.depthlgp.state.snapshot import Snapshot
 from graphtide.depthlgp.state.state import State
@@ -24,9 +23,7 @@ class View:
         self.manifest = read_manifest(folder)
         self._stamp = manifest_stamp(folder)
         self._arrays = open_arrays(self.manifest)
-        self.state = State(
-            Snapshot.from_parts(self.manifest.settings, self._arrays), label_newcomers
-        )
+        self.state = State(Snapshot.from_parts(self.manifest.settings, self._arrays))
         self.backlog = 0  # The cost of replaying the journal, in edges.
         self._journal = Journal(self.manifest.journal)
         self._folder = str(folder)

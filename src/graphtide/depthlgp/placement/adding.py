@@ -19,8 +19,11 @@ from graphtide.depthlgp.state.state import State, with_vector
 
 def plan_addition(
     state: State, arrivals: Arrivals, *, revise: bool = False, n_jobs: int = 1
-) -> tuple[Change, Rows, Rows]:
-    """Return the change, the inferred rows that answer the batch, and the rows left waiting."""
+) -> tuple[Change, Rows, Outcome]:
+    """Return the change, the inferred rows that answer the batch, and what was placed.
+
+    The records of the placed rows end the change's.
+    """
     named = distinct(arrivals.named)
     records = state.records.take(named)
     inferred = records["status"] == INFERRED
@@ -35,8 +38,6 @@ def plan_addition(
     differs = updated != records
     degrees = np.diff(placed.batch.old_starts + placed.batch.new_starts)
     entering = _entering(state, placed.rows, placed, degrees)
-    if placed.clusters is not None:
-        entering.records["cluster"] = placed.clusters
     times = np.nan if arrivals.times is None else arrivals.times
     change = entering._replace(
         id_text=arrivals.coming.text[: arrivals.coming.offsets[-1]],
@@ -48,7 +49,7 @@ def plan_addition(
         recorded=np.concatenate([named[differs], entering.recorded]),
         records=np.concatenate([updated[differs], entering.records]),
     )
-    return change, distinct(named[inferred], placed.rows), placed.unplaced
+    return change, distinct(named[inferred], placed.rows), placed
 
 
 def plan_lone_addition(state: State, lone: Lone) -> Change | None:

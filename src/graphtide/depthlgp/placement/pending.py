@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphtide._core.arrays import Labels, Records, Rows, Values, Vectors
+from graphtide._core.arrays import Records, Rows, Values, Vectors
 from graphtide.depthlgp.placement.arrivals import Arrivals
 from graphtide.depthlgp.placement.place import place
 from graphtide.depthlgp.solver.batch import Batch, distinct, make_batch, merge_repeats
@@ -28,7 +28,6 @@ class Outcome(NamedTuple):
     unplaced: Rows
     vectors: Vectors
     confidence: Values
-    clusters: Labels | None
     states: Vectors
     batch: Batch
     cleared: Rows
@@ -62,8 +61,7 @@ def place_pending(
         revised = np.setdiff1d(revised, stranded)
         return place_pending(state, arrivals, revised=revised, joint=joint, n_jobs=n_jobs)
     batch = placed.batch._replace(old_nodes=batch.old_nodes)
-    clusters = state.label(state, placed.vectors, batch) if state.label else None
-    outcome = rows, unplaced, placed.vectors, placed.confidence, clusters, placed.states, batch
+    outcome = rows, unplaced, placed.vectors, placed.confidence, placed.states, batch
     return Outcome(*outcome, cleared, withdrawn, raised)
 
 

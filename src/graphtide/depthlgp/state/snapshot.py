@@ -87,7 +87,7 @@ class Snapshot:
         return replace(self, settings=replace(self.settings, **changes))
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        groups = {
+        groups: dict[str, dict[str, NDArray[Any]]] = {
             "ids": {"text": self.ids.text, "offsets": self.ids.offsets, "slots": self.ids.slots},
             "predictor": self.predictor.to_arrays(),
             "clusters": self.clusters,

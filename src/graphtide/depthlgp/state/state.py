@@ -9,7 +9,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphtide._core.arrays import (
-    Labels,
     Mask,
     Matrix,
     Records,
@@ -23,7 +22,6 @@ from graphtide._core.lanes import aligned_zeros
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
-from graphtide.depthlgp.solver.batch import Batch
 from graphtide.depthlgp.solver.table import Layout, add_neighbors
 from graphtide.depthlgp.state.change import Change
 from graphtide.depthlgp.state.edges import LayeredEdges
@@ -33,16 +31,12 @@ from graphtide.depthlgp.state.snapshot import GIVEN, INFERRED, REMOVED, Snapshot
 _BLOCK = 1 << 16
 T = TypeVar("T")
 
-# Gives newcomers their clusters, from their vectors and edges.
-Labeller = Callable[["State", Vectors, Batch], Labels]
-
 
 class State:
     """Reading is thread-safe; `apply` needs the state to itself."""
 
-    def __init__(self, snapshot: Snapshot, label: Labeller | None = None) -> None:
+    def __init__(self, snapshot: Snapshot) -> None:
         self.base = snapshot
-        self.label = label if snapshot.settings.clusters else None
         self.settings, self.predictor = snapshot.settings, snapshot.predictor
         self.version = snapshot.settings.version
         self.layout = snapshot.predictor.layout
@@ -53,8 +47,6 @@ class State:
         self.edges = LayeredEdges(
             snapshot.starts, snapshot.neighbors, snapshot.weights, snapshot.times
         )
-        self.cache: dict[str, Any] = {}  # What is derived from this version.
-        self.lasting: dict[str, Any] = {}  # What is derived from the snapshot alone.
         self._derived: dict[Callable[[State], Any], Any] = {}
         self._derived_from_base: dict[Callable[[State], Any], Any] = {}
 
@@ -70,8 +62,8 @@ class State:
             self._derived_from_base[compute] = compute(self)
         return self._derived_from_base[compute]  # type: ignore[no-any-return]
 
-    def __reduce__(self) -> tuple[Any, tuple[Snapshot, Labeller | None]]:
-        return _restore, (self.snapshot(), self.label)
+    def __reduce__(self) -> tuple[Any, tuple[Snapshot]]:
+        return _restore, (self.snapshot(),)
 
     @property
     def changed(self) -> bool:
@@ -119,7 +111,7 @@ class State:
         self._shift(change.joined, both_ways=True, n_jobs=n_jobs)
         self.records.put(change.recorded, change.records)
         self.version += 1
-        self.cache, self._derived = {}, {}
+        self._derived = {}
 
     def _shift(self, shifts: Records, *, both_ways: bool, n_jobs: int = 1) -> None:
         if len(shifts):
@@ -147,10 +139,8 @@ class State:
 
     def _labelled(self, ids: Ids, vectors: Vectors, records: Records) -> Embedding:
         inferred = records["status"] == INFERRED
-        embedding = Embedding.from_parts(ids, vectors, records["confidence"].copy(), inferred)
-        if self.settings.clusters:
-            embedding._clusters = records["cluster"].astype(np.int64)
-        return embedding
+        clusters = records["cluster"].astype(np.int64) if self.settings.clusters else None
+        return Embedding.from_parts(ids, vectors, records["confidence"].copy(), inferred, clusters)
 
     def graph(self) -> Graph:
         """Return all nodes and edges, waiting ones included."""
@@ -217,8 +207,8 @@ class State:
         )
 
 
-def _restore(snapshot: Snapshot, label: Labeller | None) -> State:
-    return State(replace(snapshot, predictor=snapshot.predictor.frozen()), label)
+def _restore(snapshot: Snapshot) -> State:
+    return State(replace(snapshot, predictor=snapshot.predictor.frozen()))
 
 
 def with_vector(records: Records) -> Mask:

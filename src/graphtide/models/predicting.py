@@ -7,6 +7,7 @@ import numpy as np
 
 from graphtide._core.arrays import Rows
 from graphtide._core.checks import check_jobs
+from graphtide.clustering.newcomers import label_newcomers
 from graphtide.data.convert import as_edges
 from graphtide.data.embedding import Placement
 from graphtide.data.ids import Ids
@@ -27,7 +28,9 @@ def predict(state: State, edges: Any, *, joint: bool, n_jobs: int | None) -> Pla
     placed = place_pending(state, arrivals, joint=joint, n_jobs=threads)
     ids, order = sorted_ids(state, placed.rows, arrivals.coming)
     unplaced = sorted_ids(state, placed.unplaced, arrivals.coming)[0]
-    clusters = None if placed.clusters is None else placed.clusters[order]
+    clusters = None
+    if state.settings.clusters:
+        clusters = label_newcomers(state, placed.vectors, placed.batch)[order]
     return Placement.from_parts(
         ids, placed.vectors[order], placed.confidence[order], unplaced, clusters
     )
@@ -42,12 +45,14 @@ def add(
         commit(change)
         return Placement.from_parts([lone.id], lone.vectors, lone.confidence)
     arrivals = resolve(state, as_edges(edges, bipartite=state.prefixes), timed=True, n_jobs=n_jobs)
-    change, rows, waiting = plan_addition(state, arrivals, revise=revise, n_jobs=n_jobs)
+    change, rows, placed = plan_addition(state, arrivals, revise=revise, n_jobs=n_jobs)
+    if state.settings.clusters and (count := len(placed.rows)):
+        change.records["cluster"][-count:] = label_newcomers(state, placed.vectors, placed.batch)
     ids, order = sorted_ids(state, rows, arrivals.coming)
-    unplaced = sorted_ids(state, waiting, arrivals.coming)[0]
+    unplaced = sorted_ids(state, placed.unplaced, arrivals.coming)[0]
     commit(change)
     vectors, records = state.vectors.take(rows[order]), state.records.take(rows[order])
-    clusters = records["cluster"].astype(np.int64) if state.label else None
+    clusters = records["cluster"].astype(np.int64) if state.settings.clusters else None
     return Placement.from_parts(ids, vectors, records["confidence"].copy(), unplaced, clusters)
 
 
