@@ -23,7 +23,7 @@ def draw_newcomers(
 ) -> None:
     """Draw vectors coloured by label, and each method's cosines with the rerun."""
     some = np.random.default_rng(0).permutation(len(old[0]))[:_MOST_OLD]
-    vectors, labels = (np.concatenate([a[some], b]) for a, b in zip(old, new, strict=True))
+    vectors, labels = np.concatenate([old[0][some], new[0]]), np.append(old[1][some], new[1])
     x, y = lay_out(directions(vectors)).T
     colors = colormaps["tab10"](np.unique(labels, return_inverse=True)[1] % 10)
     was, now = slice(len(some)), slice(len(some), None)
