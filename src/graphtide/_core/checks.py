@@ -4,14 +4,12 @@ import math
 import os
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from graphtide._core.errors import InputError
 
-Array = NDArray[Any]
 T = TypeVar("T")
 
 
