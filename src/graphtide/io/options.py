@@ -1,13 +1,19 @@
 """The options that every reader understands."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from graphtide._core.atomic import PathLike
 from graphtide._core.checks import check_choice
 
 # A column's name, its position counted from 1, or False ("none" as text) for no column.
 Choice = str | int | None
-_CHOICES = {"header": (True, False), "decimal": (".", ","), "date_order": ("dmy", "mdy")}
+_CHOICES = {
+    "directed": (True, False),
+    "header": (True, False),
+    "decimal": (".", ","),
+    "date_order": ("dmy", "mdy"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +25,10 @@ class ReadOptions:
     target: Choice = None
     weight: Choice = None
     time: Choice = None
+    relation: Choice = None
+    directed: bool = False
+    # The columns that a model was fitted on. Each is used if it is there and no other is chosen.
+    remembered: Mapping[str, Choice] = field(default_factory=dict)
     id_column: Choice = None
     ids: PathLike | None = None
     sheet: str | int | None = None

@@ -1,6 +1,6 @@
 """What readers return and writers take: plain arrays, already validated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -24,10 +24,11 @@ class EdgeList:
     """Edges as they were given: zero weights, self loops and repeats included.
 
     ``source`` and ``target`` are Arrow strings or integers without nulls; `ends` gives them as
-    text. ``weight`` is finite and non-negative, or NaN on a row that gave none. ``time`` is
-    finite. ``nodes`` holds ids that were declared apart from the edges, and may repeat those.
-    ``mirrored`` says that the format lists each edge in both directions as a matter of course.
-    ``target_nodes`` are declared ids of the second kind, until they have their prefix.
+    text. ``weight`` is finite and non-negative, and ``time`` is finite; either is NaN on a row
+    that gave none. ``nodes`` holds ids that were declared apart from the edges, and may repeat
+    those. ``directed`` says that the input calls itself so, and ``mirrored`` that the format lists
+    each edge in both directions as a matter of course. ``target_nodes`` are declared ids of the
+    second kind, until they have their prefix.
     """
 
     source: Column
@@ -38,6 +39,11 @@ class EdgeList:
     directed: bool = False
     mirrored: bool = False
     target_nodes: pa.Array | None = None
+    relation: Column | None = None  # As the ends are.
+    last_time: Times | None = None  # For merged edges, whose `time` is when they were first seen.
+    time_kind: str | None = None  # "dates", which are seconds since 1970, or "numbers".
+    chosen: dict[str, str | int] = field(default_factory=dict)  # The name of each column used.
+    matrix_rows: int = 0  # How many of `nodes` are the numbered rows of a matrix.
 
     def __len__(self) -> int:
         return len(self.source)
@@ -49,6 +55,8 @@ class EdgeList:
     def columns(self) -> dict[str, Column]:
         """Return the edges as named columns, with null for a weight that was not given."""
         columns = dict(zip(("source", "target"), self.ends(), strict=True))
+        if self.relation is not None:
+            columns["relation"] = as_text(self.relation)
         for name, values in (("weight", self.weight), ("time", self.time)):
             if values is not None:
                 columns[name] = pa.array(values, from_pandas=True)
