@@ -43,10 +43,16 @@ def test_the_routes_are_the_promised_ones(server):
             found[f"{method.upper()} {path}"] = takes, body(route["responses"]["200"])
     placed = "space version nodes(id vector confidence cluster) unplaced"
     assert found == {
-        "POST /v1/predict": ("edges joint", placed),
-        "POST /v1/add": ("edges revise", placed),
+        "POST /v1/predict": ("edges features joint", placed),
+        "POST /v1/add": ("edges features revise batch_id", placed),
+        "POST /v1/nodes": ("ids", "space version nodes(id vector confidence cluster inferred)"),
+        "POST /v1/similar": (
+            "vector id k among exclude_neighbors",
+            "space version nodes(id cosine)",
+        ),
+        "POST /v1/remove": ("ids", "space version removed"),
         "GET /v1/nodes": ("id", "space version nodes(id vector confidence cluster inferred)"),
-        "DELETE /v1/nodes": ("id", "space version"),
+        "DELETE /v1/nodes": ("id", "space version removed"),
         "GET /v1/similar": (
             "id k=10 among= exclude_neighbors=False",
             "space version nodes(id cosine)",
@@ -54,12 +60,13 @@ def test_the_routes_are_the_promised_ones(server):
         "GET /v1/info": (
             "",
             "space version nodes edges dimensions inferred refresh_advised read_only "
-            "limits(max_body max_edges max_queue)",
+            "limits(max_body max_edges max_queue max_connections max_wait)",
         ),
         "GET /healthz": ("", "status"),
         "GET /metrics": ("", ""),
     }
-    assert re.findall(r"^\| `(\w+ /\S*)`", MANUAL, re.MULTILINE) == [*found, "GET /openapi.json"]
+    listed = re.findall(r"^\| `(\w+ /\S*)`", MANUAL, re.MULTILINE)
+    assert sorted(listed) == sorted([*found, "GET /openapi.json"])
 
 
 def test_the_manual_s_examples_run(server):
@@ -133,10 +140,37 @@ def test_a_node_is_added_found_revised_and_removed(server):
     assert revised["nodes"][0]["vector"] != added["nodes"][0]["vector"]
     assert server.post("add", [[node, "n59"]], revise=True) == revised
 
-    for _ in range(2):
+    for count in (1, 0):
         removed = server.http.delete("/v1/nodes", params={"id": node})
-        assert removed.json() == {"space": 1, "version": revised["version"] + 1}
+        assert removed.json() == {"space": 1, "version": revised["version"] + 1, "removed": count}
     assert "was removed" in server.http.get("/v1/nodes", params={"id": node}).json()["error"]
+
+
+def test_many_long_ids_are_looked_up_and_removed_by_post(serve):
+    server, ids = serve(), [f"{k:064x}" for k in range(1500)]
+    added = server.post("add", [[node, "a"] for node in ids])["nodes"]
+    found = server.http.post("/v1/nodes", json={"ids": ids[::-1]}).json()["nodes"]
+    assert found == [node | {"inferred": True} for node in added[::-1]]
+    refused = server.http.post("/v1/remove", json={"ids": [*ids, "nobody"]})
+    assert (refused.status_code, refused.json()["field"]) == (404, "ids")
+    assert server.http.post("/v1/remove", json={"ids": ids}).json()["removed"] == 1500
+    assert server.http.post("/v1/nodes", json={"ids": ["a"] * 10_001}).status_code == 413
+
+
+def test_search_by_vector_agrees_with_the_store(server):
+    query = {"vector": [0, 1, 0, 0, 0, 0, 0, 0.5], "k": 2, "among": ["a", "n21", "n22", "n59"]}
+    found = server.http.post("/v1/similar", json=query).json()["nodes"]
+    with gt.Store(server.model) as store:
+        assert [(n["id"], n["cosine"]) for n in found] == store.most_similar(*query.values())
+    assert {node["id"] for node in found} == {"n21", "n22"}
+    for wrong, field in [
+        ({"vector": [1, 2]}, "vector"),
+        ({"vector": [1, "2"]}, "vector[1]"),
+        ({}, "vector"),
+        (query | {"id": "a"}, "id"),
+    ]:
+        response = server.http.post("/v1/similar", json=wrong)
+        assert (response.status_code, response.json()["field"]) == (422, field)
 
 
 def test_similar_and_info_agree_with_the_store(server):
@@ -146,7 +180,7 @@ def test_similar_and_info_agree_with_the_store(server):
     with gt.Store(server.model) as store:
         assert [(n["id"], n["cosine"]) for n in found] == store.most_similar("a", 3, "n1", True)
         assert info.items() >= store.info().items()
-    assert info["limits"] == {"max_body": 20_000, "max_edges": 500, "max_queue": 4}
+    assert info["limits"].items() > {"max_body": 20_000, "max_edges": 500, "max_queue": 4}.items()
 
 
 @pytest.mark.parametrize(
@@ -168,6 +202,11 @@ def test_similar_and_info_agree_with_the_store(server):
         (b'{"edges": [["x", "a", -1]]}', 422, "edges[0][2]"),
         (b'{"edges": [["x", "a", NaN]]}', 422, "edges[0][2]"),
         (b'{"edges": [["x", "a", "2"]]}', 422, "edges[0][2]"),
+        (b'{"edges": [{"source": "x"}]}', 422, "edges[0].target"),
+        (b'{"edges": [{"source": "x", "target": "a", "weight": -1}]}', 422, "edges[0].weight"),
+        (b'{"edges": [{"source": "x", "target": "a", "time": []}]}', 422, "edges[0].time"),
+        (b'{"edges": [{"source": "x", "target": "a", "wieght": 1}]}', 422, "edges[0].wieght"),
+        (b'{"features": "/etc/hosts"}', 422, "features"),
         (b'{"edges": [["x", "a", 1e300]]}', 422, "edges"),
         (json.dumps({"edges": [["x", "a"]] * 501}).encode(), 413, "edges"),
         (b" " * 20_001, 413, "body"),

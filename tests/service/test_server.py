@@ -114,6 +114,7 @@ def test_workers_follow_other_writers_without_a_failed_request(restarted):
 def test_a_token_is_required_and_read_only_refuses_changes(serve):
     server = serve("--read-only", token=TOKEN)
     assert server.http.get("/healthz").status_code == 200
+    assert server.http.head("/healthz").status_code == 200
     for wrong in ("", "Bearer", f"Bearer {TOKEN}x", f"Basic {TOKEN}", b"Bearer \xff"):
         for path in ("/v1/info", "/metrics", "/openapi.json"):
             response = server.http.get(path, headers={"authorization": wrong})
@@ -124,6 +125,7 @@ def test_a_token_is_required_and_read_only_refuses_changes(serve):
     assert server.http.get("/openapi.json").json()["security"] == [{"token": []}]
     assert server.http.post("/v1/add", json={"edges": [["x", "a"]]}).status_code == 403
     assert server.http.delete("/v1/nodes?id=a").status_code == 403
+    assert server.http.post("/v1/remove", json={"ids": ["a"]}).status_code == 403
     assert server.http.get("/v1/info").json()["version"] == 0
     assert_finishes_on_sigterm(server, "predict")
     assert TOKEN not in server.log

@@ -8,6 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
+from graphtide._core.errors import InputError
+from graphtide._core.extras import require_extra
+
 Command = Callable[..., None]
 Options = dict[str, Any]
 
@@ -22,6 +25,17 @@ Jobs = Annotated[
     int | None, typer.Option("--jobs", min=1, help="Number of threads.", show_default="all cores")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print a summary as JSON on stdout.")]
+Labels = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Table of node and label, a row for each pair."),
+]
+
+
+def need_extra(extra: str, *modules: str) -> None:
+    try:
+        require_extra(extra, *modules)
+    except ImportError as error:
+        raise InputError(str(error)) from None
 
 
 def option_group(name: str, **options: Any) -> Callable[[Command], Command]:

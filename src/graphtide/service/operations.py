@@ -1,82 +1,78 @@
 """What each request does with a store. A reply's content, space and version belong together."""
 
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 from starlette.responses import Response
 
 from graphtide.data.embedding import Placement
 from graphtide.data.graph import Graph
+from graphtide.service import bodies
 from graphtide.service.metrics import Metrics
-from graphtide.service.replies import Refusal, node_list, reply
-from graphtide.service.schema import AddRequest, Edges, PredictRequest, explain
-from graphtide.service.settings import Settings
+from graphtide.service.replies import node_list, reply, stored_nodes
+from graphtide.store.results import Added, Removed
 from graphtide.store.store import Store
 
-E = TypeVar("E", bound=Edges)
+
+def stamp(store: Store) -> dict[str, Any]:
+    with store.pinned():
+        return _stamp_of(store)
+
+
+def _stamp_of(source: Store | Added | Removed) -> dict[str, Any]:
+    return {"space": source.space, "version": source.version}
 
 
 @dataclass(frozen=True)
 class Placer:
-    """The requests that bring edges. Parsing and writing JSON count as part of their work."""
+    """The requests that place newcomers, which the metrics count."""
 
-    settings: Settings
     metrics: Metrics
 
-    def predict(self, store: Store, body: bytes) -> Response:
-        request = self._parse(PredictRequest, body)
+    def predict(self, store: Store, request: bodies.Predict) -> Response:
+        """Return vectors for the unknown nodes of some edges, and remember nothing."""
         with store.pinned():
-            return self._reply(store.predict(request.edges, joint=request.joint), stamp(store))
+            placed = store.predict(request.edges, joint=request.joint)
+            return self._reply(placed, _stamp_of(store))
 
-    def add(self, store: Store, body: bytes) -> Response:
-        request = self._parse(AddRequest, body)
+    def add(self, store: Store, request: bodies.Add) -> Response:
+        """Place newcomers and remember them. Durable before the reply, and safe to send again."""
         added = store.add(request.edges, revise=request.revise)
-        return self._reply(added, {"space": added.space, "version": added.version})
+        return self._reply(added, _stamp_of(added))
 
-    def _parse(self, kind: type[E], body: bytes) -> E:
-        try:
-            request = kind.model_validate_json(body)
-        except ValidationError as error:
-            raise explain(error) from None
-        if (count := len(request.edges)) > (limit := self.settings.max_edges):
-            message = f"There are {count:,} edges, over the limit of {limit:,}; send fewer at once."
-            raise Refusal(413, message, "edges")
-        return request
-
-    def _reply(self, placed: Placement, at: dict[str, int]) -> Response:
+    def _reply(self, placed: Placement, fields: dict[str, Any]) -> Response:
         unplaced = placed.unplaced.tolist()
         self.metrics.placed.inc(len(placed))
         if unplaced:
             self.metrics.unplaced.inc(len(unplaced))
-        nodes = node_list(placed)
-        return reply(at | {"nodes": nodes, "unplaced": unplaced})
+        return reply(fields | {"nodes": node_list(placed), "unplaced": unplaced})
 
 
-def stamp(store: Store) -> dict[str, int]:
+def look_up(store: Store, request: bodies.Nodes) -> Response:
+    """Return stored vectors."""
     with store.pinned():
-        return {"space": store.space, "version": store.version}
+        return reply(_stamp_of(store) | {"nodes": stored_nodes(store.get(request.ids))})
 
 
-def get(store: Store, ids: list[str]) -> Response:
+def search(store: Store, request: bodies.Search) -> Response:
+    """Return the nodes with the highest cosine to a vector or a node, by exact search."""
+    query = request.id if request.vector is None else request.vector
     with store.pinned():
-        at, stored = stamp(store), store.get(ids)
-    nodes = node_list(stored)
-    for node, inferred in zip(nodes, stored.inferred.tolist(), strict=True):
-        node["inferred"] = inferred
-    return reply(at | {"nodes": nodes})
+        found = store.most_similar(
+            query,
+            request.k,
+            None if request.among == "" else request.among,
+            request.exclude_neighbors,
+        )
+        nodes = [{"id": other, "cosine": cosine} for other, cosine in found]
+        return reply(_stamp_of(store) | {"nodes": nodes})
 
 
-def similar(store: Store, node: str, k: int, among: str | None, strangers: bool) -> Response:
-    with store.pinned():
-        at, found = stamp(store), store.most_similar(node, k, among, strangers)
-    return reply(at | {"nodes": [{"id": other, "cosine": cosine} for other, cosine in found]})
-
-
-def remove(store: Store, ids: list[str]) -> Response:
-    removed = store.remove(ids)
-    return reply({"space": removed.space, "version": removed.version})
+def remove(store: Store, request: bodies.Nodes) -> Response:
+    """Remove nodes and their edges: all of them, or none. Safe to send again."""
+    removed = store.remove(request.ids)
+    return reply(_stamp_of(removed) | {"removed": removed.count})
 
 
 def warm_up(store: Store) -> None:

@@ -27,6 +27,13 @@ def node_list(embedding: Embedding) -> list[dict[str, Any]]:
     return nodes
 
 
+def stored_nodes(embedding: Embedding) -> list[dict[str, Any]]:
+    nodes = node_list(embedding)
+    for node, inferred in zip(nodes, embedding.inferred.tolist(), strict=True):
+        node["inferred"] = inferred
+    return nodes
+
+
 class Refusal(Exception):
     """A request is not served. ``field`` names the part of it that is at fault."""
 

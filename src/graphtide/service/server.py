@@ -15,6 +15,7 @@ from uvicorn.supervisors import Multiprocess
 
 from graphtide._core.errors import InputError, logger
 from graphtide.service.app import create_app
+from graphtide.service.connections import LimitedConnection
 from graphtide.service.operations import warm_up
 from graphtide.service.settings import METRICS_VARIABLE, TOKEN_VARIABLE, Settings, is_loopback
 from graphtide.store.store import Store
@@ -26,6 +27,7 @@ def run(settings: Settings, host: str, port: int, workers: int) -> None:
     """Serve until SIGTERM or Ctrl-C, then finish the requests in flight and return."""
     _check_exposure(host, settings.token)
     with Store(settings.model) as store:
+        store.verify()
         warm_up(store)  # Once, rather than in every worker at the same time.
     with _listen(host, port) as listener:
         config = uvicorn.Config(
@@ -33,6 +35,7 @@ def run(settings: Settings, host: str, port: int, workers: int) -> None:
             factory=True,
             workers=workers,
             lifespan="on",
+            http=partial(LimitedConnection, settings),  # type: ignore[arg-type]
             ws="none",
             log_level="warning",
             access_log=False,

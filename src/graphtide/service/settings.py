@@ -18,6 +18,8 @@ class Settings:
     max_body: int = 4 << 20
     max_edges: int = 50_000
     max_queue: int = 64
+    max_connections: int = 512
+    max_wait: int = 30
     n_jobs: int | None = None
 
 

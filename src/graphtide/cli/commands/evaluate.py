@@ -9,7 +9,7 @@ import typer
 
 from graphtide._core.errors import InputError, logger
 from graphtide.cli.estimators import Vectors, build_embedder, build_model, embeds, refuse_both
-from graphtide.cli.options import Edges, Jobs, Json, Options, Seed
+from graphtide.cli.options import Edges, Jobs, Json, Labels, Options, Seed
 from graphtide.cli.output import print_json
 from graphtide.cli.reading import read_vectors, reads_graph, reads_vectors
 
@@ -34,10 +34,7 @@ def evaluate(
         str | None,
         typer.Option(metavar="FILE", help="The same tool's vectors for the whole graph."),
     ] = None,
-    labels: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Table of node and label, a row for each pair."),
-    ] = None,
+    labels: Labels = None,
     split: Annotated[
         str,
         typer.Option(

@@ -5,9 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from graphtide._core.errors import InputError
-from graphtide._core.extras import require_extra
-from graphtide.cli.options import Jobs, Model
+from graphtide.cli.options import Jobs, Model, need_extra
 from graphtide.service.settings import TOKEN_VARIABLE, Settings
 
 
@@ -29,18 +27,22 @@ def serve(
     max_queue: Annotated[
         int, _limit("Large reads, and writes, that a worker holds at once.")
     ] = Settings.max_queue,
+    max_connections: Annotated[
+        int, _limit("Connections that a worker keeps open.")
+    ] = Settings.max_connections,
+    max_wait: Annotated[
+        int, _limit("Seconds for a client to take a reply and send a request.")
+    ] = Settings.max_wait,
 ) -> None:
-    """Serve a model over HTTP: predict, add, look up, search and remove.
+    """Serve a model over HTTP: predict, recommend, add, look up, search and remove.
 
     The service follows what other commands do to the model. If `GRAPHTIDE_TOKEN` is set, clients
     must send it as a bearer token.
     """
-    try:
-        require_extra("serve", "fastapi", "uvicorn", "orjson", "prometheus_client")
-    except ImportError as error:
-        raise InputError(str(error)) from None
+    need_extra("serve", "fastapi", "uvicorn", "httptools", "orjson", "prometheus_client")
     from graphtide.service.server import run
 
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
-    settings = Settings(model, token, read_only, max_body, max_edges, max_queue, jobs)
+    limits = max_body, max_edges, max_queue, max_connections, max_wait
+    settings = Settings(model, token, read_only, *limits, jobs)
     run(settings, host, port, workers)
