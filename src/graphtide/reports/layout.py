@@ -1,13 +1,39 @@
 """Rows of many dimensions as points on a map."""
 
 import numpy as np
+from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
 from graphtide._core.arrays import Vectors
+from graphtide.clustering.graphs.neighbors import nearest
+
+_MOST_EXACT = 2500
+_NEAR = 6
 
 
-def lay_out(rows: Vectors) -> Vectors:
-    """Return two coordinates for each of up to a few thousand rows."""
+def lay_out(rows: Vectors, *, n_jobs: int = 1) -> Vectors:
+    """Return two coordinates for each row.
+
+    t-SNE lays out a sample, and each other row goes among the sampled rows nearest to it.
+    """
+    if len(rows) <= _MOST_EXACT:
+        return _by_tsne(rows)
+    sample = np.random.default_rng(0).permutation(len(rows))[:_MOST_EXACT]
+    anchors = _by_tsne(rows[sample])
+    distances, near = nearest(rows[sample], rows, _NEAR, n_jobs=n_jobs)[:2]
+    places = anchors[near]
+    # Neighbours may lie in far parts of the map, and their mean between them, where nothing is.
+    spacing = float(np.median(KDTree(anchors).query(anchors, [_NEAR])[0])) or 1.0
+    apart = np.linalg.norm(places[:, :, None] - places[:, None], axis=3) / spacing
+    weights = (distances[:, :1] + 1e-9) ** 4 / (distances + 1e-9) ** 4
+    support = 1 / (1 + (apart / 3) ** 4)
+    best = (support * weights[:, None]).sum(axis=2).argmax(axis=1)
+    weights *= support[np.arange(len(rows)), best]
+    xy = (places * weights[:, :, None]).sum(axis=1) / weights.sum(axis=1, keepdims=True)
+    return np.asarray(xy + np.random.default_rng(0).normal(0, spacing / 4, xy.shape))
+
+
+def _by_tsne(rows: Vectors) -> Vectors:
     from sklearn.manifold import TSNE
 
     # A little noise parts rows that coincide, and gives rows of one dimension a second.
