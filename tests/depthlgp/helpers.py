@@ -1,5 +1,7 @@
 """Small graphs, and the paper's formula written out densely."""
 
+from fractions import Fraction
+
 import numpy as np
 
 import graphtide as gt
@@ -67,4 +69,23 @@ def dense_states(adjacency, latent, weights, eta, zeta):
         hat = a[:, None] * adjacency * a
         m = np.eye(len(a)) + eta[k] * laplacian(hat) + zeta[k] * laplacian(hat @ hat)
         columns.append(-np.linalg.solve(m[known:, known:], m[known:, :known] @ latent[:, k]))
+    return np.column_stack(columns)
+
+
+def exact_states(adjacency, latent, weights, eta, zeta):
+    """`dense_states` in rational numbers, for weights at which floats would cancel."""
+    exact = np.vectorize(Fraction, otypes=[object])
+    known, columns = len(latent), []
+    for k in range(latent.shape[1]):
+        a = np.ones(len(adjacency))
+        a[:known] = weights[:, k % weights.shape[1]]
+        hat = exact(a)[:, None] * exact(adjacency) * exact(a)
+        ties = Fraction(eta[k]) * hat[known:] + Fraction(zeta[k]) * hat[known:] @ hat
+        right = ties[:, :known] @ exact(latent[:, k].astype(float))
+        rows = np.column_stack([np.diag(1 + ties.sum(axis=1)) - ties[:, known:], right])
+        for i in range(len(rows)):
+            rows[i] /= rows[i, i]
+            others = np.arange(len(rows)) != i
+            rows[others] -= rows[others, i, None] * rows[i]
+        columns.append(rows[:, -1].astype(float))
     return np.column_stack(columns)

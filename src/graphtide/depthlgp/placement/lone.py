@@ -15,13 +15,14 @@ from graphtide.data.rules import PLAIN_WEIGHTS
 from graphtide.depthlgp.placement.place import place_one
 from graphtide.depthlgp.solver.table import PLACED, Tables
 from graphtide.depthlgp.state.state import State
-from graphtide.depthlgp.transform.predictor import Predictor
+from graphtide.depthlgp.transform.finish import Network
 
 _MOST_EDGES = 256
 _LIGHTEST, _HEAVIEST = PLAIN_WEIGHTS
 
 _IdTable = tuple[Bytes, Starts, Rows]  # The text, offsets and slots of some `Ids`.
-# The base's and the added ids, the node table's slots and rows, the unit, and the `Predictor`.
+# The base's and the added ids, the node table's slots and rows, the unit, and the strengths
+# followed by the `Network`.
 # These are plain tuples, as Numba is slow to find the type of a named one.
 _Model = tuple[tuple[_IdTable, _IdTable], Rows, Tables, float, tuple[Matrix, ...]]
 
@@ -79,8 +80,14 @@ def _plain_edges(state: State, edges: Any) -> tuple[list[str], Bytes, Weights] |
 
 def _model(state: State) -> _Model:
     base, added = ((ids.text, ids.offsets, ids.slots) for ids in (state.ids.base, state.ids.added))
-    table, unit = state.table, state.settings.unit
-    return (base, added), readonly(table.slots), table.tables, unit, tuple(state.predictor)
+    table, unit, predictor = state.table, state.settings.unit, state.predictor
+    return (
+        (base, added),
+        readonly(table.slots),
+        table.tables,
+        unit,
+        (predictor.strengths, *predictor.network),
+    )
 
 
 @kernel
@@ -105,7 +112,11 @@ def _place(
         waiting = references[i] < 0 and not over[slot, 2 * width + PLACED]
         if waiting or not _LIGHTEST < scaled[i] < _HEAVIEST:
             return -1
-    return newcomer if place_one(Predictor(*parameters), references, scaled, tables, out) else -1
+    return (
+        newcomer
+        if place_one(parameters[0], Network(*parameters[1:]), references, scaled, tables, out)
+        else -1
+    )
 
 
 @inner_kernel

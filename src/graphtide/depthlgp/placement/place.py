@@ -15,20 +15,25 @@ from graphtide.depthlgp.solver.batch import Batch, components, reachable, select
 from graphtide.depthlgp.solver.groups import Groups, make_groups
 from graphtide.depthlgp.solver.solve import TOLERANCE, System, solve, solve_lone
 from graphtide.depthlgp.solver.table import Tables
+from graphtide.depthlgp.transform.evidence import Evidence, RoleEdges, Terms, weigh
+from graphtide.depthlgp.transform.finish import Network, finish_rows
 from graphtide.depthlgp.transform.inputs import describe, describe_rows
-from graphtide.depthlgp.transform.predictor import Predictor, finish_rows
+from graphtide.depthlgp.transform.network import Added
+from graphtide.depthlgp.transform.predictor import Predictor
+from graphtide.features.rows import FeatureRows
 
 
 class Latent(NamedTuple):
-    """The equations of a batch, their solution, and the network's other inputs."""
+    """The equations of a batch, their solution, and all else that the transform reads."""
 
     system: System
     states: Vectors
     inputs: Matrix
+    added: Added | None
 
 
 class Placed(NamedTuple):
-    """``found`` marks the newcomers with a path to a known node. The rest is about those alone."""
+    """``found`` marks the newcomers with something to go on. The rest is about those alone."""
 
     found: Mask
     batch: Batch
@@ -42,25 +47,37 @@ def place(
     batch: Batch,
     tables: Tables,
     *,
+    features: FeatureRows | None = None,
+    roles: RoleEdges | None = None,
     joint: bool = False,
     described: Batch | None = None,
     n_jobs: int = 1,
 ) -> Placed:
-    """Return the vectors of the newcomers that have a path to a known node.
+    """Return the vectors of the newcomers that have features, or a path to a node that has a
+    vector or features. A model with features needs ``features``, a row for each newcomer, and one
+    with roles needs ``roles``.
 
     ``described`` gives the same newcomers, as one group, with the edges from which their inputs
     should come instead. It is for a piece of a group, in which stand-ins serve the solver.
     """
     labels = components(batch)
-    found = reachable(batch, labels)
+    found = reachable(batch, labels, features and features.present)
     if not found.all():
         batch, labels = select(batch, found), labels[found]
+        features, roles = features and features.take(found), roles and roles.select(found)
     strengths = predictor.strengths
-    _, states, inputs = infer(batch, labels, tables, strengths, joint=joint, n_jobs=n_jobs)
+    terms = None
+    if predictor.has_features or predictor.has_roles:
+        means = features and predictor.means(features, n_jobs)
+        evidence = Evidence(means, features and features.present, roles)
+        terms = weigh(predictor.pulls, evidence, batch, tables, strengths.shape[1])
+    _, states, inputs, added = infer(
+        batch, labels, tables, strengths, terms=terms, joint=joint, n_jobs=n_jobs
+    )
     if described is not None:
-        inputs = describe(described, _one_group(described), tables, strengths.shape[1])
-        inputs = inputs[np.flatnonzero(found)]
-    return Placed(found, batch, states, *predictor.finish(states, inputs, n_jobs))
+        others = describe(described, _one_group(described), tables, strengths.shape[1])
+        inputs[:, :LANES] = others[np.flatnonzero(found)]
+    return Placed(found, batch, states, *predictor.finish(states, inputs, n_jobs, added))
 
 
 def infer(
@@ -69,6 +86,7 @@ def infer(
     tables: Tables,
     strengths: Matrix,
     *,
+    terms: Terms | None = None,
     joint: bool = False,
     tolerance: float = TOLERANCE,
     n_jobs: int = 1,
@@ -77,7 +95,10 @@ def infer(
     groups = make_groups(batch, labels)
     inputs = describe(batch, groups, tables, strengths.shape[1], n_jobs=n_jobs)
     system = System(batch, _one_group(batch) if joint else groups, tables, strengths)
-    return Latent(system, solve(system, tolerance=tolerance, n_jobs=n_jobs), inputs)
+    if terms:
+        system, inputs = system._replace(prior=terms.prior), np.hstack([inputs, terms.inputs])
+    states = solve(system, tolerance=tolerance, n_jobs=n_jobs)
+    return Latent(system, states, inputs, terms.added if terms else None)
 
 
 def _one_group(batch: Batch) -> Groups:
@@ -86,7 +107,8 @@ def _one_group(batch: Batch) -> Groups:
 
 @kernel
 def place_one(
-    predictor: Predictor,
+    strengths: Matrix,
+    network: Network,
     references: Rows,
     weights: Weights,
     tables: Tables,
@@ -100,5 +122,6 @@ def place_one(
     company, inputs = np.ones(len(references), np.float32), np.zeros((1, LANES), np.float32)
     first, last = zeros[0], zeros[0] + 1  # Not literals, which would compile the callees again.
     describe_rows(first, last, batch, company, tables, states.shape[1], inputs)
-    solve_lone(first, last, zeros, batch, tables, predictor.strengths, first > 0, states)
-    return finish_rows(first, last, states, inputs, predictor, vectors, confidence)
+    solve_lone(first, last, zeros, batch, tables, strengths, states[:0], first > 0, states)
+    added = Added(states[:0], states[:0], np.zeros(0, np.bool_), first)
+    return finish_rows(first, last, states, inputs, network, added, vectors, confidence)

@@ -23,12 +23,12 @@ from graphtide.depthlgp.solver.table import ETA, MASS, WEIGHT, ZETA, Layout, acc
 
 def solve_backward(
     system: System, layout: Layout, states: Vectors, gradient: Vectors, *, tolerance: float
-) -> tuple[Matrix, Matrix]:
-    """Turn the gradient for z into gradients for the node table and for eta and zeta.
+) -> tuple[Matrix, Matrix, Vectors]:
+    """Turn the gradient for z into gradients for the node table, for eta and zeta, and for b.
 
     ``states`` is the solution z, and the system has a single table.
     """
-    batch, groups, (table, _), strengths = system
+    batch, groups, (table, _), strengths, _ = system
     adjoint = solve(system, gradient, tolerance=tolerance)
     inside = among_newcomers(batch).astype(states.dtype)
     both = adjoint * states
@@ -56,7 +56,7 @@ def solve_backward(
     if not layout.per_dimension:
         d_weights = d_weights.sum(axis=1, keepdims=True)
     np.add.at(d_table[:, layout.weight], groups.anchors, d_weights)
-    return d_table, d_strengths
+    return d_table, d_strengths, adjoint
 
 
 @kernel

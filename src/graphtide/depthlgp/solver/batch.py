@@ -91,10 +91,12 @@ def components(batch: Batch) -> Labels:
     return np.asarray(labels, np.int64)
 
 
-def reachable(batch: Batch, labels: Labels) -> Mask:
-    """Mark the newcomers that have a path to a known node."""
+def reachable(batch: Batch, labels: Labels, featured: Mask | None = None) -> Mask:
+    """Mark the newcomers that have a path to a known node, or to one with features."""
     anchored = np.zeros(len(labels), bool)
     anchored[labels[np.diff(batch.old_starts) > 0]] = True
+    if featured is not None:
+        anchored[labels[featured]] = True
     return anchored[labels]
 
 

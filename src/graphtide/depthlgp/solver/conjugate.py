@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphtide._core.arrays import Matrix, Rows, Starts, Vectors, Weights
+from graphtide._core.arrays import Mask, Matrix, Rows, Starts, Vectors, Weights
 from graphtide._core.kernels import inner_kernel, kernel
 from graphtide._core.lanes import (
     LANES,
@@ -21,9 +21,10 @@ from graphtide._core.lanes import (
     total,
 )
 from graphtide.depthlgp.solver.groups import Groups
-from graphtide.depthlgp.solver.table import ETA, ZETA, Tables, read
+from graphtide.depthlgp.solver.table import ETA, ZETA, Tables, read, read_prior
 
 MAX_ITERATIONS = 2000
+_STIFF = 1e8  # A group with so large an entry on M's diagonal is left to `stiff`.
 _TINY = 1e-300
 _AHEAD = 12  # Rows that are asked for before they are needed.
 
@@ -58,21 +59,33 @@ def solve_groups(
     groups: Groups,
     tables: Tables,
     strengths: Matrix,
+    prior: Matrix,
     given: bool,
     tolerance: float,
     states: Vectors,
+    stiff: Mask,
     work: Work,
 ) -> float:
-    """Solve some groups in some dimensions, and return the worst relative residual."""
+    """Solve some groups in some dimensions, or mark them; return the worst relative residual."""
     worst, width = 0.0, strengths.shape[1]
     for group in range(first_group, last_group):
         start, stop = groups.starts[group], groups.starts[group + 1]
-        links = _links_by_slot(groups, group)
+        links = links_by_slot(groups, group)
         anchors = groups.anchors[groups.anchor_starts[group] : groups.anchor_starts[group + 1]]
         for column in range(first_column, last_column, LANES):
             eta, zeta = load(strengths, ETA, column), load(strengths, ZETA, column)
             _read_weights(anchors, tables, width, column, work.anchor_weights)
+            for p in range(start, stop):
+                own, right = read_prior(prior, groups.members[p], column)
+                store(work.diagonal, p - start, 0, own)
+                store(work.residual, p - start, 0, right)
             _assemble(terms, start, stop - start, width, column, links, eta, zeta, work)
+            largest = doubles(0)
+            for p in range(stop - start):
+                largest = maximum(largest, load(work.diagonal, p, 0))
+            if total(largest) > LANES * _STIFF:
+                stiff[group] = True
+                break
             if given:
                 for p in range(start, stop):
                     store(work.residual, p - start, 0, load(states, groups.members[p], column))
@@ -83,7 +96,7 @@ def solve_groups(
 
 
 @kernel
-def _links_by_slot(groups: Groups, group: int) -> _Links:
+def links_by_slot(groups: Groups, group: int) -> _Links:
     start, stop = groups.starts[group], groups.starts[group + 1]
     first, last = groups.link_starts[start], groups.link_starts[stop]
     n_slots = stop - start + groups.anchor_starts[group + 1] - groups.anchor_starts[group]
@@ -122,7 +135,7 @@ def _assemble(
     zeta: Any,
     work: Work,
 ) -> None:
-    """Put b in ``residual``, 1 + eta d + zeta d2 in ``diagonal``, 1 / diag(M) in ``inverse``."""
+    """Add b to ``residual`` and eta d + zeta d2 to ``diagonal``; put 1 / diag(M) in ``inverse``."""
     _, residual, degrees, firsts, diagonal, inverse, anchor_weights = work
     starts, members, weights = links
     for i in range(size):
@@ -134,8 +147,8 @@ def _assemble(
             degree += weights[link]
         store(degrees, i, 0, degree)
         store(firsts, i, 0, first)
-        store(residual, i, 0, eta * first + zeta * second)
-        store(diagonal, i, 0, 1 + eta * degree + zeta * mass)
+        store(residual, i, 0, load(residual, i, 0) + (eta * first + zeta * second))
+        store(diagonal, i, 0, load(diagonal, i, 0) + eta * degree + zeta * mass)
         store(inverse, i, 0, load(diagonal, i, 0))
     for slot in range(len(starts) - 1):
         if slot < size:

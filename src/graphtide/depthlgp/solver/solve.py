@@ -9,7 +9,7 @@ With h, S, a and D from the node table, each latent dimension solves::
     z  = M^-1 b
 
 This equals the paper's dense formula on the known graph plus that group. For a lone newcomer M
-is a number. Otherwise it is positive definite, and `conjugate` solves it.
+is a number. Otherwise it is positive definite, and `conjugate` solves it, or `stiff`.
 """
 
 import warnings
@@ -36,39 +36,50 @@ from graphtide._core.lanes import (
 from graphtide.depthlgp.solver.batch import Batch
 from graphtide.depthlgp.solver.conjugate import MAX_ITERATIONS, Work, solve_groups
 from graphtide.depthlgp.solver.groups import Groups
-from graphtide.depthlgp.solver.table import ETA, ZETA, Tables, read, write
+from graphtide.depthlgp.solver.stiff import solve_stiff
+from graphtide.depthlgp.solver.table import ETA, ZETA, Tables, read, read_prior, write
 
 TOLERANCE = 3e-8  # Keeps every state of a group of 10,000 within 1e-5 of the exact one.
 _TASK_MEMBERS = 1024
 
 
 class System(NamedTuple):
-    """The equations M z = b of a batch. ``strengths`` has the rows eta and zeta."""
+    """The equations M z = b of a batch. ``strengths`` has the rows eta and zeta.
+
+    ``prior`` has a row for each newcomer: what stands in M for the identity, then what is added
+    to b. None means ones and zeros.
+    """
 
     batch: Batch
     groups: Groups
     tables: Tables
     strengths: Matrix
+    prior: Matrix | None = None
 
 
 def solve(
     system: System, right: Vectors | None = None, *, tolerance: float = TOLERANCE, n_jobs: int = 1
 ) -> Vectors:
     """Return z, or M^-1 ``right``. A group's rows depend on nothing outside the group."""
-    batch, groups, tables, strengths = system
+    batch, groups, tables, strengths, prior = system
     count, width = len(batch.old_starts) - 1, strengths.shape[1]
     given = right is not None
     states = np.empty((count, width), tables[0].dtype)
+    prior = states[:0] if prior is None else prior
     if right is not None:
         states[:] = right
     lone = np.ones(count, bool)
     lone[groups.members] = False
     rows = np.flatnonzero(lone)
-    run_blocks(solve_lone, len(rows), rows, batch, tables, strengths, given, states, n_jobs=n_jobs)
+    run_blocks(
+        solve_lone, len(rows), rows, batch, tables, strengths, prior, given, states, n_jobs=n_jobs
+    )
 
     terms = np.empty((len(groups.members), tables[0].shape[1]), states.dtype)
     arguments = groups.members, batch, tables, width, terms
     run_blocks(_gather_terms, len(terms), *arguments, n_jobs=n_jobs)
+
+    stiff = np.zeros(len(groups.starts) - 1, bool)
 
     def solve_task(task: tuple[int, int, int, int]) -> float:
         first, last, _, _ = task
@@ -76,11 +87,17 @@ def solve(
         anchors = int(np.diff(groups.anchor_starts[first : last + 1]).max())
         rows = (aligned_zeros(size, LANES, float) for _ in range(6))
         work = Work._make([*rows, aligned_zeros(anchors, LANES, states.dtype)])
-        return solve_groups(*task, terms, *system[1:], given, tolerance, states, work)
+        return solve_groups(
+            *task, terms, groups, tables, strengths, prior, given, tolerance, states, stiff, work
+        )
 
     threads = n_jobs if len(groups.members) > _TASK_MEMBERS else 1
-    residual = max(run_tasks(solve_task, _tasks(groups, width), n_jobs=threads), default=0.0)
-    if residual > tolerance:
+    residuals = run_tasks(solve_task, _tasks(groups, width), n_jobs=threads)
+    for group in np.flatnonzero(stiff).tolist():
+        found, error = solve_stiff(groups, group, terms, tables, strengths, prior, right, tolerance)
+        states[groups.members[groups.starts[group] : groups.starts[group + 1]]] = found
+        residuals.append(error)
+    if (residual := max(residuals, default=0.0)) > tolerance:
         from sklearn.exceptions import ConvergenceWarning
 
         message = (
@@ -141,6 +158,7 @@ def solve_lone(
     batch: Batch,
     tables: Tables,
     strengths: Matrix,
+    prior: Matrix,
     given: bool,
     states: Vectors,
 ) -> None:
@@ -152,8 +170,10 @@ def solve_lone(
             _prefetch_neighbors(batch, tables[0], rows[min(i + 1, stop - 1)], width, column)
             eta, zeta = load(strengths, ETA, column), load(strengths, ZETA, column)
             first, second, degree, mass = _known_terms(batch, tables, row, width, column)
-            right = doubles(load(states, row, column)) if given else eta * first + zeta * second
-            store(states, row, column, right / (1 + eta * degree + zeta * mass))
+            own, right = read_prior(prior, row, column)
+            right += eta * first + zeta * second
+            right = doubles(load(states, row, column)) if given else right
+            store(states, row, column, right / (own + eta * degree + zeta * mass))
 
 
 @kernel

@@ -28,7 +28,7 @@ from graphtide._core.arrays import (
     Starts,
     Weights,
 )
-from graphtide._core.kernels import kernel, readonly
+from graphtide._core.kernels import inner_kernel, kernel, readonly
 from graphtide._core.lanes import LANES, doubles, fma, load, prefetch, store, total
 
 WEIGHT, MASS, DEGREE, SIZE, PLACED = range(5)
@@ -44,6 +44,10 @@ class Layout(NamedTuple):
     width: int
     per_dimension: bool
 
+    @classmethod
+    def of(cls, table: Matrix, width: int) -> "Layout":
+        return cls(width, per_dimension=table.shape[1] > 2 * width + LANES)
+
     @property
     def columns(self) -> int:
         return (4 if self.per_dimension else 2) * self.width + LANES
@@ -56,6 +60,13 @@ class Layout(NamedTuple):
     def weight(self) -> slice:
         start = 2 * self.width + (LANES if self.per_dimension else WEIGHT)
         return slice(start, start + (self.width if self.per_dimension else 1))
+
+    @property
+    def parts(self) -> tuple[slice, slice, slice, slice]:
+        """The columns of h, S, a and D."""
+        weight = self.weight
+        mass = slice(weight.stop, 2 * weight.stop - weight.start)
+        return self.latent, slice(self.width, 2 * self.width), weight, mass
 
     @property
     def degree(self) -> int:
@@ -101,6 +112,15 @@ def read(table: Matrix, row: int, width: int, column: int) -> tuple[Any, Any, An
         weight = doubles(table[row, 2 * width + WEIGHT])
         mass = doubles(table[row, 2 * width + MASS])
     return load(table, row, column), load(table, row, width + column), weight, mass
+
+
+@inner_kernel
+def read_prior(prior: Matrix, row: int, column: int) -> tuple[Any, Any]:
+    """Return a newcomer's own part of M's diagonal, and of b. Without rows they are 1 and 0."""
+    if len(prior) == 0:
+        return doubles(1), doubles(0)
+    width = prior.shape[1] // 2
+    return doubles(load(prior, row, column)), doubles(load(prior, row, width + column))
 
 
 @kernel

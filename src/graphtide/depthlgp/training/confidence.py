@@ -10,18 +10,16 @@ import numpy as np
 
 from graphtide._core.arrays import Matrix, Values
 from graphtide._core.kernels import run_tasks
-from graphtide._core.lanes import LANES
 from graphtide.depthlgp.training.objectives import unit_rows
 from graphtide.depthlgp.training.trainer import Trainer
+from graphtide.depthlgp.transform.finish import ANCHORING_SLOPE, INTERCEPT
 from graphtide.depthlgp.transform.inputs import VECTOR_SIZE
 from graphtide.depthlgp.transform.network import (
     input_ranges,
     log_size,
     standardize,
-    transform,
     with_state_size,
 )
-from graphtide.depthlgp.transform.predictor import ANCHORING_SLOPE, INTERCEPT
 
 _EXAMPLES = 8000
 _MOST_ROUNDS = 20
@@ -36,9 +34,11 @@ def fit_confidence(trainer: Trainer, n_jobs: int) -> Matrix:
 
     def examples(key: tuple[int, int]) -> tuple[Matrix, Values]:
         sample, _ = trainer.sample(*key)
-        _, states, inputs = trainer.forward(sample)
-        predicted, _ = transform(trainer.linear, trainer.layers, trainer.ranges, states, inputs)
-        inputs = with_state_size(inputs, states)
+        latent = trainer.forward(sample)
+        predicted, inputs = (
+            trainer.predict(latent)[0],
+            with_state_size(latent.inputs, latent.states),
+        )
         inputs[:, VECTOR_SIZE] = log_size(predicted)
         wanted = unit_rows(trainer.targets.standardized(sample.hidden))[0]
         return inputs, np.sum(unit_rows(predicted[:, : wanted.shape[1]])[0] * wanted, axis=1)
@@ -53,9 +53,9 @@ def fit_confidence(trainer: Trainer, n_jobs: int) -> Matrix:
     standard = standardize(inputs, ranges).astype(np.float64)
     # The examples of a small graph are the same few nodes over and over.
     ridge = _RIDGE + _PRIOR_NODES / trainer.n_linked
-    gram = standard.T @ standard + ridge * len(standard) * np.eye(LANES)
+    gram = standard.T @ standard + ridge * len(standard) * np.eye(inputs.shape[1])
     slopes = np.linalg.solve(gram, standard.T @ (cosines - cosines.mean()))
-    constants = np.zeros(LANES)
+    constants = np.zeros(inputs.shape[1])
     constants[INTERCEPT] = cosines.mean() - 0.5 - _ANCHORING_PENALTY
     constants[ANCHORING_SLOPE] = _ANCHORING_PENALTY
     return np.vstack([ranges, _STEEPNESS * slopes, _STEEPNESS * constants])

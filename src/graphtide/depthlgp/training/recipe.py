@@ -16,6 +16,8 @@ class Recipe:
     strengths_per_dimension: bool = True
     eta: float = 2.0
     zeta: float = 0.2
+    feature_pull: float = 3.0
+    role_pull: float = 0.5
     prior: tuple[float, float, float] = (1.0, -0.25, 0.0)
 
     # The samples. A step averages one from each shard, and shards run on separate threads.
@@ -24,6 +26,9 @@ class Recipe:
     hidden_nodes: int = 500
     hidden_share: float = 0.08  # The most of a small graph that one sample hides.
     most_dropped: float = 0.5  # Each hidden node loses a share of its edges up to this.
+    blank_share: float = 0.1  # Of the hidden nodes with features, this share hides them too,
+    bare_share: float = 0.2  # this share shows no edge,
+    single_share: float = 0.2  # and this share shows one.
     subgraphs: int = 0  # If not 0, a sample is this many of the paper's subgraphs instead,
     walk_nodes: int = 4  # each of which hides a walk of this length,
     far_share: float = 0.5  # and has fewer two-step nodes than this share of its one-step nodes.
@@ -41,6 +46,9 @@ class Recipe:
     network_decay: float = 0.008
     strength_rate: float = 0.05
     prior_rate: float = 0.002
+    pull_rate: float = 0.05
+    role_rate: float = 0.02
+    map_rate: float = 0.008
     latent_rate: float = 0.0
     weight_rate: float = 0.0
 

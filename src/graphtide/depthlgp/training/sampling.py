@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from graphtide._core.arrays import (
     Counts,
     Labels,
+    Mask,
     Rows,
     Starts,
     Times,
@@ -42,6 +43,7 @@ class Sample(NamedTuple):
     The batch refers to positions in ``nodes``. Its known nodes come first there, and
     ``neighbors`` holds a reweighted sample of their edges, in CSR form, to form S and D.
     ``links`` pairs rows of the batch with the far ends of edges that they were denied.
+    ``featured`` marks those that show their features; None means all that have any.
     """
 
     hidden: Rows
@@ -50,12 +52,16 @@ class Sample(NamedTuple):
     nodes: Rows
     neighbors: tuple[Starts, Rows, Weights]
     links: tuple[Rows, Rows]
+    featured: Mask | None = None
 
 
 class Sampler:
     """Draws samples from a graph. One sampler serves one thread."""
 
-    def __init__(self, adjacency: sp.csr_array, seeds: Rows, recipe: Recipe) -> None:
+    def __init__(
+        self, adjacency: sp.csr_array, seeds: Rows, recipe: Recipe, featured: Mask | None = None
+    ) -> None:
+        self.featured = featured
         self.adjacency, self.seeds, self.recipe = adjacency, seeds, recipe
         self._position = np.full(adjacency.shape[0], -1, np.int32)
 
@@ -107,10 +113,15 @@ class Sampler:
         others = indices[edges]
         lot = rng.random(len(edges))
         kept = lot >= rng.uniform(0, self.recipe.most_dropped, len(hidden))[owners]
-        kept |= lot == np.maximum.reduceat(lot, row_starts(owners, len(hidden))[:-1])[owners]
+        surest = lot == np.maximum.reduceat(lot, row_starts(owners, len(hidden))[:-1])[owners]
+        kept |= surest
 
         position[hidden] = np.arange(len(hidden))
         among = position[others].astype(np.int64)
+        featured = None
+        if self.featured is not None:
+            featured, bare, single = self._choose_what_shows(self.featured[hidden], rng)
+            kept &= ~bare[owners] & (surest | ~single[owners]) & ~((among >= 0) & bare[among])
         old, new = kept & (among < 0), kept & (among > owners)
         anchors, references = np.unique(others[old], return_inverse=True)
         far_edges, far_owners = self._edges(anchors, _FAR_CAP, rng)
@@ -126,7 +137,7 @@ class Sampler:
             (owners[new], among[new], weights[edges[new]]),
         )
         labels = components(batch)
-        placed = reachable(batch, labels)
+        placed = reachable(batch, labels, featured)
         denied = ~kept & placed[owners] & ((among < 0) | (among > owners))
         return Sample(
             hidden=hidden[placed],
@@ -139,7 +150,15 @@ class Sampler:
                 weights[far_edges] * share[far_owners],
             ),
             links=((np.cumsum(placed) - 1)[owners[denied]], others[denied]),
+            featured=None if featured is None else featured[placed],
         )
+
+    def _choose_what_shows(self, able: Mask, rng: np.random.Generator) -> tuple[Mask, Mask, Mask]:
+        """Of the nodes ``able`` to show features, mark those that do, with no edge, and with one."""
+        recipe, lot = self.recipe, rng.random(len(able))
+        featured = able & (lot < 1 - recipe.blank_share)
+        bare = featured & (lot < recipe.bare_share)
+        return featured, bare, featured & (lot < recipe.bare_share + recipe.single_share)
 
     def _number(self, anchors: Rows, others: Rows) -> tuple[Rows, Rows]:
         """Return the distinct nodes, anchors first, and the position of each of the others."""

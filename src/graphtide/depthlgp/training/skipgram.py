@@ -12,7 +12,7 @@ from graphtide._core.arrays import (
     Weights,
 )
 from graphtide._core.random import stream
-from graphtide.depthlgp.placement.place import infer
+from graphtide.depthlgp.placement.place import Latent, infer
 from graphtide.depthlgp.solver.batch import Batch, row_starts
 from graphtide.depthlgp.solver.solve import solve
 from graphtide.depthlgp.solver.table import ZETA, add_neighbors, alone
@@ -20,7 +20,6 @@ from graphtide.depthlgp.training.adam import RowAdam
 from graphtide.depthlgp.training.objectives import Loss, sum_by
 from graphtide.depthlgp.training.sampling import Sample
 from graphtide.depthlgp.training.trainer import Trainer
-from graphtide.depthlgp.transform.network import transform
 from graphtide.embedders.skipgram import NEGATIVES
 from graphtide.embedders.walks import fill_walks, make_walker, visit_rates
 
@@ -105,7 +104,7 @@ class SkipGramTrainer(Trainer):
             rows, none = adjacency[nodes], np.zeros(0, np.int64)
             old = rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data
             batch = Batch(*old, row_starts(none, len(nodes)), none, np.zeros(0))
-            system, states, inputs = infer(
+            system, states, inputs, _ = infer(
                 batch, np.arange(len(nodes)), alone(table), self.strengths
             )
             # The neighbours' sums still hold the node itself. The paths that lead straight back
@@ -113,6 +112,6 @@ class SkipGramTrainer(Trainer):
             back = (rows.power(2) @ weights**2) * weights[nodes] * self.strengths[ZETA]
             own = solve(system, back)
             states = (states - own * table[nodes, layout.latent]) / np.maximum(1 - own, 1e-6)
-            parts.append(transform(self.linear, self.layers, self.ranges, states, inputs)[0])
+            parts.append(self.predict(Latent(system, states, inputs, None))[0])
         _, center, scale = self.targets
         return np.vstack(parts)[:, : len(center)] * scale + center

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphtide._core.arrays import (
+    Mask,
     Rows,
     Weights,
 )
@@ -33,8 +34,10 @@ class Subgraph(NamedTuple):
 class SubgraphSampler(Sampler):
     """Draws ``recipe.subgraphs`` subgraphs and lays them side by side, each one a group."""
 
-    def __init__(self, adjacency: sp.csr_array, seeds: Rows, recipe: Recipe) -> None:
-        super().__init__(adjacency, seeds, recipe)
+    def __init__(
+        self, adjacency: sp.csr_array, seeds: Rows, recipe: Recipe, featured: Mask | None = None
+    ) -> None:
+        super().__init__(adjacency, seeds, recipe, featured)
         self._walker = make_walker(adjacency)
 
     def draw(self, rng: np.random.Generator) -> Sample:

@@ -20,14 +20,17 @@ from graphtide.depthlgp.solver.adjoint import add_neighbors_backward, solve_back
 from graphtide.depthlgp.solver.table import Layout, add_neighbors, alone
 from graphtide.depthlgp.training.adam import Adam, RowAdam
 from graphtide.depthlgp.training.objectives import Loss, Targets, total_loss
+from graphtide.depthlgp.training.pulls import KnownMeans, KnownRoles, PullTrainer
 from graphtide.depthlgp.training.recipe import Recipe
 from graphtide.depthlgp.training.sampling import Sample, Sampler, choose_seeds
 from graphtide.depthlgp.training.subgraphs import SubgraphSampler
+from graphtide.depthlgp.transform.evidence import weigh
 from graphtide.depthlgp.transform.inputs import STATE_SIZE
 from graphtide.depthlgp.transform.known import node_weights, weight_inputs
 from graphtide.depthlgp.transform.network import (
     HIGH,
     LOW,
+    TransformBackward,
     initial_layers,
     input_ranges,
     transform,
@@ -35,6 +38,8 @@ from graphtide.depthlgp.transform.network import (
 )
 
 _ENOUGH_NODES = 100
+# Beyond this width a full W would outweigh the vectors, so it reads only some principal axes.
+_WIDEST, _AXES, _AXES_ROWS = 1024, 256, 2048
 
 
 class Gradient(NamedTuple):
@@ -68,26 +73,34 @@ class Trainer:
         targets: Targets,
         recipe: Recipe,
         seed: int,
+        means: KnownMeans | None = None,
+        roles: KnownRoles | None = None,
     ) -> None:
         self.table, self.layout, self.targets, self.recipe = table, layout, targets, recipe
         self.seed = seed
         self.n_linked = int(np.count_nonzero(np.diff(adjacency.indptr)))
         seeds = choose_seeds(adjacency, times)
         kind = SubgraphSampler if recipe.subgraphs else Sampler
-        self.samplers = [kind(adjacency, seeds, recipe) for _ in range(recipe.shards)]
+        featured = means.featured if means else None
+        self.samplers = [kind(adjacency, seeds, recipe, featured) for _ in range(recipe.shards)]
         width = layout.width
         self.offsets = np.zeros_like(table[:, layout.weight], order="C")
         self.prior = np.array(recipe.prior, float)
         self.log_strengths = np.zeros((2, width if recipe.strengths_per_dimension else 1))
-        self.linear = np.zeros((width if recipe.linear else 0, width), np.float32)
-        sizes = (width + LANES, *recipe.layers, width + LANES) if recipe.layers else ()
+        self.pulls = PullTrainer(means, roles, width, recipe)
+        wide = recipe.linear and width > _WIDEST
+        self.basis = _principal_axes(table[:, layout.latent], seed) if wide else None
+        n_mixed = width if self.basis is None else self.basis.shape[1]
+        self.linear = np.zeros((n_mixed if recipe.linear else 0, width), np.float32)
+        n_inputs = 2 * LANES if self.pulls else LANES
+        sizes = (width + n_inputs, *recipe.layers, width + LANES) if recipe.layers else ()
         self.layers = initial_layers(sizes, np.random.default_rng(seed))
-        self.ranges = np.zeros((4, LANES), np.float32)
+        self.ranges = np.zeros((4, n_inputs), np.float32)
 
     @property
     def shared(self) -> list[Matrix]:
         """The parameters that all nodes share, in the order of `Gradient.shared`."""
-        return [self.prior, self.log_strengths, self.linear, *self.layers]
+        return [self.prior, self.log_strengths, self.linear, *self.layers, *self.pulls.parameters]
 
     @property
     def strengths(self) -> Matrix:
@@ -110,12 +123,20 @@ class Trainer:
         add_neighbors(table, np.arange(count), *sample.neighbors, layout.width)
         # A known node's degree does not count the hidden nodes.
         degrees = table[:count, layout.degree].copy()
-        table[:count, layout.degree] -= np.bincount(sample.batch.old_nodes)
+        table[:count, layout.degree] -= np.bincount(sample.batch.old_nodes, minlength=count)
+        batch, tables, terms = sample.batch, alone(table), None
+        if self.pulls:
+            evidence = self.pulls.evidence(sample)
+            terms = weigh(self.pulls.pulls, evidence, batch, tables, layout.width)
         latent = infer(
-            sample.batch, sample.labels, alone(table), self.strengths, tolerance=self.tolerance
+            batch, sample.labels, tables, self.strengths, terms=terms, tolerance=self.tolerance
         )
         table[:count, layout.degree] = degrees
         return latent
+
+    def predict(self, latent: Latent) -> tuple[Vectors, TransformBackward]:
+        """Return the standardised vectors, padded to the width, and `transform`'s way back."""
+        return transform(self.linear, self.layers, self.ranges, *latent[1:], self.basis)
 
     def loss(self, predicted: Vectors, sample: Sample, rng: np.random.Generator) -> Loss:
         """Judge the standardised vectors predicted for a sample's hidden nodes."""
@@ -123,13 +144,13 @@ class Trainer:
 
     def gradient(self, sample: Sample, rng: np.random.Generator) -> Gradient:
         layout, dimension = self.layout, len(self.targets.center)
-        system, states, inputs = self.forward(sample)
-        predicted, backward = transform(self.linear, self.layers, self.ranges, states, inputs)
+        system, states, _, _ = latent = self.forward(sample)
+        predicted, backward = self.predict(latent)
         d_predicted = np.zeros_like(predicted)
         loss, d_predicted[:, :dimension], own = self.loss(predicted[:, :dimension], sample, rng)
-        d_states, d_network = backward(d_predicted)
+        d_states, d_mapped, d_network = backward(d_predicted)
         d_states[:, dimension:] = 0
-        d_table, d_strengths = solve_backward(
+        d_table, d_strengths, d_right = solve_backward(
             system, layout, states, d_states, tolerance=self.tolerance
         )
         table = system.tables[0]
@@ -140,7 +161,12 @@ class Trainer:
         d_log_strengths = d_strengths * system.strengths
         if not self.recipe.strengths_per_dimension:
             d_log_strengths = d_log_strengths.sum(axis=1, keepdims=True)
-        shared = [d_prior, d_log_strengths, *d_network]
+        d_pulls = self.pulls.parameters
+        if self.pulls:
+            evidence, d_own = self.pulls.evidence(sample), (-d_right * states, d_right)
+            d_latent = d_table[:, layout.latent]
+            d_pulls = self.pulls.backward(evidence, system.tables, d_own, d_mapped, d_latent)
+        shared = [d_prior, d_log_strengths, *d_network, *d_pulls]
         return Gradient(loss, shared, sample.nodes, d_table, d_logits, own)
 
     def sample(self, stage: int, shard: int) -> tuple[Sample, np.random.Generator]:
@@ -156,6 +182,7 @@ class Trainer:
         trust = min(1.0, self.n_linked / _ENOUGH_NODES)
         rates = [recipe.prior_rate, recipe.strength_rate]
         rates += [trust * recipe.network_rate] * (1 + len(self.layers))
+        rates += self.pulls.rates(trust)
         shared = [Adam(values, rate) for values, rate in zip(self.shared, rates, strict=True)]
         latent = RowAdam(self.table, len(self.targets.center), recipe.latent_rate)
         offsets = RowAdam(self.offsets, self.offsets.shape[1], recipe.weight_rate)
@@ -167,8 +194,9 @@ class Trainer:
             )
             pace = min(1.0, 3 * (1 - step / recipe.steps))
             for k, optimizer in enumerate(shared):
-                optimizer.step(np.sum([part.shared[k] for part in parts], axis=0), pace)
-            for values in self.shared[2:]:
+                if optimizer.values.size:
+                    optimizer.step(np.sum([part.shared[k] for part in parts], axis=0), pace)
+            for values in (self.linear, *self.layers, self.pulls.maps):
                 values *= 1 - recipe.network_decay * pace
             for part in parts:
                 if latent.rate:
@@ -183,7 +211,16 @@ class Trainer:
         """Set the ranges by which the network reads its inputs."""
         rows: list[Matrix] = []
         while sum(map(len, rows)) < 1000 and len(rows) < 50:
-            _, states, inputs = self.forward(self.sample(len(rows), 0)[0])
+            _, states, inputs, _ = self.forward(self.sample(len(rows), 0)[0])
             rows.append(with_state_size(inputs, states))
         self.ranges = input_ranges(np.vstack(rows))
         self.ranges[[LOW, HIGH], STATE_SIZE] += [-2, 2]  # Training will move the states.
+
+
+def _principal_axes(states: Vectors, seed: int) -> Matrix:
+    """Return the axes as columns, padded with zeros if the rows have fewer."""
+    from sklearn.utils.extmath import randomized_svd
+
+    sample = states[:: -(-len(states) // _AXES_ROWS)]
+    axes = randomized_svd(sample, min(_AXES, len(sample)), n_iter=2, random_state=seed % 2**32)[2]
+    return np.ascontiguousarray(np.pad(axes.T, ((0, 0), (0, -len(axes) % LANES))))

@@ -57,6 +57,8 @@ def describe_rows(
     for row in range(start, stop):
         old = batch.old_starts[row + 1] - batch.old_starts[row]
         new = batch.new_starts[row + 1] - batch.new_starts[row]
+        if old + new == 0:  # It is placed by its features.
+            continue
         strength = old_degree = old_size = new_degree = new_share = 0.0
         least, stays = np.inf, 0.0
         for edge in range(batch.old_starts[row], batch.old_starts[row + 1]):

@@ -1,17 +1,20 @@
 """The transform g from latent states to standardised vectors, as training sees it.
 
-    g(z) = (z + z W) exp(s) + o
+    g(z) = (z + z W + r) exp(s) + t m + o
 
-The scalar s and the vector o come from a small network that reads z and the newcomer's
-inputs. The paper's transform is the case without W, s and inputs.
+The scalars s and t and the vector o come from a small network that reads z and the newcomer's
+inputs. r comes from its roles and m from its features. The paper's transform is z + o, without
+inputs. For very wide vectors, W reads only the principal components of z.
 """
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from graphtide._core.arrays import (
+    Mask,
     Matrix,
     Values,
     Vectors,
@@ -22,9 +25,11 @@ from graphtide.depthlgp.transform.inputs import STATE_SIZE
 LEAK = 0.1
 MAX_LOG_GAIN = 8.0
 SIZE_FLOOR = 1e-8
+LOG_GAIN, GATE = 0, 1  # The network's outputs s and t, which follow o.
 LOW, HIGH, MEAN, FACTOR = range(4)  # The rows of `input_ranges`.
 
 Backward = Callable[[Vectors], tuple[Vectors, list[Matrix]]]
+TransformBackward = Callable[[Vectors], tuple[Vectors, Vectors, list[Matrix]]]
 
 
 def initial_layers(sizes: Sequence[int], rng: np.random.Generator) -> list[Matrix]:
@@ -80,36 +85,72 @@ def with_state_size(inputs: Matrix, states: Vectors) -> Matrix:
     return inputs
 
 
-def transform(
-    linear: Matrix, layers: Sequence[Matrix], ranges: Matrix, states: Vectors, inputs: Matrix
-) -> tuple[Vectors, Backward]:
-    """Return g(z), and a function from its gradient to those of z and of [W, *layers].
+class Added(NamedTuple):
+    """r and m, each without rows if there is none.
 
-    An empty ``linear`` leaves out W and s, and no ``layers`` make g the identity.
+    A newcomer that is ``featured`` takes its first ``carried`` dimensions from m as they are.
     """
-    if not layers:
-        return states, lambda gradient: (gradient, [linear])
-    width = states.shape[1]
-    inputs = with_state_size(inputs, states)
-    outputs, through_layers = perceptron(layers, np.hstack([states, standardize(inputs, ranges)]))
-    log_gain = np.clip(outputs[:, width, None], -MAX_LOG_GAIN, MAX_LOG_GAIN)
-    gain = np.exp(log_gain)
-    scaled = (states + states @ linear) * gain if len(linear) else states
 
-    def backward(gradient: Vectors) -> tuple[Vectors, list[Matrix]]:
-        d_outputs = np.hstack([gradient, np.zeros((len(states), LANES), gradient.dtype)])
-        d_states, d_linear = gradient, linear
+    mapped: Vectors
+    means: Vectors
+    featured: Mask
+    carried: int
+
+
+def nothing_added(states: Vectors) -> Added:
+    return Added(states[:0], states[:0], np.zeros(0, bool), 0)
+
+
+def transform(
+    linear: Matrix,
+    layers: Sequence[Matrix],
+    ranges: Matrix,
+    states: Vectors,
+    inputs: Matrix,
+    added: Added | None = None,
+    basis: Matrix | None = None,
+) -> tuple[Vectors, TransformBackward]:
+    """Return g(z), and a function from its gradient to those of z, of r and of [W, *layers].
+
+    An empty ``linear`` leaves out W and s, and no ``layers`` leave out the network. ``basis``
+    has the principal axes as columns.
+    """
+    (count, width), added = states.shape, added or nothing_added(states)
+    inputs = with_state_size(inputs, states)
+    outputs = np.zeros((count, width + LANES), states.dtype)
+    if layers:
+        joined = np.hstack([states, standardize(inputs, ranges)])
+        outputs, through_layers = perceptron(layers, joined)
+    log_gain = np.clip(outputs[:, width + LOG_GAIN, None], -MAX_LOG_GAIN, MAX_LOG_GAIN)
+    gain, reduced = np.exp(log_gain), states if basis is None else states @ basis
+    scaled = states + added.mapped if len(added.mapped) else states
+    scaled = (scaled + reduced @ linear) * gain if len(linear) else scaled
+    predicted, carried = scaled + outputs[:, :width], (added.featured, slice(added.carried))
+    if len(added.means):
+        predicted += outputs[:, width + GATE, None] * added.means
+        predicted[carried] = added.means[carried]
+
+    def backward(gradient: Vectors) -> tuple[Vectors, Vectors, list[Matrix]]:
+        d_outputs = np.hstack([gradient, np.zeros((count, LANES), gradient.dtype)])
+        if len(added.means):
+            d_outputs[carried] = 0
+            gradient = d_outputs[:, :width]
+            d_outputs[:, width + GATE] = np.einsum("ij,ij->i", gradient, added.means)
+        d_states, d_mixed, d_linear = gradient, gradient, linear
         if len(linear):
             free = abs(log_gain[:, 0]) < MAX_LOG_GAIN
-            d_outputs[:, width] = np.einsum("ij,ij->i", gradient, scaled) * free
+            d_outputs[:, width + LOG_GAIN] = np.einsum("ij,ij->i", gradient, scaled) * free
             d_mixed = gradient * gain
-            d_states, d_linear = d_mixed + d_mixed @ linear.T, states.T @ d_mixed
+            d_reduced, d_linear = d_mixed @ linear.T, reduced.T @ d_mixed
+            d_states = d_mixed + (d_reduced if basis is None else d_reduced @ basis.T)
+        if not layers:
+            return d_states.copy(), d_mixed, [d_linear]
         d_joined, d_layers = through_layers(d_outputs)
         size, (low, high, _, scale) = inputs[:, STATE_SIZE], ranges[:, STATE_SIZE]
         d_size = d_joined[:, width + STATE_SIZE] * scale * ((low < size) & (size < high))
         d_states = (
             d_states + d_joined[:, :width] + states * (2 / width * d_size / np.exp(size))[:, None]
         )
-        return d_states, [d_linear, *d_layers]
+        return d_states, d_mixed, [d_linear, *d_layers]
 
-    return scaled + outputs[:, :width], backward
+    return predicted, backward

@@ -1,37 +1,23 @@
-"""What training learned that all nodes share, and the kernel that applies it."""
+"""What training learned that all nodes share."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphtide._core.arrays import (
-    Counts,
-    Matrix,
-    Values,
-    Vectors,
-    Weights,
-)
+from graphtide._core.arrays import Counts, Labels, Matrix, Values, Vectors, Weights
 from graphtide._core.errors import InputError
-from graphtide._core.kernels import kernel, readonly, run_blocks
-from graphtide._core.lanes import LANES, fma, load, padded, store, total
+from graphtide._core.kernels import readonly, run_blocks
+from graphtide._core.lanes import LANES, padded
 from graphtide.depthlgp.solver.table import Layout
 from graphtide.depthlgp.transform import known
-from graphtide.depthlgp.transform.inputs import ANCHORING, STATE_SIZE, VECTOR_SIZE
-from graphtide.depthlgp.transform.known import CENTER, SCALE
-from graphtide.depthlgp.transform.layers import activate, affine, row_log_size
-from graphtide.depthlgp.transform.network import FACTOR, HIGH, LOW, MAX_LOG_GAIN, MEAN
+from graphtide.depthlgp.transform.evidence import Pulls
+from graphtide.depthlgp.transform.finish import TILE, Network, finish_rows
+from graphtide.depthlgp.transform.network import Added, nothing_added
+from graphtide.features.carrying import unit_length
+from graphtide.features.rows import FeatureRows
 
-_TILE = 32
-
-# Rows of `Predictor.constants`. All but the last have a column for each input.
-NETWORK_RANGES = 0  # The four rows of `input_ranges` by which the network reads the inputs,
-CONFIDENCE_RANGES = 4  # and the four by which the confidence does.
-SLOPES = 8  # The confidence's coefficient for each standardised input.
-OFFSETS = 9  # Its two other coefficients, in these columns:
-INTERCEPT, ANCHORING_SLOPE = 0, 1
-
-# The name that each field of `Predictor` has on disk.
+# The name that each field of `Predictor` has on disk. A field left at its default is not stored.
 _STORED = {
     "strengths": "strengths",
     "linear": "linear",
@@ -41,16 +27,22 @@ _STORED = {
     "constants": "features",
     "space": "space",
     "prior": "prior",
+    "basis": "basis",
+    "regression": "regression",
+    "feature_pulls": "feature_pulls",
+    "carried": "carried",
+    "role_pulls": "role_pulls",
+    "role_classes": "role_classes",
+    "role_maps": "role_maps",
 }
+_NONE = readonly(np.zeros((0, 0), np.float32))
 
 
 class Predictor(NamedTuple):
-    """Matrices are float32 and padded with zeros to whole lanes. Their last row is a bias.
+    """The strengths eta and zeta, the parts of `Network`, and those of `Pulls`.
 
-    ``linear`` is I + W, and empty if g has none. ``first`` and ``last`` are the network's outer
-    layers, empty if there is no network, and ``hidden`` holds the square ones between, stacked.
-    ``constants`` has the rows named above, and ``space`` the centre and the scale of the user's
-    vectors. ``prior`` has a row of node weight coefficients for each column of node weights.
+    ``prior`` has a row of node weight coefficients for each column of node weights.
+    ``regression`` maps encoded features to m(x), and ``carried`` holds one number.
     """
 
     strengths: Matrix
@@ -61,16 +53,57 @@ class Predictor(NamedTuple):
     constants: Matrix
     space: Matrix
     prior: Matrix
+    basis: Matrix = _NONE
+    regression: Matrix = _NONE
+    feature_pulls: Weights = _NONE
+    carried: Counts = readonly(np.zeros(0, np.int64))
+    role_pulls: Matrix = _NONE
+    role_classes: Labels = readonly(np.zeros(0, np.int64))
+    role_maps: Matrix = _NONE
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Matrix]) -> "Predictor":
-        return cls(**{field: arrays[name] for field, name in _STORED.items()}).frozen()
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> "Predictor":
+        given = {field: arrays[name] for field, name in _STORED.items() if name in arrays}
+        return cls(**given).frozen()
 
-    def to_arrays(self) -> dict[str, Matrix]:
-        return {name: getattr(self, field) for field, name in _STORED.items()}
+    def to_arrays(self) -> dict[str, Any]:
+        return {
+            _STORED[field]: array
+            for field, array in self._asdict().items()
+            if len(array) or field not in self._field_defaults
+        }
 
     def frozen(self) -> "Predictor":
-        return Predictor(*(readonly(np.array(part, order="C")) for part in self))
+        """Return read-only copies. The regression may be large, and stays where it is."""
+        copies = (part if part is self.regression else np.array(part, order="C") for part in self)
+        return Predictor._make(map(readonly, copies))
+
+    @property
+    def network(self) -> Network:
+        layers = self.first, self.hidden, self.last
+        return Network(self.linear, self.basis, *layers, self.constants, self.space)
+
+    @property
+    def pulls(self) -> Pulls:
+        roles = self.role_pulls, self.role_classes, self.role_maps
+        return Pulls(self.feature_pulls, int(self.carried.sum()), *roles)
+
+    @property
+    def has_features(self) -> bool:
+        return len(self.regression) > 0
+
+    @property
+    def has_roles(self) -> bool:
+        return len(self.role_pulls) > 0
+
+    def means(self, features: FeatureRows, n_jobs: int = 1) -> Vectors:
+        """Return m(x): the standardised vectors that the features predict, padded to the width."""
+        means = features.times(self.regression, n_jobs)
+        if carried := self.pulls.carried:
+            center, scale = self.space[:, :carried]
+            own = (unit_length(means[:, :carried]) - center) / scale
+            means[:, :carried] = own * features.present[:, None]
+        return means
 
     @property
     def dimension(self) -> int:
@@ -89,18 +122,42 @@ class Predictor(NamedTuple):
         weights = known.node_weights(known.weight_inputs(degrees, sizes), self.prior)
         return weights.astype(np.float32)
 
-    def finish(self, states: Vectors, inputs: Matrix, n_jobs: int = 1) -> tuple[Vectors, Values]:
+    def finish(
+        self, states: Vectors, inputs: Matrix, n_jobs: int = 1, added: Added | None = None
+    ) -> tuple[Vectors, Values]:
         """Return the vectors and the confidence for latent states."""
         vectors = np.empty((len(states), self.dimension), np.float32)
         confidence = np.empty(len(states), np.float32)
-        block = max(2**18 // states.shape[1], _TILE)
-        arguments = states, inputs, self, vectors, confidence
+        block = max(2**18 // states.shape[1], TILE)
+        arguments = (
+            states,
+            inputs,
+            self.network,
+            added or nothing_added(states),
+            vectors,
+            confidence,
+        )
         if not all(run_blocks(finish_rows, len(states), *arguments, n_jobs=n_jobs, block=block)):
             raise InputError(
                 "A vector could not be computed. Either the model is damaged, which `graphtide "
                 "info` would show, or its vectors are too large for float32."
             )
         return vectors, confidence
+
+
+def with_pulls(predictor: Predictor, pulls: Pulls, regression: Matrix | None) -> Predictor:
+    """Add what was learned about features and roles."""
+    if regression is not None:
+        predictor = predictor._replace(
+            regression=regression,
+            feature_pulls=pulls.features.astype(np.float32),
+            carried=np.array([pulls.carried]),
+        )
+    if len(pulls.roles):
+        predictor = predictor._replace(
+            role_pulls=pulls.roles, role_classes=pulls.classes, role_maps=pulls.maps
+        )
+    return predictor.frozen()
 
 
 def pack_predictor(
@@ -110,6 +167,7 @@ def pack_predictor(
     constants: Matrix,
     space: Matrix,
     prior: Matrix,
+    basis: Matrix | None = None,
 ) -> Predictor:
     """Lay out the parameters of `network.transform` for the kernel."""
     width = strengths.shape[1]
@@ -123,72 +181,13 @@ def pack_predictor(
 
     first = hidden = last = np.zeros((0, units), np.float32)
     if layers:
-        first = widened(layers[0], width + LANES, units)
+        first = widened(layers[0], len(layers[0]) - 1, units)
         hidden = np.vstack([hidden, *(widened(layer, units, units) for layer in layers[1:-1])])
         last = widened(layers[-1], units, width + LANES)
-    if len(linear):
+    if basis is not None:
+        linear, basis = (np.pad(matrix, ((0, 1), (0, 0))) for matrix in (linear, basis))
+    elif len(linear):
         linear = np.eye(width + 1, width, dtype=np.float32) + np.pad(linear, ((0, 1), (0, 0)))
     constants = constants.astype(np.float32)
-    return Predictor(strengths, linear, first, hidden, last, constants, space, prior).frozen()
-
-
-@kernel
-def _standardize(inputs: Matrix, row: int, constants: Matrix, top: int, out: Matrix) -> None:
-    for k in range(LANES):
-        value = min(max(inputs[row, k], constants[top + LOW, k]), constants[top + HIGH, k])
-        out[k] = (value - constants[top + MEAN, k]) * constants[top + FACTOR, k]
-
-
-@kernel
-def finish_rows(
-    start: int,
-    stop: int,
-    states: Vectors,
-    inputs: Matrix,
-    predictor: Predictor,
-    vectors: Vectors,
-    confidence: Values,
-) -> bool:
-    """Apply g and the confidence's regression to some rows. Return whether all came out finite."""
-    _, linear, first, hidden, last, constants, space, _ = predictor
-    width, units, tile = states.shape[1], first.shape[1], min(stop - start, _TILE)
-    joined = np.empty((tile, width + LANES), np.float32)
-    outputs = np.zeros((tile, width + LANES), np.float32)
-    mixed = np.empty((tile, width), np.float32)
-    active = np.empty((tile, units), np.float32)
-    raw = np.empty((tile, units), np.float32)
-    finite = True
-    for top in range(start, stop, _TILE):
-        count = min(_TILE, stop - top)
-        for r in range(count):
-            for c in range(0, width, LANES):
-                store(joined, r, c, load(states, top + r, c))
-                store(mixed, r, c, load(states, top + r, c))
-            inputs[top + r, STATE_SIZE] = row_log_size(joined, r, width)
-            _standardize(inputs, top + r, constants, NETWORK_RANGES, joined[r, width:])
-        if units:
-            affine(joined, count, first, 0, width + LANES, raw)
-            for layer in range(0, len(hidden), units + 1):
-                activate(raw, count, active)
-                affine(active, count, hidden, layer, units, raw)
-            activate(raw, count, active)
-            affine(active, count, last, 0, units, outputs)
-        if len(linear):
-            affine(joined, count, linear, 0, width, mixed)
-        for r in range(count):
-            row = top + r
-            log_gain = outputs[r, width] if len(linear) else 0
-            gain = np.exp(min(max(log_gain, -MAX_LOG_GAIN), MAX_LOG_GAIN))
-            for c in range(0, width, LANES):
-                store(mixed, r, c, fma(load(mixed, r, c), gain, load(outputs, r, c)))
-            for c in range(vectors.shape[1]):
-                vectors[row, c] = mixed[r, c] * space[SCALE, c] + space[CENTER, c]
-                finite &= abs(vectors[row, c]) < np.inf
-            inputs[row, VECTOR_SIZE] = row_log_size(mixed, r, width)
-            _standardize(inputs, row, constants, CONFIDENCE_RANGES, joined[r, width:])
-            score = total(load(joined, r, width) * load(constants, SLOPES, 0))
-            anchored = constants[OFFSETS, ANCHORING_SLOPE] * inputs[row, ANCHORING]
-            score += constants[OFFSETS, INTERCEPT] + anchored
-            confidence[row] = 1 / (1 + np.exp(-score))
-            finite &= not np.isnan(score)
-    return finite
+    parts = strengths, linear, first, hidden, last, constants, space, prior
+    return Predictor(*parts, _NONE if basis is None else basis).frozen()

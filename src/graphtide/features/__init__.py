@@ -1,0 +1,1 @@
+"""Node features: reading them in, encoding them, and regressing vectors on them."""

@@ -1,0 +1,74 @@
+"""Ridge regression from encoded features to vectors, with honest predictions for its own rows."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphtide._core.arrays import Matrix, Values, Vectors
+from graphtide._core.kernels import run_tasks
+
+_FOLDS = 4
+_MOST_ROWS = 50_000
+_PENALTIES = np.array([0.1, 0.3, 1, 3, 10, 100, 1e4], np.float32)
+_PROBES = 8  # The penalty is chosen on this many random mixtures of the dimensions.
+_MOST_GRAM = 2048
+_TOLERANCE = 0.01
+_ITERATIONS = 40
+
+
+def cross_fit(
+    features: sp.csr_array, targets: Vectors, seed: int, n_jobs: int
+) -> tuple[Matrix, Vectors]:
+    """Return the coefficients, and for each row what a regression without that row predicts.
+
+    With thousands of terms, a regression recalls the rows that it was fitted on. Training must
+    see predictions as poor as a newcomer's, or it would trust even noise.
+    """
+    rng = np.random.default_rng(seed)
+    rank = rng.permutation(len(targets))
+    used, fold = rank < _MOST_ROWS, rank % _FOLDS
+    matrix = compact(features)
+
+    probes = targets @ rng.normal(size=(targets.shape[1], _PROBES)).astype(np.float32)
+    train, test = used & (fold != 0), used & (fold == 0)
+    trials = _ridge(
+        matrix[train], np.tile(probes[train], len(_PENALTIES)), _PENALTIES.repeat(_PROBES)
+    )
+    errors = (matrix[test] @ trials).reshape(-1, len(_PENALTIES), _PROBES) - probes[test, None]
+    penalty = np.full(targets.shape[1], _PENALTIES[np.sum(errors**2, axis=(0, 2)).argmin()])
+
+    def without(left_out: int) -> Matrix:
+        rows = used & (fold != left_out)
+        return _ridge(matrix[rows], targets[rows], penalty)
+
+    *partial, whole = run_tasks(without, range(_FOLDS + 1), n_jobs=n_jobs)
+    predicted = np.empty_like(targets)
+    for k, coefficients in enumerate(partial):
+        predicted[fold == k] = matrix[fold == k] @ coefficients
+    return whole, predicted
+
+
+def compact(features: sp.csr_array) -> sp.csr_array | Matrix:
+    """Return the form in which products are faster."""
+    return features.toarray() if 4 * features.nnz > np.prod(features.shape) else features
+
+
+def _ridge(matrix: sp.csr_array | Matrix, targets: Vectors, penalties: Values) -> Matrix:
+    """Solve for all columns at once by conjugate gradients; scikit-learn takes them in turn."""
+    turned = sp.csr_array(matrix.T) if sp.issparse(matrix) else matrix.T
+    gram = compact(sp.csr_array(turned @ matrix)) if matrix.shape[1] <= _MOST_GRAM else None
+    inverse = 1 / ((matrix * matrix).sum(axis=0)[:, None] + penalties)
+    residual: Matrix = turned @ targets
+    solution, direction = np.zeros_like(residual), residual * inverse
+    energy = initial = np.einsum("ij,ij->j", residual, direction)
+    for _ in range(_ITERATIONS):
+        if energy.sum() <= _TOLERANCE**2 * initial.sum():
+            break
+        product = turned @ (matrix @ direction) if gram is None else gram @ direction
+        product += penalties * direction
+        step = energy / (np.einsum("ij,ij->j", direction, product) + 1e-30)
+        solution += step * direction
+        residual -= step * product
+        scaled, previous = residual * inverse, energy
+        energy = np.einsum("ij,ij->j", residual, scaled)
+        direction = scaled + energy / (previous + 1e-30) * direction
+    return solution

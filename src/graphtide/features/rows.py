@@ -1,0 +1,86 @@
+"""Encoded features: a row of fixed length for each node, so that a store can keep them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphtide._core.arrays import Mask, Matrix, Rows, Vectors, Weights
+from graphtide._core.kernels import kernel, readonly, run_blocks
+from graphtide._core.lanes import LANES, fma, load, store
+from graphtide.data.ids import Ids
+
+
+class FeatureRows(NamedTuple):
+    """A matrix whose first columns are dense, and whose others are sparse, in ELL form.
+
+    ``numbers`` are the dense columns, of which the first is 1. Row i also has ``weights[i, j]``
+    in column ``terms[i, j]``, and unused places have weight 0. A node without features has zeros
+    in all three.
+    """
+
+    numbers: Matrix
+    terms: Rows
+    weights: Weights
+
+    @property
+    def present(self) -> Mask:
+        return self.numbers[:, 0] > 0
+
+    def take(self, rows: Rows | Mask) -> "FeatureRows":
+        return FeatureRows(self.numbers[rows], self.terms[rows], self.weights[rows])
+
+    def blank(self, count: int) -> "FeatureRows":
+        """Return rows like these for ``count`` nodes without features."""
+        return FeatureRows._make(np.zeros((count, part.shape[1]), part.dtype) for part in self)
+
+    def put(self, rows: Rows | Mask, values: "FeatureRows") -> None:
+        self.numbers[rows], self.terms[rows], self.weights[rows] = values
+
+    def matrix(self, n_columns: int) -> sp.csr_array:
+        used = self.weights != 0
+        starts = np.concatenate([[0], np.cumsum(used.sum(axis=1))])
+        parts = self.weights[used], self.terms[used] - self.numbers.shape[1], starts
+        terms = sp.csr_array(parts, (len(used), n_columns - self.numbers.shape[1]))
+        return sp.hstack([sp.csr_array(self.numbers), terms], format="csr")
+
+    def times(self, matrix: Matrix, n_jobs: int = 1) -> Vectors:
+        """Multiply by a float32 matrix padded to whole lanes. No row's rounding depends on others."""
+        out = np.zeros((len(self.numbers), matrix.shape[1]), np.float32)
+        parts = (readonly(np.ascontiguousarray(part)) for part in (*self, matrix))
+        run_blocks(_multiply, len(out), *parts, out, n_jobs=n_jobs, block=1024)
+        return out
+
+
+class Features(NamedTuple):
+    """The encoded features of some nodes."""
+
+    ids: Ids
+    rows: FeatureRows
+
+    def of(self, ids: Ids) -> FeatureRows:
+        """Return a row for each of ``ids``, blank for those that are not here."""
+        found, rows = self.ids.find(ids), self.rows.blank(len(ids))
+        rows.put(found >= 0, self.rows.take(found[found >= 0]))
+        return rows
+
+
+@kernel
+def _multiply(
+    start: int,
+    stop: int,
+    numbers: Matrix,
+    terms: Rows,
+    weights: Weights,
+    matrix: Matrix,
+    out: Vectors,
+) -> None:
+    for row in range(start, stop):
+        for k in range(numbers.shape[1]):
+            for c in range(0, out.shape[1], LANES):
+                store(out, row, c, fma(numbers[row, k], load(matrix, k, c), load(out, row, c)))
+        for j in range(terms.shape[1]):
+            if weights[row, j] != 0:
+                k = terms[row, j]
+                for c in range(0, out.shape[1], LANES):
+                    store(out, row, c, fma(weights[row, j], load(matrix, k, c), load(out, row, c)))
