@@ -71,7 +71,10 @@ def limits(model, new, jobs):
     placed = placing.place(state, arrivals.resolve(state, as_edges(new)))
     batch, rows, count = placed.batch, state.table.base, len(placed.rows)
     apart = solve.System(
-        batch, make_groups(batch, np.arange(count)), state.table.tables, state.predictor.strengths
+        batch,
+        make_groups(batch, np.arange(count)),
+        state.table.layers()[:2],
+        state.predictor.strengths,
     )
     features = np.zeros((count, 16), np.float32)
     matrices = [getattr(state.predictor, name) for name in ("linear", "first", "hidden", "last")]

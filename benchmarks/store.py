@@ -1,10 +1,14 @@
 """Speed of the store, and its safety under 200 kills.
 
-python benchmarks/store.py DATA [single] [batch] [grown] [kills]
+python benchmarks/store.py DATA [percent] [single] [batch] [sizes] [grown] [busy] [kills]
+
+`percent` makes a graph of 300,000 nodes. Set NODES=3000000 for the full size, which needs 12 GB of
+memory and 15 GB of disk. Vectors are random, since what a store costs does not depend on them.
 """
 
 import functools
 import itertools
+import multiprocessing
 import os
 import shutil
 import sqlite3
@@ -16,19 +20,37 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import quick_model, race, read_edges, run_parts, seconds, versus
-from figures import duration
+from common import race, read_edges, run_parts, seconds, versus
+from figures import duration, size
+from scale import apart, command, write_graph
 
 import graphtide as gt
 
 SERIAL = itertools.count()
+NODES = int(os.environ.get("NODES", 300_000))
+
+
+def fitted(graph, jobs):
+    vectors = np.random.default_rng(0).standard_normal((graph.n_nodes, 128), np.float32)
+    model = gt.DepthLGP(n_steps=1, n_jobs=jobs).fit(graph, gt.Embedding(graph.ids, vectors))
+    # Drawing ends of edges picks neighbours in proportion to their degree, as real growth does.
+    return model, graph.ids[graph.adjacency.indices]
 
 
 @functools.cache
 def com_dblp(data, jobs):
-    graph = gt.Graph(read_edges(data, "com_dblp"))
-    # Drawing ends of edges picks neighbours in proportion to their degree, as real growth does.
-    return quick_model(graph, jobs), graph.ids[graph.adjacency.indices]
+    return fitted(gt.Graph(read_edges(data, "com_dblp")), jobs)
+
+
+def tenth_of_com_dblp(data, jobs):
+    """Fit the tenth of the nodes that a breadth-first search from the largest hub finds first."""
+    from scipy.sparse.csgraph import breadth_first_order
+
+    edges = read_edges(data, "com_dblp")
+    graph = gt.Graph(edges)
+    hub = np.diff(graph.adjacency.indptr).argmax()
+    kept = graph.ids[breadth_first_order(graph.adjacency.copy(), hub)[0][: graph.n_nodes // 10]]
+    return fitted(gt.Graph(edges[edges.source.isin(kept) & edges.target.isin(kept)]), jobs)
 
 
 def newcomers(ends, count, degree):
@@ -50,6 +72,32 @@ def in_scratch(part):
             yield from part(data, jobs, Path(scratch, "model"))
 
     return run
+
+
+def fit_large(folder, jobs):
+    write_graph(folder.parent, NODES)
+    fitted(gt.read_graph(folder.with_name("old.tsv")), jobs)[0].save(folder)
+
+
+def percent(_data, jobs, folder):
+    """This part comes first, as a command's peak of memory is never less than its parent's."""
+    apart(fit_large, folder, jobs)
+    runs = []
+    for _ in range(3):
+        copy = shutil.copytree(folder, folder.with_name("copy"), copy_function=link_arrays)
+        os.sync()
+        line = f"copy new.tsv -o new.parquet --jobs {jobs}"
+        runs.append([command(folder.parent, f"{verb} {line}") for verb in ("predict", "add")])
+        shutil.rmtree(copy)
+    predict, add = np.median(runs, axis=0)
+    task = f"The `add` command on 1% more than {NODES:,} nodes"
+    yield versus(task, add[0], predict[0], "their `predict`")
+    yield versus("Its peak of memory", add[1], predict[1], "their `predict`", size)
+
+
+def link_arrays(source, target):
+    """Copy a store cheaply: its arrays never change."""
+    (os.link if source.endswith(".arrays") else shutil.copy)(source, target)
 
 
 def single(data, jobs, folder):
@@ -85,33 +133,82 @@ def batch(data, jobs, folder):
     yield versus("`add` 10,000 nodes", add, predict, "their `predict`")
 
 
-def grown(data, jobs, folder):
-    model, ends = com_dblp(data, jobs)
-    before = folder.with_name("before")
-    model.save(before)
-    model.save(folder)
-    request = one_newcomer(ends)
+def sizes(data, jobs, folder):
+    def add_and_close(path, edges):
+        with gt.Store(path, n_jobs=jobs) as store:
+            store.add(edges)
 
+    models = {"whole": com_dblp(data, jobs), "tenth": tenth_of_com_dblp(data, jobs)}
+    times = {name: [] for name in models}
+    for name, (model, _) in models.items():
+        model.save(folder.with_name(name))
+    for _, name in itertools.product(range(7), models):
+        shutil.copytree(folder.with_name(name), folder, copy_function=link_arrays)
+        edges = newcomers(models[name][1], 6000, 6)
+        times[name].append(seconds(functools.partial(add_and_close, folder, edges)))
+        shutil.rmtree(folder)
+    whole, tenth = map(statistics.median, times.values())
+    yield versus("Open, `add` 6,000 nodes and close", whole, tenth, "on a tenth of the graph")
+
+
+def opening(label, folder, untouched, request):
     def open_and_predict(path):
         with gt.Store(path) as store:
             store.predict(request)
 
-    def compare(label):
-        paths = {"after": folder, "before": before}
-        times = race({name: functools.partial(open_and_predict, p) for name, p in paths.items()})
-        return versus(label, times["after"], times["before"], "before")
+    paths = {"ours": folder, "untouched": untouched}
+    times = race({k: functools.partial(open_and_predict, p) for k, p in paths.items()}, rounds=41)
+    return versus(label, times["ours"], times["untouched"], "with no writer")
 
+
+def twins(data, jobs, folder):
+    """Save com-DBLP twice, and return the second folder and the ends of its edges."""
+    model, ends = com_dblp(data, jobs)
+    model.save(folder)
+    return shutil.copytree(folder, folder.with_name("twin"), copy_function=link_arrays), ends
+
+
+def grown(data, jobs, folder):
+    twin, ends = twins(data, jobs, folder)
     with gt.Store(folder, n_jobs=jobs) as store:
-        for _ in range(100):
-            store.add(newcomers(ends, 1000, 6))
-        yield compare("Open and predict after 100,000 added nodes, their writer still open")
+        batches = [newcomers(ends, 1000, 6) for _ in range(100)]
+        predict = seconds(lambda: [store.predict(edges) for edges in batches])
+        add = seconds(lambda: [store.add(edges) for edges in batches])
+        yield versus("`add` 100 batches of 1,000 nodes", add, predict, "their `predict`")
+        label = "Open and predict after those, their writer still open"
+        yield opening(label, folder, twin, one_newcomer(ends))
         vectors = np.array(store.export().vectors)
         times = race(
             {"ours": lambda: store.most_similar(ends[0]), "product": lambda: vectors @ vectors[0]},
             rounds=21,
         )
         yield versus("`most_similar`", times["ours"], times["product"], "a NumPy product")
-    yield compare("Open and predict once their writer has closed")
+
+
+def keep_adding(folder, ends, started, stop):
+    with gt.Store(folder, n_jobs=1) as store:
+        for number in itertools.count():
+            store.add([(f"busy-{number}", ends[(8 * number + k) % len(ends)]) for k in range(8)])
+            if number == 2000:
+                started.set()
+            if stop.is_set():
+                return
+
+
+def busy(data, jobs, folder):
+    twin, ends = twins(data, jobs, folder)
+    context = multiprocessing.get_context("spawn")
+    started, stop = context.Event(), context.Event()
+    drawn = np.random.default_rng(0).choice(ends, 100_000).tolist()
+    writer = context.Process(target=keep_adding, args=(folder, drawn, started, stop), daemon=True)
+    writer.start()
+    if not started.wait(120):
+        sys.exit("The writer did not start.")
+    label = "Open and predict while a process adds node after node"
+    row = opening(label, folder, twin, one_newcomer(ends))
+    stop.set()
+    writer.join()
+    yield row
 
 
 def kills(_data, _jobs, folder):
@@ -122,17 +219,19 @@ def kills(_data, _jobs, folder):
     embedder = gt.Node2Vec(n_components=8, n_walks=1, walk_length=10)
     model = gt.DepthLGP(embedder=embedder, n_steps=3).fit(planted(150)[0])
     rng, total = np.random.default_rng(0), 0
-    for number, activity in zip(range(200), itertools.cycle(["add", "compact", "refresh"])):
+    for number, activity in zip(
+        range(200), itertools.cycle(["add", "layer", "compact", "refresh"])
+    ):
         if number % 20 == 0:
             shutil.rmtree(folder, ignore_errors=True)
             model.save(folder)
             held = set()
         acknowledged = crashes.kill_round(folder, number, activity, rng)
         held, total = crashes.check(folder, held | acknowledged), total + len(acknowledged)
-    task = "Kill 200 writers in `add`, compaction and `refresh`"
+    task = "Kill 200 writers in `add`, layers, compaction and `refresh`"
     yield task, f"{total:,} batches whole", f"{total:,} acknowledged", ""
 
 
 if __name__ == "__main__":
-    parts = {"single": single, "batch": batch, "grown": grown, "kills": kills}
-    run_parts("store", __doc__, {name: in_scratch(part) for name, part in parts.items()})
+    parts = percent, single, batch, sizes, grown, busy, kills
+    run_parts("store", __doc__, {part.__name__: in_scratch(part) for part in parts})

@@ -14,6 +14,8 @@ _HOMES = {
     "Node2VecPlusPlus": "models.node2vec_plus",
     "Store": "store.store",
     "load": "store.loading",
+    "salvage": "store.salvage",
+    "StaleBookmarkError": "store.changes",
     "evaluate": "evaluation.backtest",
     "align": "data.align",
     "DiffusionMap": "clustering.diffusion_map",
@@ -38,12 +40,14 @@ __all__ = [
     "Node2Vec",
     "Node2VecPlusPlus",
     "Placement",
+    "StaleBookmarkError",
     "Store",
     "align",
     "evaluate",
     "load",
     "read_embedding",
     "read_graph",
+    "salvage",
 ]
 
 if TYPE_CHECKING:
@@ -60,7 +64,9 @@ if TYPE_CHECKING:
     from graphtide.evaluation.backtest import evaluate
     from graphtide.models.depthlgp import DepthLGP
     from graphtide.models.node2vec_plus import Node2VecPlusPlus
+    from graphtide.store.changes import StaleBookmarkError
     from graphtide.store.loading import load
+    from graphtide.store.salvage import salvage
     from graphtide.store.store import Store
 else:
 

@@ -3,6 +3,8 @@ import shutil
 import pytest
 
 import graphtide as gt
+from graphtide.storage import folder as folders
+from graphtide.store import access
 from tests.depthlgp.helpers import TRI, TRI_VECTORS, planted
 
 
@@ -13,6 +15,13 @@ def originals(tmp_path_factory):
     embedder = gt.Node2Vec(n_components=8, walk_length=20, n_jobs=1)
     gt.DepthLGP(embedder=embedder, n_steps=10).fit(planted(150)[0]).save(folder / "planted")
     return folder
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Treat small stores as large ones: check blocks on first use, and write layers often."""
+    monkeypatch.setattr(folders, "_CHECKED_BYTES", 0)
+    monkeypatch.setattr(access, "_LAYER_BACKLOG", 150)
 
 
 @pytest.fixture

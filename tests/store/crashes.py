@@ -11,6 +11,7 @@ import time
 import numpy as np
 
 import graphtide as gt
+from graphtide.store import access
 
 SIZE = 5
 # Forking from a server that has loaded the kernels makes a round cost milliseconds.
@@ -25,12 +26,14 @@ def batch(number):
 
 def write(folder, first, count, activity, pipe):
     """Add batches, doing ``activity`` after each, and acknowledge them through ``pipe``."""
+    if activity == "layer":
+        access._LAYER_BACKLOG = 0
     with gt.Store(folder, n_jobs=1) as store:
         pipe.send(None)
         for number in range(first, first + count):
             store.add(batch(number))
             pipe.send(number)
-            if activity != "add":
+            if activity not in ("add", "layer"):
                 getattr(store, activity)()
 
 
@@ -93,6 +96,8 @@ def kill_round(folder, number, activity, rng):
     process, pipe = start(write, folder, 10_000 * number, 10_000, activity)
     pipe.recv()
     first = pipe.recv()
-    time.sleep(rng.uniform(0, {"add": 0.02, "compact": 0.1, "refresh": 0.5}[activity]))
+    time.sleep(
+        rng.uniform(0, {"add": 0.02, "layer": 0.05, "compact": 0.1, "refresh": 0.5}[activity])
+    )
     process.kill()
     return acknowledged(process, pipe) | {first}

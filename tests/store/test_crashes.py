@@ -6,11 +6,11 @@ import pytest
 
 import graphtide as gt
 from graphtide.storage.journal import Journal
-from graphtide.store import access
+from graphtide.store import writer
 from tests.store import crashes
 
 
-@pytest.mark.parametrize("activity", ["add", "compact", "refresh"])
+@pytest.mark.parametrize("activity", ["add", "layer", "compact", "refresh"])
 def test_a_killed_writer_loses_nothing_acknowledged(embedded, activity):
     rng, expected = np.random.default_rng(0), set()
     for number in range(3):
@@ -40,7 +40,7 @@ def test_a_large_batch_that_fails_to_be_saved_is_forgotten(embedded, monkeypatch
     def full_disk(*_):
         raise OSError("No space left on device")
 
-    edges = [(f"x{k}", f"n{k % 150}") for k in range(access._LARGE_CHANGE)]
+    edges = [(f"x{k}", f"n{k % 150}") for k in range(writer._LARGE_CHANGE)]
     with gt.Store(embedded, n_jobs=2) as store:
         with monkeypatch.context() as patched:
             patched.setattr(Journal, "append", full_disk)
@@ -54,7 +54,7 @@ def test_a_large_batch_that_fails_to_be_saved_is_forgotten(embedded, monkeypatch
 
 
 def test_writers_queue_and_readers_see_whole_batches(embedded):
-    activities = ["add", "compact", "add"]
+    activities = ["layer", "compact", "layer"]
     with gt.Store(embedded) as reader:
         writers = [
             crashes.start(crashes.write, embedded, 100 * k, 15, activity)
@@ -66,7 +66,7 @@ def test_writers_queue_and_readers_see_whole_batches(embedded):
             assert seen <= held
             assert len(gt.load(embedded).embedding_) >= 150 + crashes.SIZE * len(held)
             seen = held
-        expected = set().union(*(crashes.acknowledged(*writer) for writer in writers))
+        expected = set().union(*(crashes.acknowledged(*one) for one in writers))
         assert [process.exitcode for process, _ in writers] == [0, 0, 0]
         assert crashes.batches_in(reader) == expected
         assert reader.version == len(expected) == 45

@@ -1,17 +1,15 @@
 import json
+import mmap
 import os
-import shutil
-import sqlite3
-from contextlib import closing
-from pathlib import Path
+import stat
 
 import numpy as np
 import pytest
 
 import graphtide as gt
-from graphtide.storage import arrays, journal
 from graphtide.storage import folder as folders
-from tests.depthlgp.helpers import edges
+from graphtide.storage import journal
+from tests.depthlgp.helpers import TRI, TRI_VECTORS, edges
 
 
 def files(folder):
@@ -19,69 +17,15 @@ def files(folder):
     return {path: path.read_bytes() for path in found}
 
 
-def test_a_folder_holds_plain_arrays_and_is_mapped(tri):
-    for path in tri.glob("*/*.npy"):
-        np.load(path, allow_pickle=False)
-    assert {path.suffix for path in files(tri)} == {".json", ".npy", ".sqlite"}
+def test_a_folder_is_mapped_and_not_read(tri):
+    assert {path.suffix for path in files(tri)} == {".json", ".arrays", ".sqlite", ".txt"}
     model = gt.load(tri)
     model.predict(edges("x a; y x"))
     array = model.embedding_.vectors
-    while isinstance(array.base, np.ndarray):
+    while isinstance(array, np.ndarray):
         array = array.base
-    assert isinstance(array, np.memmap)
-    assert "strings" not in vars(model.state_.base.ids)
-
-
-@pytest.mark.parametrize("damage", ["missing", "truncated", "first byte", "last byte"])
-def test_damage_to_any_file_is_reported(tri, damage):
-    for path, content in files(tri).items():
-        if damage == "missing":
-            path.unlink()
-        elif damage == "truncated":
-            path.write_bytes(content[: len(content) // 2])
-        elif damage == "first byte":
-            path.write_bytes(b"?" + content[1:])
-        elif path.suffix != ".sqlite":  # Its last byte is unused.
-            path.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
-        else:
-            continue
-        with pytest.raises(gt.InputError, match=f"is damaged: .*{path.name}"):
-            gt.load(tri)
-        path.write_bytes(content)
-    gt.load(tri)
-
-
-def test_damage_inside_a_large_array_is_never_folded_in(tri, monkeypatch):
-    monkeypatch.setattr(arrays, "_VERIFIED_BYTES", 0)
-    (path,) = tri.glob("*/vectors.npy")
-    path.write_bytes(path.read_bytes()[:-1] + b"\1")
-    with gt.Store(tri) as store:
-        store.add(edges("x a"))
-        with pytest.raises(gt.InputError, match=r"vectors\.npy does not match"):
-            store.compact()
-
-
-@pytest.mark.parametrize(
-    "statement",
-    ["DELETE FROM changes WHERE position = 1024", "UPDATE changes SET content = x'00'"],
-)
-def test_a_damaged_journal_is_reported(tri, statement):
-    with gt.Store(tri) as store:
-        store.add(edges("x a"))
-        store.add(edges("y a"))
-    with closing(sqlite3.connect(next(tri.glob("*/*.sqlite")), isolation_level=None)) as connection:
-        connection.execute(statement)
-    with pytest.raises(gt.InputError, match="lost a change"):
-        gt.load(tri)
-
-
-def test_a_blanked_row_of_a_large_table_gives_no_vector(tri, monkeypatch):
-    monkeypatch.setattr(arrays, "_VERIFIED_BYTES", 0)
-    table = np.load(next(tri.glob("*/table.npy")), mmap_mode="r+")
-    table[0] = 0
-    table.flush()
-    with gt.Store(tri) as store, pytest.raises(gt.InputError, match="damaged"):
-        store.add(edges("x a; x b"))
+    assert isinstance(array.obj, mmap.mmap)
+    assert "strings" not in vars(model.state_.ids.base)
 
 
 def test_a_huge_change_takes_several_rows(tri, monkeypatch):
@@ -98,8 +42,8 @@ def test_an_edited_or_newer_manifest_says_so(tri):
     (tri / "manifest.json").write_text(json.dumps(content))
     with pytest.raises(gt.InputError, match="checksum"):
         gt.load(tri)
-    (tri / "manifest.json").write_text(json.dumps(content | {"format": 2}))
-    with pytest.raises(gt.InputError, match="format 2, from a newer graphtide"):
+    (tri / "manifest.json").write_text(json.dumps(content | {"format": 3}))
+    with pytest.raises(gt.InputError, match="format 3, from a newer graphtide"):
         gt.load(tri)
 
 
@@ -115,7 +59,7 @@ def test_other_paths_are_not_models(tmp_path):
 
 
 def test_only_an_unedited_model_is_replaced_and_only_by_force(tri, tmp_path):
-    model = gt.load(tri)
+    model = gt.DepthLGP(n_steps=0).fit(TRI, TRI_VECTORS)
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "manifest.json").write_text("{}")
     with pytest.raises(gt.InputError, match="not a model"):
@@ -159,19 +103,45 @@ def test_a_store_can_be_read_without_the_right_to_write(tri, monkeypatch):
             store.add(edges("y x"))
 
 
-def test_a_store_of_format_1_opens_whole(tmp_path):
-    """The fixture is never regenerated: it stands for what users have stored."""
-    fixture = Path(__file__).parent / "format-1"
-    expected = json.loads((fixture / "expected.json").read_text())
-    with gt.Store(shutil.copytree(fixture / "store", tmp_path / "store")) as store:
+def test_a_backup_can_be_repeated_until_it_goes_its_own_way(tri, tmp_path):
+    backup = tmp_path / "backup"
+    with gt.Store(tri) as store:
+        steps = [
+            lambda: None,
+            lambda: store.add(edges("x a")),
+            lambda: store.remove("x"),
+            lambda: store.compact(purge=True),
+            lambda: store.refresh(TRI_VECTORS),
+        ]
+        for step in steps:
+            step()
+            gt.load(tri).save(backup, force=True)
+            with gt.Store(backup) as copy:
+                assert (copy.bookmark, copy.space) == (store.bookmark, store.space)
+        older = gt.load(tri)
+        store.add(edges("y a"))
+        with gt.Store(backup) as copy:
+            copy.add(edges("z a"))
+    for model, path in [(gt.load(tri), backup), (older, tri)]:
+        with pytest.raises(gt.InputError, match="would lose"):
+            model.save(path, force=True)
+
+
+def test_new_files_keep_the_owner_and_the_modes(tri, as_if_large):
+    def kinds():
+        found = {(path.is_dir(), path.stat()) for path in tri.rglob("*")}
+        return {(is_dir, s.st_uid, s.st_gid, stat.S_IMODE(s.st_mode)) for is_dir, s in found}
+
+    for path in tri.rglob("*"):
+        path.chmod(0o770 if path.is_dir() else 0o660)
+        if os.geteuid() == 0:
+            os.chown(path, 1234, 5678)
+    before = kinds()
+    with gt.Store(tri) as store:
         for _ in range(2):
-            assert store.export().to_frame().to_dict("list") == expected["vectors"]
-            assert store.graph().to_frame().to_dict("list") == expected["edges"]
-            assert store.changes(1).removed.tolist() == expected["removed"]
-            assert (store.version, store.space) == (expected["version"], expected["space"])
-            placed = store.predict(expected["batch"])
-            np.testing.assert_allclose(placed.vectors, expected["placed"], atol=1e-5)
-            np.testing.assert_allclose(placed.confidence, expected["confidence"], atol=1e-5)
-            assert placed.clusters.tolist() == expected["clusters"]
+            for _ in range(2):
+                store.add([(f"x{store.version}", "a")])
+            assert len(list(tri.glob("*/layer-*"))) == 1
+            assert kinds() == before
             store.compact()
-        assert store.refresh().space == expected["space"] + 1
+            assert kinds() == before

@@ -9,11 +9,6 @@ from graphtide.store import access
 from tests.depthlgp.helpers import TRI, TRI_VECTORS, cosine, edges, two_sided
 
 
-def generation(folder):
-    (only,) = folder.glob("generation-*")
-    return only.name
-
-
 def test_a_new_item_of_a_new_user_lands_among_items(tmp_path):
     gt.DepthLGP().fit(*two_sided()).save(tmp_path / "model")
     with gt.Store(tmp_path / "model") as store:
@@ -91,21 +86,6 @@ def test_purge_leaves_no_trace_in_any_file(embedded):
         assert store.add([("later", "n3")]).clusters is not None
 
 
-def test_the_journal_is_folded_by_itself(tri, monkeypatch):
-    before = generation(tri)
-    with gt.Store(tri) as store:
-        store.add(edges("x a"))
-    assert generation(tri) == before
-    with gt.Store(tri) as store:
-        store.add([(f"y{k}", "a") for k in range(3000)])
-        assert generation(tri) == before
-    assert generation(tri) != before
-    monkeypatch.setattr(access, "_WHILE_OPEN", (0, 250))
-    with gt.Store(tri) as store:
-        names = {store.add([(f"z{k}", "b")]) and generation(tri) for k in range(7)}
-        assert (len(names), store.version) == (3, 9)
-
-
 def test_a_loaded_model_stays_as_it_was_and_saves_whole(tri, tmp_path):
     with gt.Store(tri) as store:
         store.add(edges("x a"))
@@ -119,7 +99,8 @@ def test_a_loaded_model_stays_as_it_was_and_saves_whole(tri, tmp_path):
 
 
 def test_threads_share_a_store(tri, monkeypatch):
-    monkeypatch.setattr(access, "_WHILE_OPEN", (0, 1500))
+    monkeypatch.setattr(access, "_COMPACTION", (0, 20_000))
+    monkeypatch.setattr(access, "_LAYER_BACKLOG", 300)
 
     def work(k):
         store.add([(f"p{k}", "a"), (f"q{k}", f"p{k}")])

@@ -20,6 +20,17 @@ class DamagedError(InputError):
         )
 
 
+class LostChangesError(DamagedError):
+    """A store's changes are damaged, and what came before them may be sound."""
+
+    def __str__(self) -> str:
+        folder, cause = self.args
+        return (
+            f"{folder} is damaged: {cause}. Restore it from a backup, or keep what is left with "
+            "`graphtide salvage` (gt.salvage)."
+        )
+
+
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Return a count with its noun, for messages.
 

@@ -38,4 +38,6 @@ def _membership(state: State) -> "Membership":
     from graphtide.clustering.saved import from_saved
 
     assert state.settings.clusters is not None
-    return from_saved(state.base.clusters, state.settings.clusters["values"], state.base_embedding)
+    return from_saved(
+        state.parts["clusters"].arrays, state.settings.clusters["values"], state.base_embedding
+    )

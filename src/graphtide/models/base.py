@@ -9,9 +9,9 @@ from sklearn.exceptions import NotFittedError
 from graphtide._core.atomic import PathLike
 from graphtide._core.checks import check_jobs
 from graphtide.data.embedding import Embedding, Placement
+from graphtide.depthlgp.saved.saving import save
 from graphtide.depthlgp.state.state import State
 from graphtide.models.predicting import predict
-from graphtide.storage.folder import save_folder
 
 
 class FittedModel(BaseEstimator):  # type: ignore[misc]
@@ -48,7 +48,8 @@ class FittedModel(BaseEstimator):  # type: ignore[misc]
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the model, graph included, as a folder for `graphtide.load`.
 
-        ``force`` replaces a model at ``path``, but never another folder or a store with changes.
+        ``force`` replaces a model at ``path``, such as an earlier backup of this one. It never
+        replaces another kind of folder, or a store with changes that this model lacks.
         """
         snapshot = self.fitted_state().snapshot(n_jobs=check_jobs(self.n_jobs))
-        save_folder(Path(path), *snapshot.to_parts(), force=force)
+        save(Path(path), snapshot, force=force)

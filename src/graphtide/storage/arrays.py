@@ -1,78 +1,134 @@
-"""A generation's arrays, as .npy files whose checksums the manifest holds."""
+"""A file of named arrays that never changes: a header, the arrays, and their blocks' checksums.
 
-import io
+The file is mapped, and a block is checked when it is first used.
+"""
+
+import math
+import mmap
 import os
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtide._core.arrays import Bytes, Rows
 from graphtide._core.errors import DamagedError
-from graphtide.storage.manifest import Manifest
+from graphtide._core.kernels import readonly
+from graphtide.storage.checksums import BLOCK, WORDS, check_rows, checksums
+from graphtide.storage.packing import Arrays, Json, Source, parse_dtype, read_header, write_header
 
-_CHUNK_BYTES = 1 << 24
-# Arrays up to this size are verified whenever a model is opened; larger ones only on request.
-_VERIFIED_BYTES = 1 << 24
-
-Arrays = dict[str, NDArray[Any]]
-
-
-def open_arrays(manifest: Manifest) -> Arrays:
-    """Map the arrays read-only, after checking every size and the small ones' contents."""
-    arrays = {}
-    for name, expected in manifest.arrays.items():
-        path = manifest.folder / manifest.generation / f"{name}.npy"
-        try:
-            if (size := path.stat().st_size) != expected["bytes"]:
-                found = f"{path.name} has {size:,} bytes instead of {expected['bytes']:,}"
-                cut = ", so it was truncated" if size < expected["bytes"] else ""
-                raise DamagedError(manifest.folder, found + cut)
-            with path.open("rb") as file:
-                if zlib.crc32(file.read(expected["header_bytes"])) != expected["header_crc32"]:
-                    raise DamagedError(manifest.folder, f"the header of {path.name} has changed")
-            arrays[name] = np.asarray(np.lib.format.open_memmap(path, "r"))
-        except FileNotFoundError:
-            raise DamagedError(manifest.folder, f"{path.name} is missing") from None
-    verify(manifest, {k: v for k, v in arrays.items() if v.nbytes <= _VERIFIED_BYTES})
-    return arrays
+_CHUNK_BYTES = 1 << 20
+_SYNC_BYTES = 1 << 26  # Syncing as we go keeps Ctrl-C from waiting long.
+_FIRST_ROW = np.zeros(1, np.int64)
 
 
-def verify(manifest: Manifest, arrays: Arrays) -> None:
-    """Compare arrays with the checksums that they were written with."""
-    for name, array in arrays.items():
-        checksum = 0
+def write_arrays(file: BinaryIO, values: Json, arrays: Mapping[str, Source]) -> None:
+    """Write an empty file, durably."""
+    file.write(write_header(values, arrays, BLOCK))
+    sums, written, synced = [], 0, 0
+    for array in arrays.values():
         for chunk in _chunks(array):
-            checksum = zlib.crc32(chunk, checksum)
-        if checksum != manifest.arrays[name]["crc32"]:
-            raise DamagedError(manifest.folder, f"{name}.npy does not match its checksum")
+            sums.append(checksums(readonly(chunk.view("<u4").reshape(-1, WORDS)), written // BLOCK))
+            written += file.write(chunk.data)
+            if written - synced >= _SYNC_BYTES:
+                os.fsync(file.fileno())
+                synced = written
+    file.writelines(part.data for part in sums)
+    file.flush()
+    os.fsync(file.fileno())
 
 
-def _chunks(array: NDArray[Any]) -> Iterator[Any]:
-    content = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-    for start in range(0, len(content), _CHUNK_BYTES):
-        yield content[start : start + _CHUNK_BYTES]
+def _chunks(array: Source) -> Iterator[Bytes]:
+    """Yield an array's bytes in whole blocks."""
+    array = array if array.shape else np.atleast_1d(np.asarray(array))
+    row_bytes = array.dtype.itemsize * math.prod(array.shape[1:])
+    step = BLOCK * (1 + _CHUNK_BYTES // (BLOCK * max(row_bytes, 1)))
+    for start in range(0, array.shape[0] if row_bytes else 0, step):
+        chunk = np.ascontiguousarray(array[start : start + step]).reshape(-1).view(np.uint8)
+        if len(chunk) % BLOCK or chunk.ctypes.data % 4:
+            chunk = np.concatenate([chunk, np.zeros(-len(chunk) % BLOCK, np.uint8)])
+        yield chunk
 
 
-def write_array(path: Path, array: NDArray[Any]) -> dict[str, int]:
-    header = io.BytesIO()
-    description = np.lib.format.header_data_from_array_1_0(array) | {"fortran_order": False}
-    np.lib.format.write_array_header_1_0(header, description)
-    checksum = 0
-    with path.open("xb") as file:
-        file.write(header.getvalue())
-        for chunk in _chunks(array):
-            checksum = zlib.crc32(chunk, checksum)
-            file.write(chunk)
-            if len(chunk) == _CHUNK_BYTES:
-                os.fsync(file.fileno())  # Chunk by chunk, so that Ctrl-C never waits long.
-        file.flush()
-        os.fsync(file.fileno())
-        return {
-            "bytes": file.tell(),
-            "crc32": checksum,
-            "header_bytes": header.tell(),
-            "header_crc32": zlib.crc32(header.getvalue()),
-        }
+class ArrayFile(Arrays):
+    """The arrays of a file by name, read-only. Each is checked whole when it is asked for."""
+
+    def __init__(self, path: Path, error: type[DamagedError] = DamagedError) -> None:
+        self._path, self._error = path, error
+        with path.open("rb") as file:
+            self.size = os.fstat(file.fileno()).st_size
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if self.size else b""
+        self._content = np.frombuffer(mapped, np.uint8)
+        if (header := read_header(self._content)) is None:
+            raise self.damaged("has a damaged header")
+        count = (header.end - header.size) // BLOCK
+        if self.size != (size := header.end + 8 * count):
+            cut = ", so it was truncated" if self.size < size else ""
+            raise self.damaged(f"has {self.size:,} bytes instead of {size:,}{cut}")
+        self._header, self.metadata = header, header.values
+        self._blocks = (
+            self._content[header.size : header.end].view("<u4").reshape(-1, WORDS),
+            self._content[header.end :].view("<u8"),
+            np.zeros(count, np.bool_),
+        )
+        self._whole: set[str] = set()
+
+    def damaged(self, how: str) -> DamagedError:
+        return self._error(self._path.parents[1], f"{self._path.name} {how}")
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        array = self.unchecked(name)
+        if name not in self._whole:
+            self.check(self._header.arrays[name][2], array.nbytes, 1, _FIRST_ROW)
+            self._whole.add(name)
+        return array
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._header.arrays)
+
+    def __len__(self) -> int:
+        return len(self._header.arrays)
+
+    def unchecked(self, name: str) -> NDArray[Any]:
+        """Return an array whose rows must pass its `guard` before they are used."""
+        return self._header.array(self._content, name)
+
+    def guard(self, name: str) -> "Guard | None":
+        """Return what checks an array's rows, or None if all are known to be sound."""
+        kind, shape, offset = self._header.arrays[name]
+        if name in self._whole or not all(shape):
+            return None
+        row_bytes = parse_dtype(kind).itemsize * math.prod(shape[1:])
+        return Guard(self, offset, row_bytes, shape[0] if shape else 1)
+
+    def check(self, offset: int, size: int, count: int, rows: Rows) -> None:
+        if not check_rows(*self._blocks, offset, size, count, rows):
+            raise self.damaged("does not match its checksums")
+
+    def check_all(self) -> None:
+        self.check(0, self._blocks[0].nbytes, 1, _FIRST_ROW)
+        self._whole.update(self)
+
+    def verify(self) -> None:
+        """Read the whole file, even the blocks that were sound before."""
+        if read_header(self._content) is None:
+            raise self.damaged("has a damaged header")
+        self._blocks[2][:] = False
+        self._whole.clear()
+        self.check_all()
+
+
+class Guard:
+    """Checks the rows of one array of a file."""
+
+    def __init__(self, file: ArrayFile, offset: int, row_bytes: int, count: int) -> None:
+        self._file, self._offset, self._row_bytes, self._count = file, offset, row_bytes, count
+
+    def check(self, rows: Rows) -> None:
+        """Raise if one of these rows is damaged. Those past the end are passed over."""
+        self._file.check(self._offset, self._row_bytes, self._count, rows)
+
+    def check_all(self) -> None:
+        self._file.check(self._offset, self._row_bytes * self._count, 1, _FIRST_ROW)

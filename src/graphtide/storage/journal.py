@@ -16,7 +16,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from graphtide._core.errors import DamagedError
+from graphtide._core.errors import LostChangesError
 
 JOURNAL = "journal.sqlite"
 _PART_BYTES = 1 << 28  # SQLite refuses a value of a gigabyte, so a huge change takes several rows.
@@ -27,6 +27,10 @@ _SCHEMA = """
         crc32 INTEGER NOT NULL,
         content BLOB NOT NULL
     )
+"""
+_PAGE = """
+    SELECT position, crc32, content FROM changes
+    WHERE position >= ? AND position < ? ORDER BY position
 """
 
 
@@ -54,7 +58,7 @@ class Journal:
         self._connection: sqlite3.Connection | None = None
         self._busy = threading.RLock()
         if not path.is_file():
-            raise DamagedError(path.parents[1], f"{JOURNAL} is missing")
+            raise LostChangesError(path.parents[1], f"{JOURNAL} is missing")
         self._writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
         if writing and not self._writable:
             raise PermissionError(f"{path.parents[1]}: no permission to change this store.")
@@ -132,7 +136,9 @@ class Journal:
                 except sqlite3.Error as error:
                     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
                     if code in _DAMAGE:
-                        raise DamagedError(self._path.parents[1], f"{JOURNAL}: {error}") from None
+                        raise LostChangesError(
+                            self._path.parents[1], f"{JOURNAL}: {error}"
+                        ) from None
                     if code not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL):
                         raise OSError(f"{self._path}: {error}") from error
                 finally:
@@ -166,18 +172,28 @@ class Journal:
         """Return the version of the last change, or 0 if there is none."""
         return (self._execute("SELECT max(position) FROM changes")[0][0] or 0) // 1024
 
-    def after(self, version: int) -> list[bytes]:
-        """Return the changes that follow ``version``, in order."""
-        changes: list[bytes] = []
-        query = "SELECT position, crc32, content FROM changes WHERE position >= ? ORDER BY position"
-        for position, checksum, content in self._execute(query, (version + 1) * 1024):
-            if position % 1024 == 0:
-                changes.append(b"")
-            intact = isinstance(content, bytes) and zlib.crc32(content) == checksum
-            if not changes or position // 1024 != version + len(changes) or not intact:
-                raise DamagedError(self._path.parents[1], f"{JOURNAL} has lost a change")
-            changes[-1] += content
-        return changes
+    def after(self, version: int, page: int = 64) -> Iterator[bytes]:
+        """Yield the changes that follow ``version``, reading ``page`` of them at a time."""
+        while True:
+            changes: list[list[bytes]] = []
+            first = (version + 1) * 1024
+            for position, checksum, content in self._execute(_PAGE, first, first + page * 1024):
+                if position % 1024 == 0:
+                    changes.append([])
+                intact = isinstance(content, bytes) and zlib.crc32(content) == checksum
+                in_turn = changes and position == first + (len(changes) - 1) * 1024 + len(
+                    changes[-1]
+                )
+                if not (in_turn and intact):
+                    raise self.lost_change()
+                changes[-1].append(content)
+            yield from map(b"".join, changes)
+            if len(changes) < page:
+                return
+            version += page
+
+    def lost_change(self) -> LostChangesError:
+        return LostChangesError(self._path.parents[1], f"{JOURNAL} has lost a change")
 
 
 _journals: weakref.WeakSet[Journal] = weakref.WeakSet()

@@ -11,12 +11,14 @@ from typing import Any
 from graphtide._core.atomic import atomic_file
 from graphtide._core.errors import DamagedError, InputError
 from graphtide.storage.journal import JOURNAL
+from graphtide.storage.ownership import inherit
+from graphtide.storage.packing import Json
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
+BASE = "base.arrays"
 GENERATION = re.compile(r"generation-[0-9a-f]{16}")
 _KIND = "graphtide model"
-_ARRAY = re.compile(r"[a-z0-9_.]+")
 _MANIFEST_BYTES = 1 << 22
 
 
@@ -25,13 +27,23 @@ class Manifest:
     """What a folder holds. ``settings`` belongs to the model."""
 
     folder: Path
-    generation: str
-    settings: dict[str, Any]
-    arrays: dict[str, dict[str, int]]
+    content: dict[str, Any]
+
+    @property
+    def format(self) -> int:
+        return int(self.content["format"])
+
+    @property
+    def settings(self) -> Json:
+        return dict(self.content["settings"])
+
+    @property
+    def generation(self) -> Path:
+        return self.folder / str(self.content["generation"])
 
     @property
     def journal(self) -> Path:
-        return self.folder / self.generation / JOURNAL
+        return self.generation / JOURNAL
 
 
 def is_model(path: Path) -> bool:
@@ -75,21 +87,16 @@ def read_manifest(folder: Path) -> Manifest:
         )
     if content.pop("checksum", None) != _checksum(content):
         raise DamagedError(folder, f"{MANIFEST} does not match its checksum")
-    names = content["arrays"]
-    if not GENERATION.fullmatch(content["generation"]) or not all(map(_ARRAY.fullmatch, names)):
+    if not GENERATION.fullmatch(content["generation"]):
         raise DamagedError(folder, f"{MANIFEST} names files outside the folder")
-    return Manifest(folder, content["generation"], content["settings"], names)
+    return Manifest(folder, content)
 
 
-def write_manifest(manifest: Manifest) -> None:
-    content = {
-        "kind": _KIND,
-        "format": FORMAT,
-        "generation": manifest.generation,
-        "settings": manifest.settings,
-        "arrays": manifest.arrays,
-    }
-    with atomic_file(manifest.folder / MANIFEST) as file:
+def write_manifest(generation: Path, summary: Json) -> None:
+    """Make a generation the current one of its folder."""
+    content = {"kind": _KIND, "format": FORMAT, "generation": generation.name, **summary}
+    with atomic_file(path := generation.parent / MANIFEST) as file:
+        inherit(Path(file.name), path)
         file.write(json.dumps(content | {"checksum": _checksum(content)}, indent=1).encode())
 
 

@@ -1,7 +1,7 @@
 """Who may touch a store when: the locks between threads and between processes.
 
-A writer holds the journal's lock, which keeps every other writer out. So while it builds a new
-generation, the state cannot change under it, and readers carry on.
+A writer holds the journal's lock, which keeps every other writer out. So while it plans a change
+or writes files, the state cannot change under it, and readers carry on.
 """
 
 import threading
@@ -11,18 +11,16 @@ from pathlib import Path
 
 from graphtide._core.errors import InputError, logger
 from graphtide.depthlgp.state.change import Change
-from graphtide.depthlgp.state.snapshot import REMOVED, Snapshot
+from graphtide.depthlgp.state.snapshot import Snapshot
 from graphtide.depthlgp.state.state import State
-from graphtide.storage.folder import switch_generation
-from graphtide.storage.journal import Journal
-from graphtide.store.clusters import without_lost_ids
+from graphtide.store.compaction import compacted
 from graphtide.store.view import View
+from graphtide.store.writer import Writer
 
-# The journal is folded once its backlog exceeds a share of the nodes, or the floor if that is more.
-# Folding costs what the whole model costs, so while a store is open it is put off for longer.
-_WHILE_OPEN = 1.0, 100_000
-_ON_CLOSE = 1 / 64, 4_000
-_LARGE_CHANGE = 5_000  # Edges from which applying a change is worth a thread.
+# A layer is written once replaying the changes after the last would cost this many edges.
+_LAYER_BACKLOG = 4_000
+# The model is rewritten once the journal has this share of its size, or these bytes if more.
+_COMPACTION = 1 / 4, 1 << 23
 
 
 class Access:
@@ -35,8 +33,7 @@ class Access:
         self._view: View | None = View.open(folder)
         self._folder, self._n_jobs = folder.absolute(), n_jobs
         self._state_lock, self._write_lock = threading.RLock(), threading.RLock()
-        self._writer: tuple[View, Journal] | None = None
-        self._failed_at = 0
+        self._writer: Writer | None = None
         self._readers: list[int] = []  # The thread that holds the state, once for each block.
 
     def __enter__(self) -> State:
@@ -79,16 +76,15 @@ class Access:
         with self._write_lock:
             yield
 
-    def _lock_folder(self, stack: ExitStack) -> tuple[View, Journal]:
+    def _lock_folder(self, stack: ExitStack) -> Writer:
         """Wait for the current generation's journal, and leave its transaction on ``stack``."""
         while True:
             view = self._latest()
             try:
-                if self._writer is None or self._writer[0] is not view:
+                if self._writer is None or self._writer.view is not view:
                     self._close_writer()
-                    self._writer = view, Journal(view.manifest.journal, writing=True)
-                    self._writer[1].write_ahead()
-                stack.enter_context(self._writer[1].transaction())
+                    self._writer = Writer(view, self._folder, self._n_jobs)
+                stack.enter_context(self._writer.journal.transaction())
             except (InputError, OSError):
                 self._close_writer()
                 if view.is_current():
@@ -100,75 +96,63 @@ class Access:
 
     @contextmanager
     def changing(self) -> Iterator[tuple[State, Callable[[Change], None]]]:
-        """Yield the latest state, and a function that makes one change durable and applies it."""
+        """Yield the latest state, and a function that makes one change durable and applies it.
+
+        Other threads may read until that is called, and then wait until the block ends.
+        """
         with self._turn_to_write():
-            with ExitStack() as transaction:
-                view, journal = self._lock_folder(transaction)
+            with ExitStack() as transaction, ExitStack() as exclusive:
+                writer = self._lock_folder(transaction)
 
                 def commit(change: Change) -> None:
-                    version = view.state.version + 1
+                    if change:
+                        exclusive.enter_context(self._state_lock)
+                        writer.commit(change, transaction.close)
 
-                    def save() -> None:
-                        journal.append(version, change.to_bytes())
-                        transaction.close()
-
-                    if self._n_jobs > 1 and len(change.edges) >= _LARGE_CHANGE:
-                        view.apply_while(change, save, self._n_jobs)
-                    elif change:
-                        save()
-                        view.apply(change)
-
-                with self._state_lock:
-                    yield view.state, commit
-            self._fold_beyond(view, *_WHILE_OPEN)
+                yield writer.view.state, commit
+            self._tidy(writer)
 
     def rewrite(self, build: Callable[[State], Snapshot]) -> State:
         """Switch to the generation that ``build`` makes from the latest state, and return it."""
         with self._turn_to_write(), ExitStack() as transaction:
-            view, _ = self._lock_folder(transaction)
-            view.verify()  # Or damage would get a fresh checksum.
-            snapshot = build(view.state)
-            if snapshot is not view.state.base:
-                switch_generation(self._folder, *snapshot.to_parts())
+            writer = self._lock_folder(transaction)
+            writer.view.verify()  # What was sound when it was first read may be so no longer.
+            snapshot = writer.replace(build(writer.view.state))
             transaction.close()
             self._close_writer()
         self._latest()
         return State(snapshot)
 
     def compact(self, *, purge: bool = False) -> None:
-        def fold(state: State) -> Snapshot:
-            snapshot = state.snapshot(purge=purge, n_jobs=self._n_jobs)
-            if purge and (state.all_records()["status"] == REMOVED).any():
-                # Earlier versions can no longer be told what to delete.
-                version = state.version + 1
-                snapshot = without_lost_ids(snapshot)
-                return snapshot.with_settings(version=version, oldest_version=version)
-            return snapshot
+        self.rewrite(lambda state: compacted(state, purge=purge, n_jobs=self._n_jobs))
 
-        self.rewrite(fold)
-
-    def _fold_beyond(self, view: View, share: float, floor: int) -> None:
-        if view.backlog > max(share * len(view.state.base.ids), floor, 2 * self._failed_at):
-            try:
+    def _tidy(self, writer: Writer) -> None:
+        """Keep the journal short. After a failure, wait until it has doubled."""
+        view, (share, floor) = writer.view, _COMPACTION
+        generation = view.generation
+        if generation.outdated or generation.journal_bytes < 2 * writer.failed_at:
+            return
+        try:
+            if generation.journal_bytes > max(share * generation.base_bytes, floor):
                 self.compact()
-                self._failed_at = 0
-            except (OSError, InputError, MemoryError) as error:
-                self._failed_at = view.backlog
-                logger.warning("The change is saved, but folding the journal failed: %s", error)
+            elif view.backlog > _LAYER_BACKLOG:
+                with ExitStack() as transaction:
+                    if self._lock_folder(transaction) is writer:
+                        view.backlog = 0
+                        generation.write_layer()
+        except (OSError, InputError, MemoryError) as error:
+            writer.failed_at = generation.journal_bytes
+            logger.warning("The change is saved, but folding the journal failed: %s", error)
 
     def _close_writer(self) -> None:
         if self._writer:
-            self._writer[1].close()
+            self._writer.close()
             self._writer = None
 
-    def close(self, *, tidy: bool) -> None:
+    def close(self) -> None:
         with self._turn_to_write():
-            try:
-                if tidy and self._writer and self._writer[0].is_current():
-                    self._fold_beyond(self._writer[0], *_ON_CLOSE)
-            finally:
-                self._close_writer()
-                with self._state_lock:
-                    if self._view:
-                        self._view.close()
-                    self._view = None
+            self._close_writer()
+            with self._state_lock:
+                if self._view:
+                    self._view.close()
+                self._view = None

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from graphtide.data.ids import Ids
-from graphtide.depthlgp.state.snapshot import Snapshot
+from graphtide.depthlgp.state.snapshot import Part, Snapshot
 from graphtide.depthlgp.state.state import State, with_vector
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def saved_clustering(state: State) -> "Membership | None":
     rows = np.flatnonzero(with_vector(records) & (records["cluster"] >= 0))
     if state.settings.clusters is None or len(rows) == 0:
         return None
-    members = from_saved(state.base.clusters, state.settings.clusters["values"])
+    members = from_saved(state.parts["clusters"].arrays, state.settings.clusters["values"])
     affinity = replace(members.affinity, ids=state.ids.take(rows), node_of=np.arange(len(rows)))
     return replace(members, affinity=affinity, labels=records["cluster"][rows].astype(int))
 
@@ -51,7 +51,7 @@ def with_clusters(snapshot: Snapshot, clusters: "FokkerPlanckClustering") -> Sna
     placed["cluster"] = labels
     saved = {"n_clusters": clusters.n_clusters_, "of_graph": values["kind"] == "network"}
     snapshot = snapshot.with_settings(version=version, clusters=saved | {"values": values})
-    return replace(snapshot, records=records, clusters=arrays)
+    return replace(snapshot, records=records, parts=snapshot.parts | {"clusters": Part({}, arrays)})
 
 
 def carry_over(old: State, snapshot: Snapshot, **run: Any) -> Snapshot:
@@ -65,9 +65,10 @@ def carry_over(old: State, snapshot: Snapshot, **run: Any) -> Snapshot:
 
 def without_lost_ids(snapshot: Snapshot) -> Snapshot:
     """Blank out the ids that the clustering has and the snapshot no longer does."""
-    if not snapshot.clusters:
+    if not (part := snapshot.parts.get("clusters")):
         return snapshot
-    ids = Ids(snapshot.clusters["id_text"], snapshot.clusters["id_offsets"])
+    ids = Ids(part.arrays["id_text"], part.arrays["id_offsets"])
     kept = Ids.from_arrow(pc.if_else(snapshot.ids.find(ids) >= 0, ids.to_arrow(), ""))
     arrays = {"id_text": kept.text[: kept.offsets[-1]], "id_offsets": kept.offsets}
-    return replace(snapshot, clusters=snapshot.clusters | arrays)
+    part = part._replace(arrays={**part.arrays, **arrays})
+    return replace(snapshot, parts=snapshot.parts | {"clusters": part})

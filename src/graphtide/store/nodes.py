@@ -46,7 +46,7 @@ def _no_vector(state: State, wanted: Ids, rows: Rows, lacking: Mask) -> UnknownI
     node = shown(wanted[first])
     if rows[first] < 0:
         return UnknownIdError(
-            f"There is no node {node}; ids here look like {shown(state.base.ids[0])}."
+            f"There is no node {node}; ids here look like {shown(state.ids.base[0])}."
         )
     if state.records.take(rows[first : first + 1])["status"][0] == WAITING:
         return UnknownIdError(f"{node} has no vector yet: it has no path to a known node.")

@@ -25,10 +25,9 @@ class Searchable(NamedTuple):
 
 def _searchable(state: State) -> Searchable:
     rows = state.records.changed()
-    records = state.records.take(rows)
-    newer = records["version"] > state.settings.version
-    recent = rows[newer & with_vector(records)]
-    outdated = rows[newer & (rows < len(state.base_embedding))]
+    alive, moved = with_vector(state.records.take(rows)), np.isin(rows, state.vectors.changed())
+    recent = rows[alive & moved]
+    outdated = rows[(moved | ~alive) & (rows < state.vectors.n_base)]
     return Searchable(state.base_embedding, outdated, state.embedding(recent), recent)
 
 

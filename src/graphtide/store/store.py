@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 from graphtide._core.atomic import PathLike
@@ -17,7 +16,7 @@ from graphtide.depthlgp.state.state import State
 from graphtide.models.predicting import add, predict
 from graphtide.store.access import Access
 from graphtide.store.catching_up import catch_up, outset
-from graphtide.store.changes import Changes, changes_since
+from graphtide.store.changes import Changes, bookmark_of, changes_since
 from graphtide.store.clusters import fit_clusters, saved_clustering, with_clusters
 from graphtide.store.nodes import one_or_many, removable_rows, stored_vectors
 from graphtide.store.results import Added, Removed
@@ -45,14 +44,12 @@ class Store:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
-    ) -> None:
-        self._access.close(tidy=error is None)
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def close(self) -> None:
-        """Release the files. If this object wrote a long journal, fold it into the arrays first."""
-        self._access.close(tidy=True)
+        """Release the files."""
+        self._access.close()
 
     def __repr__(self) -> str:
         return f"Store({str(self.path)!r})"
@@ -68,6 +65,12 @@ class Store:
         """Starts at 1 and rises with each refresh. Only vectors of one space belong together."""
         with self._access as state:
             return state.settings.space
+
+    @property
+    def bookmark(self) -> str:
+        """Names this state of this store, for `changes`. Read it and `export` inside `pinned`."""
+        with self._access as state:
+            return bookmark_of(state)
 
     @property
     def prefixes(self) -> tuple[str, str] | None:
@@ -153,9 +156,12 @@ class Store:
             search = prepare_search(state, query, exclude_neighbors=exclude_neighbors)
         return search.best(k, among)
 
-    def changes(self, since: int) -> Changes:
-        """Return what was added, revised and removed after the version ``since``."""
-        since = check_integer("since", since, least=0)
+    def changes(self, since: str | int) -> Changes:
+        """Return what was added, revised and removed after a bookmark, with the next bookmark.
+
+        `StaleBookmarkError` means that a full export is needed. A version may stand for a bookmark,
+        but cannot tell this store from one that was rebuilt or restored.
+        """
         with self._access as state:
             return changes_since(state, since)
 

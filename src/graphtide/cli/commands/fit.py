@@ -93,7 +93,7 @@ def fit(
     Example: `graphtide fit edges.tsv --vectors vectors.txt -o model`
     """
     from graphtide.data.convert import as_graph
-    from graphtide.storage.folder import check_target
+    from graphtide.depthlgp.saved.saving import check_target
     from graphtide.store.summary import summarize
 
     refuse_both(vectors, embedding)

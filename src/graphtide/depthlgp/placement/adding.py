@@ -95,7 +95,7 @@ def plan_removal(state: State, rows: Rows) -> Change:
     """Return the change that takes sorted, distinct rows and their edges out."""
     first, second, _, _ = state.edges.around(rows)
     had_vector = state.has_vector(rows)
-    might_be_all = state.records.n_changed + len(rows) >= len(state.table.base)
+    might_be_all = state.records.n_changed + len(rows) >= state.table.n_base
     if might_be_all and had_vector.sum() == with_vector(state.all_records()).sum():
         raise InputError(
             "That would remove every node that has a vector; delete the folder instead."

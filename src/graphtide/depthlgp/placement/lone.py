@@ -1,6 +1,6 @@
 """The quick way for the commonest request: one newcomer, given as a short list of tuples.
 
-One kernel looks the ids up and places it. Edges on which an input rule would act, or that
+Once its ids are looked up, one kernel places it. Edges on which an input rule would act, or that
 deserve a note or an error, are left to the general path.
 """
 
@@ -8,23 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphtide._core.arrays import Bytes, Matrix, Rows, Starts, Values, Vectors, Weights
-from graphtide._core.kernels import inner_kernel, kernel, readonly
-from graphtide.data.ids import find_id, hash_id
+from graphtide._core.arrays import Bytes, Matrix, Rows, Values, Vectors, Weights
+from graphtide._core.kernels import inner_kernel, kernel
 from graphtide.data.rules import PLAIN_WEIGHTS
 from graphtide.depthlgp.placement.place import place_one
-from graphtide.depthlgp.solver.table import PLACED, Tables
+from graphtide.depthlgp.solver.table import PLACED
 from graphtide.depthlgp.state.state import State
 from graphtide.depthlgp.transform.finish import Network
 
 _MOST_EDGES = 256
 _LIGHTEST, _HEAVIEST = PLAIN_WEIGHTS
 
-_IdTable = tuple[Bytes, Starts, Rows]  # The text, offsets and slots of some `Ids`.
-# The base's and the added ids, the node table's slots and rows, the unit, and the strengths
-# followed by the `Network`.
+# The node table's base, patch and slots, the unit, and the strengths followed by the `Network`.
 # These are plain tuples, as Numba is slow to find the type of a named one.
-_Model = tuple[tuple[_IdTable, _IdTable], Rows, Tables, float, tuple[Matrix, ...]]
+_Model = tuple[tuple[Matrix, Matrix, Rows], float, tuple[Matrix, ...]]
 
 
 class Lone(NamedTuple):
@@ -44,12 +41,15 @@ def place_lone(state: State, edges: Any) -> Lone | None:
         return None
     names, text, weights = plain
     neighbors = np.empty(len(weights), np.int64)
+    rows = state.ids.find_few(text, len(names))
     out = (
         np.empty((1, state.layout.width), np.float32),
         np.empty((1, state.predictor.dimension), np.float32),
         np.empty(1, np.float32),
     )
-    position = _place(state.derived(_model), text, neighbors, weights, out)
+    parameters = state.predictor.strengths, *state.predictor.network
+    model = state.table.layers(rows), state.settings.unit, parameters
+    position = _place(model, text, rows, neighbors, weights, out)
     return None if position < 0 else Lone(str(names[position]), *out, neighbors, weights)
 
 
@@ -78,32 +78,20 @@ def _plain_edges(state: State, edges: Any) -> tuple[list[str], Bytes, Weights] |
         return None
 
 
-def _model(state: State) -> _Model:
-    base, added = ((ids.text, ids.offsets, ids.slots) for ids in (state.ids.base, state.ids.added))
-    table, unit, predictor = state.table, state.settings.unit, state.predictor
-    return (
-        (base, added),
-        readonly(table.slots),
-        table.tables,
-        unit,
-        (predictor.strengths, *predictor.network),
-    )
-
-
 @kernel
 def _place(
     model: _Model,
     names: Bytes,
+    rows: Rows,
     neighbors: Rows,
     weights: Weights,
     out: tuple[Vectors, Vectors, Values],
 ) -> int:
     """Place the one unknown id among ``names``. Return its position, or -1."""
-    ids, slots, tables, unit, parameters = model
-    newcomer = _find_neighbors(ids, names, neighbors)
+    (base, over, slots), unit, parameters = model
+    newcomer, width = _find_neighbors(names, rows, neighbors), out[0].shape[1]
     if newcomer < 0 or not _sort(neighbors, weights):
         return -1
-    (base, over), width = tables, out[0].shape[1]
     references, scaled = neighbors.copy(), weights / unit
     for i, row in enumerate(neighbors):
         slot = slots[row] if row < len(slots) else 0
@@ -112,17 +100,15 @@ def _place(
         waiting = references[i] < 0 and not over[slot, 2 * width + PLACED]
         if waiting or not _LIGHTEST < scaled[i] < _HEAVIEST:
             return -1
-    return (
-        newcomer
-        if place_one(parameters[0], Network(*parameters[1:]), references, scaled, tables, out)
-        else -1
+    placed = place_one(
+        parameters[0], Network(*parameters[1:]), references, scaled, (base, over), out
     )
+    return newcomer if placed else -1
 
 
 @inner_kernel
-def _find_neighbors(ids: tuple[_IdTable, _IdTable], names: Bytes, neighbors: Rows) -> int:
+def _find_neighbors(names: Bytes, rows: Rows, neighbors: Rows) -> int:
     """If each edge joins the same unknown id to a known one, return the former's position."""
-    base, added = ids
     start, newcomer, own_start, own_stop, known = 0, -1, 0, 0, 0
     for position in range(2 * len(neighbors)):
         stop = start
@@ -132,11 +118,7 @@ def _find_neighbors(ids: tuple[_IdTable, _IdTable], names: Bytes, neighbors: Row
         for k in range(stop - start if same else 0):
             same &= names[start + k] == names[own_start + k]
         if not same:
-            hashed = hash_id(names, start, stop)
-            row = find_id(*base, names, start, stop, hashed)
-            if row < 0:
-                row = find_id(*added, names, start, stop, hashed)
-                row += len(base[1]) - 1 if row >= 0 else 0
+            row = rows[position]
             if row < 0 and newcomer < 0:
                 newcomer, own_start, own_stop = position, start, stop
             elif row < 0 or known != position // 2:

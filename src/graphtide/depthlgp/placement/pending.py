@@ -130,9 +130,9 @@ def _tables(
     state: State, anchors: Rows, cleared: Rows, withdrawn: Records, raised: Records
 ) -> tuple[Tables, Rows]:
     """Return tables in which the anchors' sums have these changes, and references into them."""
-    references = state.table.references(anchors)
+    tables, references = state.table.locate(anchors)
     if not (len(cleared) or len(withdrawn) or len(raised)):
-        return state.table.tables, references
+        return tables, references
     turned = rows_of(SHIFT, raised["source"], raised["target"], raised["weight"], raised["count"])
     shifts = np.concatenate([withdrawn, raised, turned])
     shifts = shifts[np.isin(shifts["target"], anchors)]
@@ -143,4 +143,4 @@ def _tables(
     targets, sources = (np.searchsorted(rows, shifts[end]) for end in ("target", "source"))
     shift_sums(table, state.layout, targets, sources, shifts)
     table.flags.writeable = False
-    return (state.table.base, table), np.where(copied, ~np.searchsorted(rows, anchors), anchors)
+    return (tables[0], table), np.where(copied, ~np.searchsorted(rows, anchors), anchors)

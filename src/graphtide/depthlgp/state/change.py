@@ -1,11 +1,14 @@
 """One change to a model, complete enough to be replayed without the solver."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphtide._core.arrays import Bytes, Records, Rows, Starts, Vectors, Weights
-from graphtide.depthlgp.state.snapshot import RECORD
+from graphtide.depthlgp.state.receipts import Receipt
+from graphtide.depthlgp.state.snapshot import RECORD, Part
 
 EDGE = np.dtype([("first", "<i4"), ("second", "<i4"), ("weight", "<f8"), ("time", "<f8")])
 
@@ -41,41 +44,17 @@ class Change(NamedTuple):
     joined: Records = np.zeros(0, SHIFT)  # Applied in both directions.
     recorded: Rows = _ROWS  # Rows that get `records`. Of a repeated row, the last counts.
     records: Records = np.zeros(0, RECORD)
+    node_arrays: Mapping[str, tuple[Rows, NDArray[Any]]] = {}  # Rows, and their new values.
+    parts: Mapping[str, Part | None] = {}  # None deletes one.
+    settings: Mapping[str, Any] = {}  # New values for fields of `Settings`.
+    receipt: Receipt | None = None
+    stamp: int | None = None  # The store that commits the change sets it.
+
+    @property
+    def edits(self) -> bool:
+        """Whether it holds data that a user sent, and not only what can be computed again."""
+        given = len(self.id_offsets) > 1 or len(self.edges) or self.node_arrays
+        return bool(given or (len(self.recorded) and not self.parts))
 
     def __bool__(self) -> bool:
-        return bool(len(self.id_offsets) > 1 or len(self.edges) or len(self.recorded))
-
-    def to_bytes(self) -> bytes:
-        """Return the length of each part as a 64-bit integer, then their contents."""
-        parts = [
-            np.ascontiguousarray(getattr(self, name), dtype) for name, dtype in _STORED.items()
-        ]
-        sizes = np.array([part.size for part in parts], "<i8")
-        return b"".join([sizes.data, *(part.data for part in parts if part.size)])
-
-    @classmethod
-    def from_bytes(cls, content: bytes) -> Self:
-        sizes = np.frombuffer(content, "<i8", len(_STORED)).tolist()
-        parts, offset = {}, 8 * len(_STORED)
-        for size, (name, dtype) in zip(sizes, _STORED.items(), strict=True):
-            parts[name] = np.frombuffer(content, dtype, size, offset).copy()
-            offset += parts[name].nbytes
-        return cls(**parts)
-
-
-# The parts as the journal holds them, in this order.
-_STORED: dict[str, Any] = {
-    "id_text": "u1",
-    "id_offsets": "<i8",
-    "edges": EDGE,
-    "cleared": "<i8",
-    "withdrawn": SHIFT,
-    "removed": "<i8",
-    "placed": "<i8",
-    "vectors": "<f4",
-    "latent": "<f4",
-    "node_weights": "<f4",
-    "joined": SHIFT,
-    "recorded": "<i8",
-    "records": RECORD,
-}
+        return bool(self.edits or self.parts or self.settings or self.receipt)

@@ -1,7 +1,7 @@
 """A fitted model at one moment, as the plain arrays and settings that its folder holds."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,10 @@ from graphtide._core.arrays import Matrix, Records, Rows, Starts, Times, Vectors
 from graphtide._core.kernels import run_blocks
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.solver.table import Layout, add_neighbors
+from graphtide.depthlgp.state.receipts import receipt_table
 from graphtide.depthlgp.transform.predictor import Predictor
+from graphtide.storage.history import NO_HISTORY
+from graphtide.storage.packing import Arrays
 
 # A waiting node has no path to a node with a vector yet. A removed one is only an id.
 WAITING, GIVEN, INFERRED, REMOVED = range(4)
@@ -27,22 +30,15 @@ RECORD = np.dtype(
     ]
 )
 
-# The names on disk. Renaming a field must leave these as they are.
-_ARRAYS = ("vectors", "table", "records", "starts", "neighbors", "weights", "times")
-_SETTINGS = (
-    "options",
-    "embedder",
-    "estimator",
-    "unit",
-    "weighted",
-    "bipartite",
-    "keeps_latent",
-    "version",
-    "edited",
-    "space",
-    "oldest_version",
-    "clusters",
-)
+
+class Part(NamedTuple):
+    """Something that a model keeps for another package, such as a clustering.
+
+    Compaction renumbers the rows of nodes and leaves a part as it is, so a part holds ids.
+    """
+
+    values: dict[str, Any]  # What JSON can hold.
+    arrays: Arrays
 
 
 @dataclass(frozen=True)
@@ -81,33 +77,14 @@ class Snapshot:
     neighbors: Rows
     weights: Weights
     times: Times
-    clusters: dict[str, NDArray[Any]] = field(default_factory=dict)
+    parts: dict[str, Part] = field(default_factory=dict)
+    # Each has a row for each node. Rows past its end, and those of removed nodes, are zeros.
+    node_arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    receipts: Arrays = field(default_factory=receipt_table)
+    history: Records = field(default_factory=NO_HISTORY.copy)  # Empty until the model is saved.
 
     def with_settings(self, **changes: Any) -> Self:
         return replace(self, settings=replace(self.settings, **changes))
-
-    def to_parts(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        groups: dict[str, dict[str, NDArray[Any]]] = {
-            "ids": {"text": self.ids.text, "offsets": self.ids.offsets, "slots": self.ids.slots},
-            "predictor": self.predictor.to_arrays(),
-            "clusters": self.clusters,
-        }
-        arrays = {f"{group}.{k}": v for group, part in groups.items() for k, v in part.items()}
-        settings = {name: getattr(self.settings, name) for name in _SETTINGS}
-        return settings, arrays | {name: getattr(self, name) for name in _ARRAYS}
-
-    @classmethod
-    def from_parts(cls, settings: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
-        def group(prefix: str) -> dict[str, NDArray[Any]]:
-            return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
-
-        return cls(
-            settings=Settings(**settings),
-            predictor=Predictor.from_arrays(group("predictor.")),
-            ids=Ids(arrays["ids.text"], arrays["ids.offsets"], arrays["ids.slots"]),
-            clusters=group("clusters."),
-            **{name: arrays[name] for name in _ARRAYS},
-        )
 
 
 def compute_sums(snapshot: Snapshot, layout: Layout, n_jobs: int) -> None:

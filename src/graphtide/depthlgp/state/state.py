@@ -1,12 +1,13 @@
 """A model in use: a snapshot, usually memory-mapped, and the changes made since."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from graphtide._core.arrays import (
     Mask,
@@ -25,8 +26,13 @@ from graphtide.data.ids import Ids
 from graphtide.depthlgp.solver.table import Layout, add_neighbors
 from graphtide.depthlgp.state.change import Change
 from graphtide.depthlgp.state.edges import LayeredEdges
-from graphtide.depthlgp.state.layered import Layered, LayeredIds
-from graphtide.depthlgp.state.snapshot import GIVEN, INFERRED, REMOVED, Snapshot, compute_sums
+from graphtide.depthlgp.state.ids import LayeredIds
+from graphtide.depthlgp.state.layered import Layered
+from graphtide.depthlgp.state.log import Log
+from graphtide.depthlgp.state.receipts import Receipts, renumbered
+from graphtide.depthlgp.state.snapshot import GIVEN, INFERRED, REMOVED, Part, Snapshot, compute_sums
+from graphtide.storage.arrays import Guard
+from graphtide.storage.history import extended
 
 _BLOCK = 1 << 16
 T = TypeVar("T")
@@ -35,20 +41,59 @@ T = TypeVar("T")
 class State:
     """Reading is thread-safe; `apply` needs the state to itself."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.base = snapshot
+    def __init__(self, snapshot: Snapshot, guards: Mapping[str, Guard] | None = None) -> None:
+        """``guards`` are for the snapshot's arrays that are not checked yet, by their names."""
+        self._base, self._guards = snapshot, dict(guards or {})
         self.settings, self.predictor = snapshot.settings, snapshot.predictor
-        self.version = snapshot.settings.version
+        self.version, self.history = snapshot.settings.version, snapshot.history
         self.layout = snapshot.predictor.layout
         self.ids = LayeredIds(snapshot.ids)
-        self.table = Layered(snapshot.table)
-        self.vectors = Layered(snapshot.vectors)
-        self.records = Layered(snapshot.records)
-        self.edges = LayeredEdges(
-            snapshot.starts, snapshot.neighbors, snapshot.weights, snapshot.times
-        )
+        self.table = Layered(snapshot.table, self._guards.get("table"))
+        self.vectors = Layered(snapshot.vectors, self._guards.get("vectors"))
+        self.records = Layered(snapshot.records, self._guards.get("records"))
+        self.node_arrays = {
+            name: Layered(array, self._guards.get(f"nodes/{name}"))
+            for name, array in snapshot.node_arrays.items()
+        }
+        self.parts = dict(snapshot.parts)
+        self.receipts = Receipts()
+        self.receipts.lay(self.version, snapshot.receipts)
+        # What each version brought: its first new row, the parts that it set, and its edges.
+        self.first_rows: Log[int] = Log()
+        self.part_names: Log[str] = Log()
+        self.edge_rows: Log[Callable[[], Records]] = Log()
         self._derived: dict[Callable[[State], Any], Any] = {}
         self._derived_from_base: dict[Callable[[State], Any], Any] = {}
+
+    @cached_property
+    def base(self) -> Snapshot:
+        """The model without its changes. The first use checks all of it."""
+        for guard in self._guards.values():
+            guard.check_all()
+        return self._base
+
+    @cached_property
+    def edges(self) -> LayeredEdges:
+        """The graph, which is checked on first use. Placing newcomers needs none of it."""
+        for name, guard in self._guards.items():
+            if name.startswith("edges/"):
+                guard.check_all()
+        base = self._base
+        edges = LayeredEdges(base.starts, base.neighbors, base.weights, base.times)
+        for read in self.edge_rows.after():
+            _set_edges(edges, read())
+        return edges
+
+    def row_arrays(self) -> dict[str, Layered]:
+        """Return all that has a row for each node, by its name on disk."""
+        named = {f"nodes/{name}": array for name, array in self.node_arrays.items()}
+        return {"table": self.table, "vectors": self.vectors, "records": self.records, **named}
+
+    def row_array(self, name: str, like: NDArray[Any]) -> Layered:
+        """Return one of `row_arrays`, which starts empty if it is new."""
+        if name not in self.row_arrays():
+            self.node_arrays[name.removeprefix("nodes/")] = Layered(like[:0].copy())
+        return self.row_arrays()[name]
 
     def derived(self, compute: Callable[["State"], T]) -> T:
         """Return ``compute(self)``, which runs once for each version."""
@@ -57,7 +102,7 @@ class State:
         return self._derived[compute]  # type: ignore[no-any-return]
 
     def derived_from_base(self, compute: Callable[["State"], T]) -> T:
-        """Return ``compute(self)``, which runs once, so it must read only `base`."""
+        """Return ``compute(self)``, which may read only the base's arrays and the parts."""
         if compute not in self._derived_from_base:
             self._derived_from_base[compute] = compute(self)
         return self._derived_from_base[compute]  # type: ignore[no-any-return]
@@ -71,7 +116,7 @@ class State:
 
     @property
     def edited(self) -> bool:
-        return self.changed or self.settings.edited
+        return self.settings.edited
 
     @property
     def prefixes(self) -> tuple[str, str] | None:
@@ -80,55 +125,79 @@ class State:
 
     def has_vector(self, rows: Rows) -> Mask:
         if not self.changed:
-            return rows < len(self.table.base)
-        references = self.table.references(rows)
-        over = self.table.patch[np.maximum(~references, 0), self.layout.placed]
-        return (references >= 0) | (over > 0)  # type: ignore[no-any-return]
+            return rows < self.table.n_base
+        return with_vector(self.records.take(rows))
 
     def all_records(self) -> Records:
         return self.records.between(0, len(self.ids))
 
+    def check_rows(self, change: Change) -> None:
+        """Raise if `apply` would meet a damaged row, so that such a change is never committed."""
+        shifts = change.withdrawn, change.joined
+        ends = [part[end] for part in shifts for end in ("target", "source")]
+        self.table.layers(np.concatenate([change.cleared, *ends]))
+
     def apply(self, change: Change, n_jobs: int = 1) -> None:
-        table, layout = self.table, self.layout
+        self.version += 1
+        table, layout, version = self.table, self.layout, self.version
         if len(change.id_offsets) > 1:
+            self.first_rows.add(version, len(self.ids))
             self.ids.extend(Ids(change.id_text, change.id_offsets))
         if len(edges := change.edges):
-            self.edges.set(edges["first"], edges["second"], edges["weight"], edges["time"])
+            self.edge_rows.add(version, lambda: edges)
+            if "edges" in vars(self):
+                _set_edges(self.edges, edges)
         if len(change.cleared):
-            slots = table.own(change.cleared)
-            table.patch[slots[:, None], layout.sums] = 0
+            patch, slots = table.own(change.cleared, version)
+            patch[slots[:, None], layout.sums] = 0
         self._shift(change.withdrawn, both_ways=False)
-        if len(change.removed):
-            table.put(change.removed, 0)
+        table.put(change.removed, 0, version)
         if count := len(change.placed):
             vectors = change.vectors.reshape(count, -1)
             rows = self.predictor.table_rows(vectors)
             rows[:, layout.weight] = change.node_weights.reshape(count, -1)
             if change.latent.size:
                 rows[:, layout.latent] = change.latent.reshape(count, -1)
-            table.put(change.placed, rows)
-            self.vectors.put(change.placed, vectors)
+            table.put(change.placed, rows, version)
+            self.vectors.put(change.placed, vectors, version)
         self._shift(change.joined, both_ways=True, n_jobs=n_jobs)
-        self.records.put(change.recorded, change.records)
-        self.version += 1
+        self.records.put(change.recorded, change.records, version)
+        for name, (changed, values) in change.node_arrays.items():
+            self.row_array(f"nodes/{name}", like=values).put(changed, values, version)
+        for array in self.node_arrays.values():
+            array.put(change.recorded[change.records["status"] == REMOVED], 0, version)
+        self.set_parts(change.parts)
+        if change.settings or (change.edits and not self.edited):
+            edited = self.edited or change.edits
+            self.settings = replace(self.settings, **{"edited": edited, **change.settings})
+        if change.receipt:
+            self.receipts.add(change.receipt._replace(version=version))
+        if change.stamp is not None:
+            self.history = extended(self.history, version, change.stamp)
         self._derived = {}
+
+    def set_parts(self, parts: Mapping[str, Part | None]) -> None:
+        for name, part in parts.items():
+            self.part_names.add(self.version, name)
+            self.parts.pop(name, None)
+            self.parts |= {name: part} if part else {}
+            self._derived_from_base = {}
 
     def _shift(self, shifts: Records, *, both_ways: bool, n_jobs: int = 1) -> None:
         if len(shifts):
             ends = np.concatenate([shifts["target"], shifts["source"]], dtype=int)
-            slots = self.table.own(ends, n_jobs)
+            patch, slots = self.table.own(ends, self.version, n_jobs)
             targets, sources = slots[: len(shifts)], slots[len(shifts) :]
-            shift_sums(self.table.patch, self.layout, targets, sources, shifts)
+            shift_sums(patch, self.layout, targets, sources, shifts)
             if both_ways:
-                shift_sums(self.table.patch, self.layout, sources, targets, shifts)
+                shift_sums(patch, self.layout, sources, targets, shifts)
 
     @cached_property
     def base_embedding(self) -> Embedding:
         """The snapshot's vectors, not copied."""
-        count = len(self.table.base)
-        return self._labelled(
-            self.base.ids.first(count), self.vectors.base, self.records.base[:count]
-        )
+        count = self.table.n_base
+        ids, records = self.ids.base.first(count), self.records.base[:count]
+        return self._labelled(ids, self.vectors.base, records)
 
     def embedding(self, rows: Rows | None = None) -> Embedding:
         """Return the vectors of some rows, or of all that have one."""
@@ -166,14 +235,17 @@ class State:
         others = ~with_vector(records) & ~(purge & (records["status"] == REMOVED))
         rows = np.concatenate([placed, np.flatnonzero(others)])
         table = aligned_zeros(len(placed), self.layout.columns)
-        vectors = np.empty((len(placed), self.vectors.base.shape[1]), np.float32)
+        vectors = np.empty((len(placed), self.predictor.dimension), np.float32)
         for start in range(0, len(placed), _BLOCK):
             block = slice(start, start + _BLOCK)
             table[block] = self.table.take(placed[block])
             vectors[block] = self.vectors.take(placed[block])
         starts, neighbors, weights, times = self._adjacency(rows)
-        snapshot = replace(
-            self.base.with_settings(version=self.version, edited=self.edited),
+        numbers = np.full(len(self.ids), -1)
+        numbers[rows] = np.arange(len(rows))
+        snapshot = Snapshot(
+            settings=replace(self.settings, version=self.version),
+            predictor=self.predictor,
             ids=self.ids.take(rows),
             vectors=vectors,
             table=table,
@@ -182,6 +254,10 @@ class State:
             neighbors=neighbors,
             weights=weights,
             times=times,
+            parts=dict(self.parts),
+            node_arrays={name: array.take(rows) for name, array in self.node_arrays.items()},
+            receipts=renumbered(self.receipts.table(), numbers),
+            history=self.history,
         )
         # Taking nodes out of the sums leaves rounding residue, which ends here.
         compute_sums(snapshot, self.layout, n_jobs)
@@ -205,6 +281,11 @@ class State:
             np.zeros(0) if (weights == 1).all() else weights,
             np.zeros(0) if np.isnan(times).all() else times,
         )
+
+
+def _set_edges(edges: LayeredEdges, rows: Records) -> None:
+    if len(rows):
+        edges.set(rows["first"], rows["second"], rows["weight"], rows["time"])
 
 
 def _restore(snapshot: Snapshot) -> State:
