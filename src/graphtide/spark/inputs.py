@@ -44,7 +44,7 @@ class Edges(NamedTuple):
     def weighed(self, unit: float) -> DataFrame:
         """Return source, target and weight, which is 0 for whatever is no edge."""
         check_weight_range(self.heaviest, unit)
-        weight = f.greatest("weight", f.when(f.col("blank"), unit))
+        weight = f.when(f.col("weight") > 0, f.col("weight")).when(f.col("blank"), unit)
         real = (f.col("source") != f.col("target")) & (weight > unit * LEAST_UNITS)
         return self.pairs.select(
             "source", "target", f.when(real, weight).otherwise(0.0).alias("weight")

@@ -30,16 +30,10 @@ class SparkModel:
     A model never changes. Neither the driver nor any executor holds all of its vectors.
     """
 
-    _tables: Tables
-
-    def __init__(self) -> None:
-        raise TypeError("Get a SparkModel from SparkModel.fit, .from_local or .load.")
-
-    @classmethod
-    def _of(cls, tables: Tables) -> Self:
-        model = cls.__new__(cls)
-        model._tables = tables
-        return model
+    def __init__(self, tables: Tables | None = None, /) -> None:
+        if not isinstance(tables, Tables):
+            raise TypeError("Get a SparkModel from SparkModel.fit, .from_local or .load.")
+        self._tables = tables
 
     @classmethod
     def fit(
@@ -89,7 +83,7 @@ class SparkModel:
         checked = read_edges(edges, columns, prefixes)
         check_sides(edges, columns, prefixes)
         given, count = read_vectors(vectors)
-        return cls._of(fit_tables(estimator, checked, given, count, prefixes, seed=seed, **sizes))
+        return cls(fit_tables(estimator, checked, given, count, prefixes, seed=seed, **sizes))
 
     @classmethod
     def from_local(cls, spark: SparkSession, model: Any) -> Self:
@@ -104,13 +98,13 @@ class SparkModel:
             raise InputError(
                 f"model is a {type(model).__name__}; give a fitted gt.DepthLGP or a model's folder."
             )
-        return cls._of(Tables.of(spark, model.fitted_state()))
+        return cls(Tables.of(spark, model.fitted_state()))
 
     @classmethod
     def load(cls, spark: SparkSession, path: PathLike) -> Self:
         """Open what `save` wrote. Only the shared parameters are read now."""
         check_session(spark)
-        return cls._of(Tables.load(spark, os.fspath(path)))
+        return cls(Tables.load(spark, os.fspath(path)))
 
     def save(self, path: PathLike) -> None:
         """Write the model as Parquet tables in a new folder, on any file system that Spark has."""
