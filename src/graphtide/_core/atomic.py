@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,11 +25,17 @@ def check_destination(path: PathLike) -> None:
 
 
 def sync_folder(path: Path) -> None:
-    """Make the names in a folder durable. Windows has no such call and needs none."""
+    """Make the names in a folder durable, where the system has a call for that.
+
+    Windows has none, and some shared and virtual file systems refuse it.
+    """
     if os.name == "posix":
         descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EBADF):
+                raise
         finally:
             os.close(descriptor)
 

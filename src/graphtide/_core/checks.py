@@ -39,11 +39,11 @@ def check_choice(name: str, value: T, choices: Collection[T]) -> T:
 
 
 def check_jobs(n_jobs: object) -> int:
-    """Return the number of threads. None and -1 mean the cores that this process may use."""
-    if n_jobs is None or n_jobs == -1:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+    """Return the threads to use. None and -1 mean all usable cores, -2 all but one, and so on."""
+    n_jobs = -1 if n_jobs is None else n_jobs
+    if isinstance(n_jobs, Integral) and n_jobs < 0:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return max((cores or 1) + 1 + int(n_jobs), 1)
     return check_integer("n_jobs", n_jobs, most=4096)
 
 

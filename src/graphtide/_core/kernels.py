@@ -10,6 +10,7 @@ from numba.core.cpu import CPUTargetOptions
 
 from graphtide._core.arrays import AnyArray
 from graphtide._core.errors import logger
+from graphtide._core.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -18,17 +19,15 @@ R = TypeVar("R")
 
 def _compile(function: F, **options: Any) -> F:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No cache folder is writable.
-        return cast(F, numba.njit(**options)(function))
+    dispatcher = numba.njit(**options)(function)
+    dispatcher._cache = KernelCache(function)  # noqa: SLF001
+    return cast(F, dispatcher)
 
 
 def kernel(function: F) -> F:
     """Compile on the first call, keep the result on disk, and release the GIL while running.
 
-    Kernels check no bounds, so callers validate first. The cache does not notice edits to a
-    callee in another file: delete the ``.nbi`` files after one.
+    Kernels check no bounds, so callers validate first.
     """
     return _compile(function)
 

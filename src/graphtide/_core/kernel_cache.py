@@ -1,0 +1,89 @@
+"""Compiled kernels on disk, keyed by the source of the whole package.
+
+Numba's own cache looks only at a kernel's file, so after an upgrade it would keep running the old
+code of callees in other files. It also ignores a folder that it cannot write to, such as one baked
+into a read-only image, and fails a call when the disk is full.
+"""
+
+import hashlib
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
+from numba.misc.appdirs import user_cache_dir
+
+from graphtide._core.atomic import atomic_file
+from graphtide._core.scratch import delete
+
+_PACKAGE = Path(__file__).parents[1]
+_BESIDE = _PACKAGE / "__pycache__"
+
+
+def _source_key() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(_PACKAGE.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return f"graphtide-{digest.hexdigest()[:20]}"
+
+
+# Taken at import, so that an upgrade under a running process cannot file old code as new.
+_SOURCE = _source_key()
+
+
+def folders() -> list[Path]:
+    """Return where kernels are looked for. The first that can be written to takes new ones."""
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    roots = [Path(chosen)] if chosen else [_BESIDE, Path(user_cache_dir("numba", False))]
+    return [root / _SOURCE for root in roots]
+
+
+class KernelCache(NullCache):  # type: ignore[misc]
+    """One file for each signature of a function, on each processor and version of Numba."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+
+    def _paths(self, signature: Any, codegen: Any) -> list[Path]:
+        versions = numba.__version__, np.__version__, sys.implementation.cache_tag
+        checks = numba.config.BOUNDSCHECK
+        key = repr((signature, codegen.magic_tuple(), versions, checks)).encode()
+        name = f"{self._name}-{hashlib.sha256(key).hexdigest()[:20]}"
+        return [folder / name for folder in folders()]
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        for path in self._paths(signature, context.codegen()):
+            with suppress(OSError):
+                content = path.read_bytes()
+                if hashlib.sha256(content[32:]).digest() == content[:32]:
+                    context.refresh()
+                    return CompileResult._rebuild(context, *pickle.loads(content[32:]))  # noqa: SLF001
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # It holds addresses in this process.
+            return
+        content = dumps(compiled._reduce())  # noqa: SLF001
+        for path in self._paths(signature, compiled.codegen):
+            with suppress(OSError, ValueError):
+                _make_folder(path.parent)
+                with atomic_file(path) as file:
+                    file.write(hashlib.sha256(content).digest() + content)
+                return
+
+
+def _make_folder(folder: Path) -> None:
+    """Beside the package, kernels of other sources are dead. Elsewhere, other installs share."""
+    if folder.parent == _BESIDE and not folder.exists():
+        for outdated in _BESIDE.glob("graphtide-*"):
+            if outdated != folder:
+                delete(outdated)
+    folder.mkdir(parents=True, exist_ok=True)
