@@ -93,9 +93,9 @@ class Bench:
         cache = self.cache
 
         class Stored(gt.Node2VecPlusPlus):
-            def _skip_gram(self, graph, width):
+            def _skip_gram(self, graph, width, start):
                 def compute():
-                    parts = gt.Node2Vec._skip_gram(self, graph, width)
+                    parts = gt.Node2Vec._skip_gram(self, graph, width, start)
                     return dict(zip(("vectors", "contexts"), parts, strict=True))
 
                 arrays = stored(cache / f"skip-gram-{digest(graph)}.npz", compute)

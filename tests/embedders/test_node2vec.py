@@ -7,7 +7,7 @@ from sklearn.model_selection import cross_val_score
 
 import graphtide as gt
 from graphtide._core.random import stream
-from graphtide.embedders.skipgram import draw, make_alias, update
+from graphtide.embedders.skipgram import Pace, draw, make_alias, update
 from graphtide.embedders.walks import fill_walks, make_walker
 from tests.depthlgp.helpers import edges, planted
 
@@ -59,7 +59,7 @@ def test_an_update_is_a_gradient_step_on_the_negative_sampling_loss():
     expected = inputs.copy(), outputs.copy()
     np.add.at(expected[0], contexts, steps @ outputs[targets])
     expected[1][targets] += steps.T @ inputs[contexts]
-    update(inputs, outputs, contexts, 4, targets, np.float32(0.02), np.empty((4, 6), np.float32))
+    update(inputs, outputs, contexts, 4, targets, Pace(0.02, True), np.empty((4, 6), np.float32))
     np.testing.assert_allclose([inputs, outputs], expected, atol=1e-4)
 
 

@@ -10,7 +10,7 @@ from graphtide.depthlgp.solver.table import Layout
 from graphtide.depthlgp.training.objectives import Targets
 from graphtide.depthlgp.training.recipe import SKIP_GRAM
 from graphtide.depthlgp.training.skipgram import SkipGramTrainer, skip_gram_loss
-from graphtide.depthlgp.transform.predictor import table_rows
+from graphtide.depthlgp.transform.known import table_rows
 from tests.depthlgp.helpers import cosine, dense_states, planted
 
 EDGES, VECTORS = planted(150, 5, weighted=True)

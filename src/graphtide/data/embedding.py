@@ -49,6 +49,7 @@ class Embedding:
     _confidence: Values | None = None
     _inferred: Mask | None = None
     _clusters: Labels | None = None
+    _keys: Vectors | None = None
 
     def __init__(self, ids: Iterable[Any], vectors: Any) -> None:
         checked = from_array(as_ids(ids), vectors)
@@ -62,10 +63,11 @@ class Embedding:
         confidence: Values | None = None,
         inferred: Mask | None = None,
         clusters: Labels | None = None,
+        keys: Vectors | None = None,
     ) -> Self:
         """Wrap parts that already obey the rules, without a check or a copy."""
         self = cls.__new__(cls)
-        self._given_ids, self._vectors = ids, vectors
+        self._given_ids, self._vectors, self._keys = ids, vectors, keys
         self._confidence, self._inferred, self._clusters = confidence, inferred, clusters
         return self
 
@@ -78,6 +80,15 @@ class Embedding:
     def with_vectors(self, vectors: Vectors) -> "Embedding":
         """Return other vectors under the same ids, as sure as these and inferred where they are."""
         return Embedding.from_parts(self.id_table, vectors, self._confidence, self.inferred)
+
+    @property
+    def searched(self) -> Vectors:
+        """What a search compares its query with: the vectors, unless some are queries themselves.
+
+        Under ``objective="links"`` an inferred vector points at its node's likely neighbours, so
+        all such vectors are near each other. Those nodes are found by their own position, or key.
+        """
+        return self._vectors if self._keys is None else self._keys
 
     def _record(self) -> VectorList:
         extras = self._confidence, self._inferred, self._clusters
@@ -93,7 +104,7 @@ class Embedding:
 
     def __getstate__(self) -> dict[str, Any]:
         kept = ["_given_ids", "_vectors", "_confidence", "_inferred", "_clusters", "_unplaced"]
-        return {name: value for name, value in vars(self).items() if name in kept}
+        return {name: value for name, value in vars(self).items() if name in [*kept, "_keys"]}
 
     @cached_property
     def id_table(self) -> Ids:
@@ -135,7 +146,7 @@ class Embedding:
 
     @cached_property
     def inverse_norms(self) -> Values:
-        return inverse_norms(self._vectors)
+        return inverse_norms(self.searched)
 
     def __len__(self) -> int:
         return len(self._vectors)
@@ -187,7 +198,7 @@ class Embedding:
                 raise InputError(f"The vector of {shown(query)} is zero, so none is similar to it.")
             query = self._vectors[exclude[0]]
         rows, cosines = top_cosines(
-            self._vectors,
+            self.searched,
             self.inverse_norms,
             check_query(query, self._vectors.shape[1]),
             k,

@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator
 from graphtide._core.arrays import Rows, Vectors
 from graphtide._core.checks import check_integer
 from graphtide._core.errors import InputError, counted, logger
-from graphtide.data.convert import as_graph
+from graphtide.data.convert import as_embedding, as_graph
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
+from graphtide.embedders.mapping import map_into
 
 MAX_COMPONENTS = 16_384
 
@@ -21,15 +22,37 @@ def linked_rows(graph: Graph) -> Rows:
     return np.flatnonzero(np.diff(graph.adjacency.indptr))
 
 
+def start_rows(graph: Graph, start: Embedding | None, width: int) -> Vectors | None:
+    """Return the vector that ``start`` has for each node, or zeros."""
+    if start is None:
+        return None
+    if start.vectors.shape[1] != width:
+        raise InputError(
+            f"start has {counted(start.vectors.shape[1], 'dimension')} and n_components is "
+            f"{width}; they must agree."
+        )
+    rows = start.id_table.find(graph.id_table)
+    if (rows < 0).all():
+        raise InputError("start has a vector for no node of the graph; spell the ids alike.")
+    vectors: Vectors = start.vectors[rows]
+    vectors[rows < 0] = 0
+    return vectors
+
+
 class Embedder(BaseEstimator, ABC):  # type: ignore[misc]
     """Turns a graph into an `Embedding` of the nodes that have an edge."""
 
     n_components: int
 
-    def fit(self, graph: Any, y: None = None) -> Self:
-        """Embed ``graph``, which is a `Graph` or anything that holds edges, as ``embedding_``."""
+    def fit(self, graph: Any, y: None = None, *, start: Any = None) -> Self:
+        """Embed ``graph``, which is a `Graph` or anything that holds edges, as ``embedding_``.
+
+        The vectors will lie in the space of ``start``, those of an earlier run. An embedder that
+        trains continues from them.
+        """
         graph = as_graph(graph)
-        ids, vectors = graph.id_table, self._embed(graph, self._width(graph))
+        width, start = self._width(graph), None if start is None else as_embedding(start)
+        ids, vectors = graph.id_table, self._embed(graph, width, start_rows(graph, start, width))
         linked = linked_rows(graph)
         if len(linked) < len(ids):
             logger.warning(
@@ -37,11 +60,13 @@ class Embedder(BaseEstimator, ABC):  # type: ignore[misc]
             )
             ids, vectors = ids.take(linked), vectors[linked]
         self.embedding_ = Embedding.from_parts(ids, np.ascontiguousarray(vectors, np.float32))
+        if start is not None:
+            self.embedding_ = self._map(self.embedding_, start)
         return self
 
-    def fit_transform(self, graph: Any, y: None = None) -> Embedding:
+    def fit_transform(self, graph: Any, y: None = None, *, start: Any = None) -> Embedding:
         """Embed ``graph`` and return the vectors."""
-        return self.fit(graph).embedding_
+        return self.fit(graph, start=start).embedding_
 
     def _width(self, graph: Graph) -> int:
         """Return the length of the vectors, if there is anything to embed."""
@@ -49,6 +74,9 @@ class Embedder(BaseEstimator, ABC):  # type: ignore[misc]
             raise InputError("the graph has no edges, so there is nothing to embed.")
         return check_integer("n_components", self.n_components, most=MAX_COMPONENTS)
 
+    def _map(self, new: Embedding, start: Embedding) -> Embedding:
+        return map_into(new, start)
+
     @abstractmethod
-    def _embed(self, graph: Graph, width: int) -> Vectors:
-        """Return one row for each node of ``graph``."""
+    def _embed(self, graph: Graph, width: int, start: Vectors | None) -> Vectors:
+        """Return one row for each node of ``graph``. ``start`` is from `start_rows`."""

@@ -80,7 +80,7 @@ class GraRep(Embedder):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _embed(self, graph: Graph, width: int) -> Vectors:
+    def _embed(self, graph: Graph, width: int, start: Vectors | None) -> Vectors:
         order = check_integer("order", self.order, most=100)
         if width < order:
             raise InputError(

@@ -9,13 +9,21 @@ from graphtide._core.kernels import kernel, run_tasks
 from graphtide._core.lanes import LANES, aligned_zeros, prefetch
 from graphtide._core.progress import progress
 from graphtide._core.random import stream
+from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.embedders.base import Embedder
-from graphtide.embedders.skipgram import NEGATIVES, Alias, draw, initial_vectors, make_alias, update
+from graphtide.embedders.skipgram import (
+    NEGATIVES,
+    Alias,
+    Pace,
+    draw,
+    initial_vectors,
+    make_alias,
+    pace_at,
+    update,
+)
 from graphtide.embedders.walks import Walker, draw_neighbor, make_walker, visit_rates
 
-_RATE = 0.025
-_FINAL_RATE = 1e-4
 _EDGES_PER_DRAW = 8  # Edges of one node that share their negatives.
 _SAMPLES_PER_NODE = 1000
 _SAMPLES_PER_EDGE = 40
@@ -68,30 +76,44 @@ class LINE(Embedder):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _embed(self, graph: Graph, width: int) -> Vectors:
-        order = check_choice("order", self.order, (1, 2, "both"))
+    def _embed(self, graph: Graph, width: int, start: Vectors | None) -> Vectors:
         samples = _SAMPLES_PER_NODE * graph.n_nodes + _SAMPLES_PER_EDGE * graph.n_edges
         if self.n_samples is not None:
             samples = check_integer("n_samples", self.n_samples, most=10**12)
-        if order != "both":
-            return self._embed_order(graph, width, int(order), samples)
-        half = check_integer("n_components, for both orders,", width, least=2) // 2
-        parts = (width - half, 1), (half, 2)
-        return np.hstack([self._embed_order(graph, *part, samples) for part in parts])
+        parts = []
+        for order, columns in self._orders(width).items():
+            part = None if start is None else start[:, columns]
+            parts.append(self._embed_order(graph, len(columns), order, samples, part))
+        return np.hstack(parts)
 
-    def _embed_order(self, graph: Graph, width: int, order: int, samples: int) -> Vectors:
+    def _map(self, new: Embedding, start: Embedding) -> Embedding:
+        vectors = super()._map(new, start).vectors
+        parts = [normalize(vectors[:, part]) for part in self._orders(vectors.shape[1]).values()]
+        return new.with_vectors(np.ascontiguousarray(np.hstack(parts)))
+
+    def _orders(self, width: int) -> dict[int, range]:
+        """Return the columns of each order."""
+        if check_choice("order", self.order, (1, 2, "both")) != "both":
+            return {int(self.order): range(width)}
+        half = check_integer("n_components, for both orders,", width, least=2) // 2
+        return {1: range(width - half), 2: range(width - half, width)}
+
+    def _embed_order(
+        self, graph: Graph, width: int, order: int, samples: int, start: Vectors | None
+    ) -> Vectors:
         seed, n_jobs = check_seed(self.random_state), check_jobs(self.n_jobs)
         walker, visits = make_walker(graph.adjacency), visit_rates(graph.adjacency)
         ends, noise = make_alias(visits), make_alias(visits**0.75)
-        inputs = initial_vectors(graph.n_nodes, width, 2 * seed + order)
+        inputs = initial_vectors(graph.n_nodes, width, 2 * seed + order, start)
         outputs = inputs if order == 1 else aligned_zeros(*inputs.shape)
         count = -(-samples // _EDGES_PER_DRAW)
         block = max(min(_TASK_SIZE // inputs.shape[1], count // 32), 1)
 
         def train(first: int) -> None:
-            rate = _RATE + (_FINAL_RATE - _RATE) * first / count
+            # The first order has no contexts to wait for.
+            pace = pace_at(first / count, warm=start is not None and order == 2)
             draws, state = min(block, count - first), stream(seed, order, first)
-            _train_edges(inputs, outputs, walker, ends, noise, draws, rate, state)
+            _train_edges(inputs, outputs, walker, ends, noise, draws, pace, state)
 
         with progress(f"Embedding, order {order}", count, show=self.verbose) as advance:
             run_tasks(train, range(0, count, block), n_jobs=n_jobs, done=lambda _: advance(block))
@@ -106,7 +128,7 @@ def _train_edges(
     ends: Alias,
     noise: Alias,
     draws: int,
-    rate: float,
+    pace: Pace,
     state: Keys,
 ) -> None:
     """Draw nodes by weighted degree and edges of each by weight, which draws edges by weight."""
@@ -114,7 +136,7 @@ def _train_edges(
     neighbors = np.empty((2, _EDGES_PER_DRAW), np.int32)
     targets = np.empty((2, NEGATIVES + 1), np.int32)
     steps = np.empty((_EDGES_PER_DRAW, NEGATIVES + 1), np.float32)
-    count, pace = np.int64(_EDGES_PER_DRAW), np.float32(rate)
+    count = np.int64(_EDGES_PER_DRAW)
     for turn in range(draws + 1):
         coming = turn % 2
         for k in range(NEGATIVES + 1):

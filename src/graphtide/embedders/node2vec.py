@@ -10,11 +10,9 @@ from graphtide._core.progress import progress
 from graphtide._core.random import stream
 from graphtide.data.graph import Graph
 from graphtide.embedders.base import Embedder
-from graphtide.embedders.skipgram import initial_vectors, make_alias, train_walks
+from graphtide.embedders.skipgram import initial_vectors, make_alias, pace_at, train_walks
 from graphtide.embedders.walks import fill_walks, make_walker, visit_rates
 
-_RATE = 0.025
-_FINAL_RATE = 1e-4
 _TASK_SIZE = 2**25  # Positions x window x dimensions: a few hundredths of a second.
 
 
@@ -72,10 +70,12 @@ class Node2Vec(Embedder):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _embed(self, graph: Graph, width: int) -> Vectors:
-        return self._skip_gram(graph, width)[0]
+    def _embed(self, graph: Graph, width: int, start: Vectors | None) -> Vectors:
+        return self._skip_gram(graph, width, start)[0]
 
-    def _skip_gram(self, graph: Graph, width: int) -> tuple[Vectors, Vectors]:
+    def _skip_gram(
+        self, graph: Graph, width: int, start: Vectors | None
+    ) -> tuple[Vectors, Vectors]:
         """Return the nodes' vectors, and the vectors that they have as contexts."""
         n_walks = check_integer("n_walks", self.n_walks, most=100_000)
         length = check_integer("walk_length", self.walk_length, least=2, most=10_000)
@@ -85,20 +85,20 @@ class Node2Vec(Embedder):
 
         walker = make_walker(graph.adjacency, p, q)
         noise = make_alias(visit_rates(graph.adjacency) ** 0.75)
-        inputs = initial_vectors(graph.n_nodes, width, seed)
+        inputs = initial_vectors(graph.n_nodes, width, seed, start)
         outputs = aligned_zeros(*inputs.shape)
-        starts = np.random.default_rng(seed).permutation(np.flatnonzero(np.diff(walker.indptr)))
-        count = n_walks * len(starts)
+        origins = np.random.default_rng(seed).permutation(np.flatnonzero(np.diff(walker.indptr)))
+        count = n_walks * len(origins)
         # The rate falls from task to task, so even a tiny graph gets a few dozen.
         block = max(min(_TASK_SIZE // (length * window * inputs.shape[1]), count // 32), 1)
 
         def train(first: int) -> None:
             state = stream(seed, first)
-            nodes = starts[np.arange(first, min(first + block, count)) % len(starts)]
+            nodes = origins[np.arange(first, min(first + block, count)) % len(origins)]
             walks = np.empty((len(nodes), length), np.int32)
             fill_walks(walker, nodes, state, walks)
-            rate = _RATE + (_FINAL_RATE - _RATE) * first / count
-            train_walks(inputs, outputs, walks, window, noise, rate, state)
+            pace = pace_at(first / count, warm=start is not None)
+            train_walks(inputs, outputs, walks, window, noise, pace, state)
 
         with progress("Embedding", count, show=self.verbose) as advance:
             run_tasks(train, range(0, count, block), n_jobs=n_jobs, done=lambda _: advance(block))

@@ -25,6 +25,12 @@ from graphtide._core.lanes import (
 from graphtide._core.random import below, uniform
 
 NEGATIVES = 5
+_RATE = 0.025
+_FINAL_RATE = 1e-4
+_CONTEXT_SHARE = 1 / 8
+# A warm start is scaled to about half the length that training ends with. Training only lengthens
+# vectors, so they would otherwise grow with every refresh, and learn less from each.
+_START_LENGTH = 1.7
 _TARGETS = NEGATIVES + 1
 # The contexts of a window are alike, or even the same node, and are all scored before any step.
 # Together they can overshoot, which ends in overflow, so the change of a score is capped.
@@ -69,13 +75,37 @@ def draw(table: Alias, state: Keys) -> int:
     return slot if position - slot < table.keep[slot] else int(table.other[slot])
 
 
-def initial_vectors(count: int, width: int, seed: int) -> Vectors:
-    """Return small random rows, padded with zeros, which training leaves at zero."""
+class Pace(NamedTuple):
+    """The learning rate, and whether the nodes' vectors follow it or only their contexts do."""
+
+    rate: float
+    moves: bool
+
+
+def pace_at(done: float, *, warm: bool) -> Pace:
+    """Return the pace once the share ``done`` of the training is over.
+
+    A warm start has vectors but no contexts. Those are learned first, or their early errors would
+    push the vectors out of their space.
+    """
+    return Pace(_RATE + (_FINAL_RATE - _RATE) * done, not warm or done >= _CONTEXT_SHARE)
+
+
+def initial_vectors(count: int, width: int, seed: int, start: Vectors | None = None) -> Vectors:
+    """Return the rows of ``start``, scaled, or small random ones where it has none or zeros.
+
+    They are padded with zeros, which training leaves at zero.
+    """
     vectors = aligned_zeros(count, padded(width))
     np.random.default_rng(seed).random(dtype=np.float32, out=vectors)
     vectors -= 0.5
     vectors *= 2 / width
     vectors[:, width:] = 0
+    if start is not None:
+        squares = np.einsum("ij,ij->i", start, start, dtype=np.float64)
+        if (given := squares > 0).any():
+            scale = _START_LENGTH / np.sqrt(squares[given].mean())
+            np.multiply(start, scale, out=vectors[:, :width], where=given[:, None])
     return vectors
 
 
@@ -94,7 +124,7 @@ def update(
     contexts: Rows,
     count: int,
     targets: Rows,
-    rate: float,
+    pace: Pace,
     steps: Matrix,
 ) -> None:
     """Take one gradient step for ``contexts[:count]`` against a centre and five negatives.
@@ -119,9 +149,9 @@ def update(
     limit = np.float32(_MOST_CHANGE) / total(squares)
     for k in range(_TARGETS):
         label, whole = np.float32(k == 0), np.float32(0)
-        pace = np.float32(0) if k and targets[k] == t0 else rate
+        rate = np.float32(0 if k and targets[k] == t0 else pace.rate)
         for i in range(count):
-            steps[i, k] = pace * (label - sigmoid(steps[i, k]))
+            steps[i, k] = rate * (label - sigmoid(steps[i, k]))
             whole += steps[i, k]
         if abs(whole) > limit:
             for i in range(count):
@@ -141,7 +171,7 @@ def update(
         store(outputs, t4, c, y4 + s4)
         store(outputs, t5, c, y5 + s5)
         store(outputs, t0, c, y0 + s0)
-        for i in range(count):
+        for i in range(count if pace.moves else 0):
             x = fma(steps[i, 0], y0, load(inputs, contexts[i], c))
             x = fma(steps[i, 3], y3, fma(steps[i, 2], y2, fma(steps[i, 1], y1, x)))
             store(inputs, contexts[i], c, fma(steps[i, 5], y5, fma(steps[i, 4], y4, x)))
@@ -154,7 +184,7 @@ def train_walks(
     walks: Rows,
     window: int,
     noise: Alias,
-    rate: float,
+    pace: Pace,
     state: Keys,
 ) -> None:
     """Train on each position of each walk, with a window of random reach up to ``window``."""
@@ -180,4 +210,4 @@ def train_walks(
                 if position != centre:
                     contexts[count] = walks[i, position]
                     count += 1
-            update(inputs, outputs, contexts, count, targets, np.float32(rate), steps)  # type: ignore[arg-type]
+            update(inputs, outputs, contexts, count, targets, pace, steps)  # type: ignore[arg-type]

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-from scipy.linalg import orthogonal_procrustes
+import numpy as np
 
 from graphtide._core.checks import check_integer, check_jobs, check_seed
 from graphtide._core.errors import InputError
-from graphtide.data.convert import as_graph
+from graphtide.data.convert import as_embedding, as_graph
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.depthlgp.fitting import fit_snapshot
@@ -17,7 +17,8 @@ from graphtide.depthlgp.state.snapshot import Settings, Snapshot
 from graphtide.depthlgp.state.state import State
 from graphtide.depthlgp.training.recipe import SKIP_GRAM
 from graphtide.depthlgp.training.skipgram import SkipGramTrainer
-from graphtide.embedders.base import linked_rows
+from graphtide.embedders.base import linked_rows, start_rows
+from graphtide.embedders.mapping import map_into
 from graphtide.embedders.methods import stored_options
 from graphtide.embedders.node2vec import Node2Vec
 from graphtide.models.base import FittedModel
@@ -69,45 +70,50 @@ class Node2VecPlusPlus(FittedModel, Node2Vec):  # type: ignore[override]
         super().__init__(n_components=n_components, p=p, q=q, **walks, **run)  # type: ignore[arg-type]
         self.n_steps = n_steps
 
-    def fit(self, graph: Any, y: None = None) -> Self:
-        """Embed ``graph`` as ``embedding_``, and learn to place newcomers."""
+    def fit(self, graph: Any, y: None = None, *, start: Any = None) -> Self:
+        """Embed ``graph`` as ``embedding_``, and learn to place newcomers.
+
+        Training continues from ``start``, the vectors of an earlier run, and stays in their space.
+        """
         if y is not None:
             raise InputError("node2vec++ makes its own vectors; to keep yours, fit a DepthLGP.")
-        self.state_ = State(self.train(as_graph(graph)))
+        start = None if start is None else as_embedding(start)
+        orient = None if start is None else partial(map_into, old=start)
+        self.state_ = State(self.train(as_graph(graph), start=start, orient=orient))
         return self
 
-    def fit_transform(self, graph: Any, y: None = None) -> Embedding:
+    def fit_transform(self, graph: Any, y: None = None, *, start: Any = None) -> Embedding:
         """Fit, and return the vectors."""
-        embedding = self.fit(graph).embedding_
+        embedding = self.fit(graph, start=start).embedding_
         return Embedding.from_parts(embedding.id_table, embedding.vectors)
 
     def train(
         self,
         graph: Graph,
         *,
+        start: Embedding | None = None,
         orient: Callable[[Embedding], Embedding] | None = None,
         unit: float | None = None,
     ) -> Snapshot:
         """Return what `fit` would learn, as `DepthLGP.train` does.
 
-        ``orient`` may rotate the starting vectors, and append some for nodes without edges.
+        The first stage continues from ``start``. As the final vectors are tied to the model, it
+        is that stage's which ``orient`` may map, appending some for nodes without edges.
         """
         recipe = SKIP_GRAM
         if self.n_steps is not None:
             recipe = replace(recipe, steps=check_integer("n_steps", self.n_steps, least=0))
-        vectors, contexts = self._skip_gram(graph, self._width(graph))
-        linked = linked_rows(graph)
-        start = Embedding.from_parts(graph.id_table.take(linked), vectors[linked])
+        width, linked = self._width(graph), linked_rows(graph)
+        vectors, contexts = self._skip_gram(graph, width, start_rows(graph, start, width))
+        plain = first = Embedding.from_parts(graph.id_table.take(linked), vectors[linked])
         contexts = contexts[linked]
-        if orient:
-            plain, start = start, orient(start)
-            contexts = (
-                contexts @ orthogonal_procrustes(plain.vectors, start.vectors[: len(plain)])[0]
-            )
+        if orient:  # The contexts follow, so that their products with the vectors stay.
+            first = orient(plain)
+            contexts = contexts @ np.linalg.lstsq(first.vectors[: len(plain)], plain.vectors)[0].T
         options, window = stored_options(self), min(self.window, self.walk_length - 1)
         return fit_snapshot(
             graph,
-            start,
+            first,
             recipe,
             Settings(options, {"method": "node2vec++", **options}, estimator="Node2VecPlusPlus"),
             seed=check_seed(self.random_state),

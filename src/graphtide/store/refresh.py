@@ -1,4 +1,4 @@
-"""Embedding the grown graph again."""
+"""Embedding the grown graph again, in a space that the models downstream still understand."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,27 +8,36 @@ from sklearn.base import clone
 
 from graphtide._core.arrays import Mask
 from graphtide._core.errors import InputError, counted, logger
-from graphtide.data.align import align
+from graphtide.data.align import align as rotate
 from graphtide.data.convert import as_embedding
 from graphtide.data.embedding import Embedding
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.state.snapshot import Snapshot
 from graphtide.depthlgp.training.objectives import unit_rows
+from graphtide.embedders.base import Embedder
+from graphtide.embedders.mapping import map_into
 from graphtide.embedders.methods import describe_embedder
 from graphtide.models.depthlgp import DepthLGP, estimator_for
 from graphtide.models.node2vec_plus import Node2VecPlusPlus
 from graphtide.store.catching_up import Outset
 
 _SAMPLE = 100_000
+_NEAR, _FAR = 0.85, 0.6  # Mean cosines. Two runs from scratch on one graph reach 0.7 to 0.9.
 
 
 @dataclass(frozen=True)
 class Refresh:
-    """The outcome of `Store.refresh`.
+    """The outcome of `Store.refresh`. As text, it says how far the vectors moved.
 
-    The cosines say how far vectors moved: each is the mean cosine between old and new vectors,
-    both centred, of the nodes that were inferred or that were not. It is None if there were no
-    such nodes or the dimension changed.
+    ``aligned`` tells whether the new vectors were brought into the old space. Each cosine is the
+    mean between old and new vectors, both centred, of the nodes that were inferred or that were
+    not. It is None if there were no such nodes or the dimension changed.
+
+    >>> print(Refresh(9, 2, True, 0.94, 0.71))
+    Now at version 9 and space 2.
+    The embedded vectors moved a little: their mean cosine with the old ones is 0.94.
+    The inferred vectors moved noticeably: their mean cosine with the old ones is 0.71.
+    Models trained on the old vectors should keep working. Replace your copies of the vectors.
     """
 
     version: int
@@ -37,56 +46,74 @@ class Refresh:
     given_cosine: float | None
     inferred_cosine: float | None
 
+    def __str__(self) -> str:
+        lines = [f"Now at version {self.version} and space {self.space}."]
+        for kind, cosine in ("embedded", self.given_cosine), ("inferred", self.inferred_cosine):
+            if cosine is not None:
+                far = "a little" if cosine >= _NEAR else "noticeably" if cosine >= _FAR else "far"
+                lines.append(
+                    f"The {kind} vectors moved {far}: their mean cosine with the old ones is "
+                    f"{cosine:.2f}."
+                )
+        if not self.aligned:
+            advice = "The new space is unrelated to the old, so retrain the models that use it."
+        elif (self.given_cosine or 0) >= _NEAR:
+            advice = "Models trained on the old vectors should keep working."
+        else:
+            advice = "Test the models that were trained on the old vectors, or retrain them."
+        return "\n".join([*lines, f"{advice} Replace your copies of the vectors."])
+
 
 def refit(
-    old: Outset, vectors: Any, embedder: Any, *, rotate: bool, **run: Any
+    old: Outset, vectors: Any, embedder: Any, *, align: bool, afresh: bool, **run: Any
 ) -> tuple[Snapshot, bool]:
-    """Return a model of the whole graph, and whether its vectors were rotated."""
+    """Return a model of the whole graph, and whether its vectors are in the old space."""
     if vectors is not None and embedder is not None:
         raise InputError("Give new vectors or an embedder, not both.")
-    model, origin = estimator_for(old.settings, **run), None
-    if isinstance(model, Node2VecPlusPlus):
-        if vectors is None and (embedder is None or isinstance(embedder, Node2VecPlusPlus)):
-            return _retrain(clone(embedder or model), old, rotate=rotate)
-        model = DepthLGP(**run)  # Only DepthLGP can follow vectors that were made elsewhere.
-    if vectors is None:
-        if embedder is None and old.settings.embedder is None:
+    model, past = (
+        estimator_for(old.settings, **run),
+        old.embedding.with_vectors(old.embedding.searched),
+    )
+    if vectors is None and embedder is None:
+        embedder = model if isinstance(model, Node2VecPlusPlus) else model.embedder
+        if embedder is None:
             raise InputError(
                 "This model was made from another tool's vectors. Give new ones with --vectors "
                 "(`graphtide export --edges` writes the graph), or choose an embedder with "
                 "--method; in Python, vectors= or embedder=."
             )
-        embedder = model.embedder if embedder is None else embedder
-        vectors, origin = embedder.fit_transform(old.graph), describe_embedder(embedder)
-    new = _without(as_embedding(vectors), old.removed)
-    if strangers := int(np.sum(old.graph.id_table.find(new.id_table) < 0)):
-        count = counted(strangers, "vector is", "vectors are")
-        logger.warning("%s for ids that the store lacks; they become nodes without edges.", count)
-    shared = (old.embedding.id_table.find(new.id_table) >= 0).any()
-    rotate &= bool(shared) and new.vectors.shape[1] == old.embedding.vectors.shape[1]
-    if rotate:
-        new = _with_isolated(align(new, old.embedding), old)
+    width = past.vectors.shape[1]
+    ours = align and isinstance(embedder, Embedder) and embedder.n_components == width
+    start = past if ours and not afresh else None
+
+    def orient(new: Embedding) -> Embedding:
+        return _with_isolated(rotate(new, past) if afresh else map_into(new, past), old)
+
+    if isinstance(model, Node2VecPlusPlus):
+        if isinstance(embedder, Node2VecPlusPlus):
+            options = {"start": start, "orient": orient if ours else None}
+            return clone(embedder).train(old.graph, **options, unit=old.settings.unit), ours
+        model = DepthLGP(**run)  # Only DepthLGP can follow vectors that were made elsewhere.
+    if start is not None:
+        new, align = _with_isolated(embedder.fit_transform(old.graph, start=start), old), True
+    else:
+        new = _usable(embedder.fit_transform(old.graph) if vectors is None else vectors, old)
+        shared = (past.id_table.find(new.id_table) >= 0).any()
+        if align := align and bool(shared) and new.vectors.shape[1] == width:
+            new = orient(new)
     snapshot = model.train(old.graph, new, unit=old.settings.unit)
-    return snapshot.with_settings(embedder=origin), rotate
+    return snapshot.with_settings(embedder=describe_embedder(embedder)), align
 
 
-def _retrain(model: Node2VecPlusPlus, old: Outset, *, rotate: bool) -> tuple[Snapshot, bool]:
-    """Rotate the vectors from which node2vec++ starts, as its own are tied to the model."""
-    rotate &= model.n_components == old.embedding.vectors.shape[1]
-
-    def orient(start: Embedding) -> Embedding:
-        return _with_isolated(align(start, old.embedding), old)
-
-    return model.train(old.graph, orient=orient if rotate else None, unit=old.settings.unit), rotate
-
-
-def _without(embedding: Embedding, removed: Ids) -> Embedding:
-    """Keep a file of vectors from bringing removed nodes back."""
-    rows = np.flatnonzero(removed.find(embedding.id_table) < 0)
-    if len(rows) == len(embedding):
-        return embedding
-    logger.info("Ignored the vectors of %s.", counted(len(embedding) - len(rows), "removed node"))
-    return Embedding.from_parts(embedding.id_table.take(rows), embedding.vectors[rows])
+def _usable(vectors: Any, old: Outset) -> Embedding:
+    """Keep a file of vectors from bringing back nodes that were removed, or purged."""
+    new = as_embedding(vectors)
+    rows = np.flatnonzero(old.graph.id_table.find(new.id_table) >= 0)
+    if len(rows) in (0, len(new)):  # With none, the fit's error shows ids from both sides.
+        return new
+    ignored = counted(len(new) - len(rows), "vector")
+    logger.warning("Ignored %s for ids that the store lacks or has removed.", ignored)
+    return Embedding.from_parts(new.id_table.take(rows), new.vectors[rows])
 
 
 def _with_isolated(new: Embedding, old: Outset) -> Embedding:

@@ -201,13 +201,15 @@ class Store:
         return fit(snapshot)
 
     def refresh(
-        self, vectors: Any = None, *, embedder: Any = None, align: bool = True
+        self, vectors: Any = None, *, embedder: Any = None, afresh: bool = False, align: bool = True
     ) -> "Refresh":
-        """Embed the grown graph again, or take new ``vectors``, and fit afresh. All vectors move.
+        """Embed the grown graph again, or take new ``vectors``, and fit again. All vectors move.
 
-        The embedder is the one that the model was made with, unless another is given. ``align``
-        rotates the new vectors into the old space if the dimension is the same. Others may read
-        and write meanwhile: their batches are placed again before the switch, which is atomic.
+        The embedder is the model's, unless another is given. It continues from the stored vectors
+        and the result is mapped into their space, so that models trained on them keep working.
+        ``afresh`` starts from nothing and only rotates; without ``align``, or in another
+        dimension, the old vectors play no part. Others may read and write meanwhile: their
+        changes are made again before the switch, which is atomic.
         """
         from graphtide.store import refresh
 
@@ -215,7 +217,7 @@ class Store:
         with self._access as state:
             old = outset(state)
         run = {"n_jobs": self._n_jobs, "verbose": self._verbose}
-        fitted, aligned = refresh.refit(old, vectors, embedder, rotate=align, **run)
+        fitted, aligned = refresh.refit(old, vectors, embedder, align=align, afresh=afresh, **run)
         new = self._access.rewrite(lambda state: catch_up(fitted, old, state, self._n_jobs))
         cosines = refresh.movement(old.embedding, new.embedding())
         return refresh.Refresh(new.version, new.settings.space, aligned, *cosines)
