@@ -72,7 +72,7 @@ def dense_states(adjacency, latent, weights, eta, zeta):
     return np.column_stack(columns)
 
 
-def exact_states(adjacency, latent, weights, eta, zeta):
+def exact_states(adjacency, latent, weights, eta, zeta, pulls=None, means=None):
     """`dense_states` in rational numbers, for weights at which floats would cancel."""
     exact = np.vectorize(Fraction, otypes=[object])
     known, columns = len(latent), []
@@ -82,7 +82,9 @@ def exact_states(adjacency, latent, weights, eta, zeta):
         hat = exact(a)[:, None] * exact(adjacency) * exact(a)
         ties = Fraction(eta[k]) * hat[known:] + Fraction(zeta[k]) * hat[known:] @ hat
         right = ties[:, :known] @ exact(latent[:, k].astype(float))
-        rows = np.column_stack([np.diag(1 + ties.sum(axis=1)) - ties[:, known:], right])
+        own = 1 if pulls is None else exact(pulls[:, k])
+        right += 0 if pulls is None else own * exact(means[:, k])
+        rows = np.column_stack([np.diag(own + ties.sum(axis=1)) - ties[:, known:], right])
         for i in range(len(rows)):
             rows[i] /= rows[i, i]
             others = np.arange(len(rows)) != i

@@ -86,7 +86,7 @@ def _axes(matrix: sp.csr_array | Matrix, steps: sp.csr_array, count: int, seed: 
         basis = np.linalg.qr(apply(basis))[0]
     values, vectors = np.linalg.eigh(basis.T @ apply(basis))
     # A negative value marks a direction in which neighbours differ, which says as much.
-    return basis @ vectors[:, np.argsort(-abs(values), kind="stable")[:count]]
+    return basis @ vectors[:, np.argsort(-abs(values), kind="stable")[:count]]  # type: ignore[no-any-return]
 
 
 def _steps(adjacency: sp.csr_array) -> sp.csr_array:

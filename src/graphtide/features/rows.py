@@ -45,7 +45,7 @@ class FeatureRows(NamedTuple):
         return sp.hstack([sp.csr_array(self.numbers), terms], format="csr")
 
     def times(self, matrix: Matrix, n_jobs: int = 1) -> Vectors:
-        """Multiply by a float32 matrix padded to whole lanes. No row's rounding depends on others."""
+        """Multiply by a float32 matrix padded to whole lanes. Each row rounds on its own."""
         out = np.zeros((len(self.numbers), matrix.shape[1]), np.float32)
         parts = (readonly(np.ascontiguousarray(part)) for part in (*self, matrix))
         run_blocks(_multiply, len(out), *parts, out, n_jobs=n_jobs, block=1024)

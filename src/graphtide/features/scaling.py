@@ -70,9 +70,9 @@ class Terms(NamedTuple):
 
     def apply(self, counts: sp.csr_array, first: int, terms: Rows, weights: Weights) -> None:
         """Write each row's heaviest terms, numbered from ``first``. Unseen terms are left out."""
-        parts = counts.indptr.astype(np.int64), counts.indices.astype(np.int64, copy=False)
-        arrays = map(readonly, (*parts, counts.data.astype(float, copy=False), *self))
-        _weigh_terms(*arrays, first, terms, weights)
+        starts, columns = counts.indptr.astype(np.int64), counts.indices.astype(np.int64)
+        learned = readonly(self.vocabulary), readonly(self.idf)
+        _weigh_terms(starts, columns, counts.data.astype(float), *learned, first, terms, weights)
 
 
 def slots_for(counts: sp.csr_array) -> int:

@@ -8,7 +8,7 @@ from graphtide.depthlgp.solver import solve as solver
 from graphtide.depthlgp.solver.batch import components, make_batch
 from graphtide.depthlgp.solver.groups import make_groups
 from graphtide.depthlgp.solver.table import Layout, add_neighbors, alone
-from tests.depthlgp.helpers import dense_states
+from tests.depthlgp.helpers import dense_states, exact_states
 
 KNOWN, WIDTH = 25, 32
 
@@ -85,3 +85,44 @@ def test_a_group_with_extreme_weights_equals_the_dense_formula(to_known, among):
     np.testing.assert_allclose(
         solver.solve(system), dense_states(adjacency, *parameters), atol=1e-5
     )
+
+
+def far_heavy_group(rng, exponent):
+    """Eight newcomers whose heavy edges lie some steps from the known nodes."""
+    adjacency = random_adjacency(rng, newcomers=8)
+    adjacency[KNOWN + 2 :] = 0
+    adjacency[KNOWN, 0] = 10.0 ** rng.choice([0, exponent])
+    linked = np.triu((rng.random((8, 8)) < 0.2) | np.eye(8, k=1, dtype=bool), 1)
+    weights = np.where(rng.random((8, 8)) < 0.6, 10 ** rng.uniform(0.6 * exponent, exponent), 1)
+    weights[:3] = 1
+    adjacency[KNOWN:, KNOWN:] = (linked * weights).T
+    return np.tril(adjacency) + np.tril(adjacency).T
+
+
+@pytest.mark.parametrize("per_dimension", [False, True])
+@pytest.mark.parametrize("exponent", [3, 4, 6, 9, 12])
+def test_weights_that_cancel_in_floats_give_the_exact_states(exponent, per_dimension):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        adjacency = far_heavy_group(rng, exponent)
+        system, _, (latent, *others) = problem(adjacency, rng, per_dimension=per_dimension)
+        expected = exact_states(adjacency, latent[:, :1], *others)
+        np.testing.assert_allclose(solver.solve(system)[:, :1], expected, atol=2e-6)
+
+
+@pytest.mark.parametrize("stiff", [False, True])
+def test_a_prior_replaces_the_identity_and_adds_to_the_right_side(stiff):
+    rng = np.random.default_rng(0)
+    adjacency = random_adjacency(rng)
+    adjacency[-1], adjacency[:, -1] = 0, 0
+    adjacency[KNOWN, KNOWN + 1] = adjacency[KNOWN + 1, KNOWN] = 1e9 if stiff else 1
+    system, labels, parameters = problem(adjacency, rng)
+    pulls, means = rng.uniform(0.1, 9, (14, WIDTH)), rng.normal(size=(14, WIDTH))
+    states = solver.solve(system._replace(prior=np.float32(np.hstack([pulls, pulls * means]))))
+    np.testing.assert_allclose(states[-1], means[-1], rtol=1e-6)
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        part = adjacency[np.ix_(*[np.r_[:KNOWN, KNOWN + rows]] * 2)]
+        latent, *others = parameters
+        expected = exact_states(part, latent[:, :1], *others, pulls[rows], means[rows])
+        np.testing.assert_allclose(states[rows, :1], expected, atol=5e-6)

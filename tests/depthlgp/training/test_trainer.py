@@ -6,7 +6,7 @@ from tests.depthlgp.trainers import VARIANTS, WIDTH, shaken_trainer
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_gradients_equal_finite_differences(variant):
-    trainer, _ = shaken_trainer(VARIANTS[variant], np.float64)
+    trainer, _ = shaken_trainer(variant, np.float64)
     sample, _ = trainer.sample(0, 0)
     assert len(trainer.forward(sample)[0].groups.anchors) > 0
 
@@ -17,10 +17,14 @@ def test_gradients_equal_finite_differences(variant):
     latent, offsets = np.zeros((80, WIDTH)), np.zeros_like(trainer.offsets)
     latent[found.nodes], offsets[found.nodes] = found.latent[:, :WIDTH], found.offsets
     pairs = [*zip(trainer.shared, found.shared, strict=True)]
-    pairs += [(trainer.table[:, :WIDTH], latent), (trainer.offsets, offsets)]
+    pairs.append((trainer.offsets, offsets))
+    if "features" not in variant:  # Their agreement with h is an input, and held constant.
+        pairs.append((trainer.table[:, :WIDTH], latent))
     rng = np.random.default_rng(2)
     for values, slope in pairs:
         step = 1e-6 * rng.normal(size=values.shape)
+        if values is trainer.pulls.shifts:
+            step[:, WIDTH:] = 0
         values += step
         above = gradient().loss
         values -= 2 * step

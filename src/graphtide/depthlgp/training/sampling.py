@@ -154,7 +154,7 @@ class Sampler:
         )
 
     def _choose_what_shows(self, able: Mask, rng: np.random.Generator) -> tuple[Mask, Mask, Mask]:
-        """Of the nodes ``able`` to show features, mark those that do, with no edge, and with one."""
+        """Of the nodes ``able`` to show features, mark those that do, with no edge, with one."""
         recipe, lot = self.recipe, rng.random(len(able))
         featured = able & (lot < 1 - recipe.blank_share)
         bare = featured & (lot < recipe.bare_share)

@@ -106,7 +106,8 @@ class Trainer:
     def strengths(self) -> Matrix:
         """The rows eta and zeta."""
         initial = np.repeat([[self.recipe.eta], [self.recipe.zeta]], self.layout.width, axis=1)
-        return readonly(initial * np.exp(self.log_strengths))
+        strengths: Matrix = initial * np.exp(self.log_strengths)
+        return readonly(strengths)
 
     def node_weights(self, rows: Matrix, nodes: Rows | slice) -> Weights:
         """Return a for ``nodes``, whose rows of the table are ``rows``."""

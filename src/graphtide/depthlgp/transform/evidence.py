@@ -34,7 +34,7 @@ PULL, SCALE, SHIFT = range(3)  # A role's rows: p, c and t.
 
 
 class RoleEdges(NamedTuple):
-    """Newcomers' entries to known nodes, sorted by newcomer and known node. Weights are in units."""
+    """Newcomers' entries to known nodes, sorted by newcomer and known node; weights in units."""
 
     rows: Rows
     references: Rows
