@@ -10,9 +10,9 @@ from tests.depthlgp.helpers import cosine, planted
 EDGES = planted(600, groups=20)[0]
 OLD = [edge for edge in EDGES if max(int(node[1:]) for node in edge) < 500]
 TRAINED = [
-    gt.Node2Vec(n_components=64, n_walks=8, walk_length=20, window=3, n_jobs=1),
-    gt.LINE(n_components=64, n_jobs=1),
-    gt.Node2VecPlusPlus(n_components=64, n_walks=8, walk_length=20, window=3, n_steps=3, n_jobs=1),
+    gt.Node2Vec(n_components=12, n_walks=8, walk_length=20, window=3, n_jobs=1),
+    gt.LINE(n_components=12, n_jobs=1),
+    gt.Node2VecPlusPlus(n_components=12, n_walks=8, walk_length=20, window=3, n_steps=3, n_jobs=1),
 ]
 
 
@@ -25,7 +25,7 @@ def test_a_run_that_continues_stays_nearer_than_any_map_of_a_new_one(embedder):
     old = embedder.set_params(random_state=0).fit_transform(OLD)
     warm = embedder.set_params(random_state=1).fit_transform(EDGES, start=old)
     cold = map_into(embedder.fit_transform(EDGES), old)
-    assert 1 - likeness(warm, old) < 0.9 * (1 - likeness(cold, old))
+    assert 1 - likeness(warm, old) < 0.7 * (1 - likeness(cold, old))
     # The nodes that the start lacks were trained too.
     assert (
         np.mean([int(warm.most_similar(f"n{k}")[0][0][1:]) % 20 == k % 20 for k in range(500, 600)])
