@@ -37,6 +37,7 @@ EDGES = {
     "networkx": lambda: nx.Graph(DENSE),
     "networkx directed": lambda: nx.MultiDiGraph(DENSE),
     "networkx edges": lambda: nx.Graph(DENSE).edges(data=True),
+    "networkx keys": lambda: nx.MultiGraph(DENSE).edges(keys=True, data=True),
     "igraph": lambda: igraph.Graph.Weighted_Adjacency(DENSE.tolist(), mode="undirected"),
     "igraph names": lambda: igraph.Graph.TupleList(ROWS[::-1], weights=True),
     "sparse array": lambda: sparse.csr_array(DENSE),
@@ -50,6 +51,11 @@ def test_every_kind_of_edges_gives_the_same_graph(kind):
     graph = gt.Graph(EDGES[kind]())
     assert graph.ids.tolist() == ["0", "1", "2"]
     assert np.array_equal(graph.adjacency.toarray(), DENSE)
+
+
+def test_the_key_of_a_multigraph_edge_is_no_weight():
+    edges = nx.MultiGraph([("a", "b"), ("a", "b"), ("b", "c")]).edges
+    assert gt.Graph(edges).to_frame().to_numpy().tolist() == [["a", "b"], ["b", "c"]]
 
 
 def test_edge_index():
@@ -95,7 +101,6 @@ def test_no_input_is_modified_or_aliased():
         ([("a", "b"), ("a", None)], "row 2: the target is missing"),
         ([("", "b")], "row 1: the source is missing"),
         ([("\ud800", "b")], "not valid Unicode"),
-        ([("a", "b", 1, 5), ("a", "c", 1)], "row 2: the time is missing"),
         (("ab", "cd"), "row 1: found 'ab'"),
         (pd.DataFrame({"from": [1, None], "to": [2, 3]}), "row 2: the source is missing"),
         (pd.DataFrame({"from": [1e17], "to": [2]}), "too large to hold all its digits"),

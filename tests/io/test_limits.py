@@ -3,8 +3,11 @@ import io
 import pickle
 import tracemalloc
 import zipfile
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import graphtide as gt
@@ -42,7 +45,7 @@ def npy_header(shape):
 @pytest.mark.parametrize(
     ("read", "content", "message"),
     [
-        (gt.read_graph, "*Vertices 99999999999\n", "MAX_NODES"),
+        (gt.read_graph, "*Vertices 9999999\n*Edges\n1 2\n", "MAX_NODES"),
         (
             gt.read_graph,
             "%%MatrixMarket matrix coordinate pattern general\n9999999999 9999999999 0\n",
@@ -97,3 +100,38 @@ def test_line_length(file, monkeypatch):
 def test_an_array_that_declares_more_than_it_holds_is_refused(file):
     with pytest.raises(gt.InputError, match="cut short"):
         gt.read_embedding(file(npy_header((10**9, 128)), "v.npy"))
+
+
+LONG = "x" * 20_000
+
+
+def repeating_parquet(path, *, nested=False, **options):
+    column = pa.DictionaryArray.from_arrays(np.zeros(2000, "i4"), [LONG])
+    column = pa.ListArray.from_arrays([0, 2000], column) if nested else column
+    if "column_encoding" in options:
+        column = column.cast(pa.string())
+    pq.write_table(
+        pa.table({"from": column, "to": ["b"] * len(column)}),
+        path,
+        compression="zstd",
+        write_statistics=False,
+        **options,
+    )
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        repeating_parquet,
+        partial(repeating_parquet, store_schema=False),
+        partial(repeating_parquet, store_schema=False, nested=True),
+        partial(repeating_parquet, use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY"),
+        lambda path: path.write_text(f"*Vertices 2\n1 {LONG}\n2 b\n*Edges\n" + "1 2\n" * 2000),
+        lambda path: path.with_suffix(".adjlist").write_text(LONG + " b" * 2000),
+    ],
+)
+def test_a_long_id_that_a_small_file_repeats_keeps_to_the_limit(tmp_path, monkeypatch, write):
+    monkeypatch.setattr(limits, "FREE_BYTES", 1 << 20)
+    write(tmp_path / "edges")
+    with pytest.raises(gt.InputError, match="GRAPHTIDE_MAX_EXPANSION"):
+        gt.read_graph(next(tmp_path.iterdir()))

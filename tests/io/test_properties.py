@@ -33,7 +33,14 @@ ids = st.one_of(
 )
 # What each format cannot hold. It must hold everything else.
 NO_SPACES, NO_CONTROLS = "[\0 \t\r\n]|^\ufeff", "[\0-\x08\x0b-\x1f\ufffe\uffff]"
-TABLES = {"csv": "\0", "tsv": "\0", "parquet": "(?!)", "jsonl": "(?!)", "xlsx": NO_CONTROLS}
+NO_FORMULAS = r"\0|^\s*=(?s:.)"
+TABLES = {
+    "csv": NO_FORMULAS,
+    "tsv": NO_FORMULAS,
+    "parquet": "(?!)",
+    "jsonl": "(?!)",
+    "xlsx": NO_CONTROLS,
+}
 VECTORS = TABLES | dict.fromkeys(["txt", "bin", "glove"], NO_SPACES)
 VECTORS |= {"npy": "[\0\r\n]|^\ufeff", "npz": "\0\\Z"}
 

@@ -33,6 +33,7 @@ WORD_FORMATS = ("word2vec", "word2vec-binary", "glove")
 _PICKLES = (".pkl", ".pickle", ".gpickle", ".joblib", ".pt", ".pth")
 _REFUSED = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file; save it as .xlsx or .csv",
+    rb"\xba\x16\x4f\x2f": "a fastText model; give its .vec file, or save the vectors with gensim",
     rb"\x89HDF": "an HDF5 file; save its arrays as .npz or Parquet",
     rb"ARROW1\x00": "an Arrow file; pass pyarrow.feather.read_table(path), or save it as Parquet",
     rb"SQLite format 3\x00": "a database; export the table as CSV",

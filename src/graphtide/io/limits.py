@@ -7,8 +7,8 @@ from graphtide._core.errors import InputError
 _DEFAULTS = {
     "LINE_BYTES": 16 << 20,
     "DIMENSIONS": 65_536,
-    # Nodes that a file declares by a number alone, as Matrix Market and Pajek do.
-    "NODES": 100_000_000,
+    # Nodes that a file declares by a number alone, beyond those that its edges could touch.
+    "NODES": 2_000_000,
     "UNPACKED_BYTES": 64 << 30,
     # Unpacked bytes per packed byte, checked beyond `FREE_BYTES`.
     "EXPANSION": 200,
@@ -40,3 +40,8 @@ def check_unpacked(unpacked: int, packed: int, where: str) -> None:
     check("UNPACKED_BYTES", unpacked, where, "the unpacked size in bytes")
     if unpacked > FREE_BYTES:
         check("EXPANSION", unpacked // max(packed, 1), where, "the ratio of compression")
+
+
+def check_declared(nodes: int, edges: int, where: str) -> None:
+    """Raise if a file declares far more nodes than it has edges for: each takes memory."""
+    check("NODES", nodes - 2 * edges, where, "the declared number of nodes without edges")

@@ -4,7 +4,13 @@ from dataclasses import replace
 
 from graphtide._core.atomic import PathLike
 from graphtide._core.errors import InputError
-from graphtide.io.formats import GRAPH_FORMATS, TABLE_FORMATS, binary_format, text_format
+from graphtide.io.formats import (
+    GRAPH_FORMATS,
+    TABLE_FORMATS,
+    WORD_FORMATS,
+    binary_format,
+    text_format,
+)
 from graphtide.io.options import ReadOptions
 from graphtide.io.source import Source, open_source
 from graphtide.io.table import Table
@@ -25,6 +31,9 @@ def open_file(path: PathLike, options: ReadOptions) -> tuple[Source, str | None]
         return source, name
     if name is None and text_format(source) in ("graphml", "gexf"):
         return source, "graphml"  # XML names its own encoding.
+    words = name in WORD_FORMATS or (name is None and word2vec.recognise(source.data, ""))
+    if words and options.encoding is None:
+        source = word2vec.with_cut_ids_escaped(source)
     source = as_utf8(source, options.encoding)
     name = name or text_format(source)
     if name not in ("graphml", "gexf", "gml", "jsonl"):

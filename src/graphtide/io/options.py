@@ -8,6 +8,7 @@ from graphtide._core.checks import check_choice
 
 # A column's name, its position counted from 1, or False ("none" as text) for no column.
 Choice = str | int | None
+ROLES = ("source", "target", "weight", "time", "relation")
 _CHOICES = {
     "directed": (True, False),
     "header": (True, False),
@@ -48,6 +49,13 @@ class ReadOptions:
         choice = getattr(self, role)
         return choice is not None and str(choice).lower() in ("false", "none")
 
+    def names(self) -> set[str]:
+        """Return the names of columns that were asked for, by which a header is known."""
+        given = [getattr(self, role) for role in (*ROLES, "id_column")]
+        given += [self.remembered.get(end) for end in ROLES[:2] if getattr(self, end) is None]
+        named = {name.strip().casefold() for name in given if isinstance(name, str)}
+        return {name for name in named - {"false", "none"} if not name.isdecimal()}
+
 
 DEFAULTS = ReadOptions()
 
@@ -62,3 +70,8 @@ def option(name: str, value: object = None) -> str:
     if value is None:
         return f"{flag} (in Python, {name}=)"
     return f"{flag} {value} (in Python, {name}={value!r})"
+
+
+def bipartite(left: str, right: str) -> str:
+    """Spell the option that keeps two kinds of node apart."""
+    return f"--bipartite {left}: {right}: (in Python, bipartite=('{left}:', '{right}:'))"

@@ -1,24 +1,28 @@
-"""Reading a file as edges, vectors, points or labels, whatever its format."""
+"""Reading a file as edges, vectors, points, labels or features, whatever its format."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from graphtide._core.arrays import Strings
 from graphtide._core.atomic import PathLike
 from graphtide._core.errors import InputError, logger, shown
+from graphtide.io.columns.edge_columns import with_remembered
 from graphtide.io.columns.edge_doubts import (
     refuse_other_contents,
     refuse_other_layouts,
-    warn_of_ids,
     warn_of_layout,
 )
 from graphtide.io.columns.edge_names import named_ends
 from graphtide.io.columns.edges import edges_from_table
+from graphtide.io.columns.features import features_from_table
+from graphtide.io.columns.id_doubts import warn_of_ids
 from graphtide.io.columns.labels import labels_from_table
+from graphtide.io.columns.node_names import ID_NAMES
 from graphtide.io.columns.vectors import Points, points_from_table, vectors_from_table
 from graphtide.io.formats import TABLE_FORMATS, WORD_FORMATS
 from graphtide.io.graphs.matrices import (
@@ -30,15 +34,17 @@ from graphtide.io.graphs.matrices import (
 from graphtide.io.graphs.node_link import node_link_document, read_node_link
 from graphtide.io.graphs.text import read_adjacency_list, read_gml, read_pajek
 from graphtide.io.graphs.xml import read_xml
-from graphtide.io.npy import parse_array
+from graphtide.io.npy import Archive, parse_array
 from graphtide.io.opening import open_file, read_table
-from graphtide.io.options import DEFAULTS, ReadOptions, option
+from graphtide.io.options import DEFAULTS, ROLES, ReadOptions, bipartite, option
 from graphtide.io.records import EdgeList, VectorList
 from graphtide.io.source import Source
 from graphtide.io.table import Table
+from graphtide.io.tables.headers import Kind
 from graphtide.io.vectors import word2vec
 from graphtide.io.vectors.id_lists import ids_for_rows
-from graphtide.io.vectors.numpy_files import read_npy, read_npz
+from graphtide.io.vectors.numpy_files import read_npy, read_npz, read_sparse_rows
+from graphtide.io.vectors.word2vec_binary import read_binary
 
 
 def read_edges(
@@ -48,7 +54,9 @@ def read_edges(
     source, name = open_file(path, options)
     if name not in TABLE_FORMATS:
         attributed = name in ("graphml", "gexf", "gml", "pajek")
-        _warn_of_unused(source, options, "source", "target", *("weight", "time") * (not attributed))
+        _warn_of_unused(source, options, *ROLES[: 2 if attributed else 4])
+        if not attributed and options.relation is not None and not options.refuses("relation"):
+            raise InputError(f"{source.name} has no relations ({name}); give a table of edges.")
     if name == "jsonl" and (document := node_link_document(source)):
         return read_node_link(document, source, options)
     if name in ("graphml", "gexf"):
@@ -68,10 +76,10 @@ def read_edges(
     if re.match(rb"%\s*bip\b", head) and not two_sided:
         raise InputError(
             f"{source.name}, line 1: the file declares two kinds of node, each numbered from 1; "
-            "to keep them apart, pass --bipartite left: right: "
-            "(in Python, bipartite=('left:', 'right:'))."
+            f"to keep them apart, pass {bipartite('left', 'right')}."
         )
     table = read_table(source, name, options, "edges")
+    options = with_remembered(table, options)
     chosen = options.source is not None or options.target is not None
     if not chosen and is_square_table(table):
         return edges_from_square_table(table, options)
@@ -82,10 +90,11 @@ def read_edges(
         refuse_other_layouts(table)
     edges = edges_from_table(table, options, two_sided=two_sided)
     if guessed:
-        warn_of_layout(table, edges)
+        warn_of_layout(table, edges, two_sided=two_sided or head[:1] == b"%")
     if name in (None, "csv", "tsv", "edgelist"):
         warn_of_ids(source, table, edges)
-    return replace(edges, directed=bool(re.match(rb"%\s*asym\b|#\s*Directed\b", head)))
+    declared = re.search(rb"^%\s*asym\b|^#\s*Directed\b|:START_ID", head)  # KONECT, SNAP, Neo4j.
+    return replace(edges, directed=edges.directed or bool(declared))
 
 
 def _warn_of_unused(source: Source, options: ReadOptions, *names: str) -> None:
@@ -109,7 +118,7 @@ def _read_whole_vectors(source: Source, name: str, options: ReadOptions) -> Vect
     if name == "npz":
         return read_npz(source, options)
     if name == "word2vec-binary":
-        return word2vec.read_binary(source)
+        return read_binary(source)
     return word2vec.read_text(source, headed=name == "word2vec")
 
 
@@ -162,8 +171,37 @@ def read_points(path: PathLike, only: Sequence[str] = (), **options: Any) -> Poi
 
 def read_labels(path: PathLike) -> tuple[Strings, Strings]:
     """Return nodes and their labels as two arrays of `str`. A node may have several rows."""
-    table = read_table(*open_file(path, DEFAULTS), DEFAULTS, "labels")
-    if table.named(["source", "src", "from"]):  # But "user" and "group" can be labels.
-        _refuse_edges(table, "labels are needed here")
-    nodes, labels = labels_from_table(table)
-    return nodes.to_numpy(zero_copy_only=False), labels.to_numpy(zero_copy_only=False)
+    return labels_from_table(_node_table(*open_file(path, DEFAULTS), DEFAULTS, "labels"))
+
+
+def read_names(path: PathLike) -> tuple[Strings, Strings]:
+    """Return nodes and the names to show for them, as two arrays of `str`."""
+    return labels_from_table(
+        _node_table(*open_file(path, DEFAULTS), DEFAULTS, "labels"), names=True
+    )
+
+
+def read_features(
+    path: PathLike, options: ReadOptions = DEFAULTS, *, text: Collection[str] = ()
+) -> tuple[pa.Array, Any]:
+    """Return ids and their features: an Arrow table, or from a file of vectors a matrix.
+
+    A SciPy .npz gives a sparse matrix. Columns named in ``text`` stay as they are written.
+    """
+    source, name = open_file(path, options)
+    name = _vector_format(source, name, options)
+    if name == "npz" and Archive(source).holds_matrix():
+        return read_sparse_rows(source, options)
+    if name in ("npy", "npz", *WORD_FORMATS):
+        found = _read_whole_vectors(source, name, options)
+        return found.ids, found.vectors
+    table = _node_table(source, name, options, "features")
+    return features_from_table(table, options, text, typed=name in ("parquet", "jsonl"))
+
+
+def _node_table(source: Source, name: str | None, options: ReadOptions, kind: Kind) -> Table:
+    table = read_table(source, name, options, kind)
+    # "user" and "group" can be labels, and a table with ids may have any columns beside them.
+    if table.named(["source", "src", "from"]) and not table.named(ID_NAMES):
+        _refuse_edges(table, f"{kind} are needed here")
+    return table

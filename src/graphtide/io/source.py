@@ -63,10 +63,10 @@ def parsing(name: str, what: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
-        raise InputError(
-            f"{name}: cannot be read as {what} ({cause}); the file may be damaged or cut short, "
-            "so export or download it again."
-        ) from error
+        remedy = "the file may be damaged or cut short, so export or download it again"
+        if isinstance(error, NotImplementedError):  # Such as Polars' Int128 in Parquet.
+            remedy = "save it again without that, for example with such columns cast to text"
+        raise InputError(f"{name}: cannot be read as {what} ({cause}); {remedy}.") from error
 
 
 def split_suffix(name: str) -> tuple[str, str | None]:
@@ -123,7 +123,7 @@ def _unpack(source: Source, kind: str, packed: int) -> Source:
     with lzma.open(raw) if kind == "xz" else pa.input_stream(raw, codec) as stream:
         while block := stream.read(1 << 20):
             data += block
-            limits.check_unpacked(len(data), packed, source.name)
+            limits.check_unpacked(len(data), packed * raw.tell() // len(source.data), source.name)
     return replace(source, data=data, how=[*source.how, kind])
 
 

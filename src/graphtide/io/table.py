@@ -37,7 +37,8 @@ class Table:
 
     ``names`` is None without a header. ``how`` describes how a file was read, and is empty for
     an object in memory. ``decimal`` is the decimal mark of numbers held as text, if it is known.
-    ``doubts`` maps a column to the reason why it cannot be trusted to hold ids.
+    ``doubts`` maps a column to the reason why it cannot be trusted to hold ids. ``key`` is
+    the column that a data frame had as its named index.
     """
 
     origin: str
@@ -50,6 +51,7 @@ class Table:
     decimal: str | None = None
     may_group_by_points: bool = False
     doubts: dict[int, str] = field(default_factory=dict)
+    key: int | None = None
 
     def at(self, row: int) -> str:
         """Return the start of a message about a row, such as ``edges.csv, line 48``."""

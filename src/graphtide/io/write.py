@@ -7,39 +7,43 @@ import lzma
 import os
 import sys
 import zipfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, cast
 
 import numpy as np
 import pyarrow as pa
 
-from graphtide._core.arrays import Values
 from graphtide._core.atomic import PathLike, atomic_file, check_destination
 from graphtide._core.errors import InputError, logger
-from graphtide.io.cells.ids import UNSTORABLE, column_from_values, is_text, refuse_ids
+from graphtide.io.cells.ids import TEXT, column_from_values, is_text
 from graphtide.io.formats import BY_NAME, check_format
 from graphtide.io.records import Column, EdgeList, VectorList, as_text
 from graphtide.io.source import split_suffix
-from graphtide.io.tables.csv_output import write_delimited
+from graphtide.io.tables.csv_output import write_rows
 from graphtide.io.tables.json import write_json
+from graphtide.io.unfit_ids import UNFIT_IDS, check_ids
 from graphtide.io.vectors.numpy_files import id_file
-from graphtide.io.vectors.word2vec import write_binary, write_text
+from graphtide.io.vectors.word2vec import write_text
+from graphtide.io.vectors.word2vec_binary import write_binary
+
+__all__ = [
+    "UNFIT_IDS",
+    "check_ids",
+    "check_output",
+    "table_writer",
+    "write_edges",
+    "write_table",
+    "write_vectors",
+]
 
 Content = Literal["vectors", "edges", "table"]
 
 _TABLES = ("csv", "tsv", "parquet", "jsonl", "xlsx")
 _VECTORS = (*_TABLES, "word2vec", "word2vec-binary", "glove", "npy", "npz")
-UNFIT_IDS = {
-    "npz": (r"\x00$", "a NumPy text array", "a NUL at its end"),
-    "xlsx": (UNSTORABLE, "a workbook", "a control character or escape"),
-    "npy": (r"[\x00\r\n]|^\x{feff}", "a list of ids", "a line break or NUL"),
-} | {
-    name: (r"[\x00 \t\r\n]|^\x{feff}", f"the {name} format", "a space, tab, line break or NUL")
-    for name in ("word2vec", "word2vec-binary", "glove")
-}
 
 
 def check_output(path: PathLike, content: Content = "vectors", format: str | None = None) -> str:
@@ -98,60 +102,78 @@ def _output(path: PathLike) -> Iterator[BinaryIO]:
 
 def write_table(path: PathLike, columns: Mapping[str, Any], format: str | None = None) -> None:
     """Write named columns of equal length: NumPy or Arrow arrays, or lists."""
-    arrays = {name: _column(values) for name, values in columns.items()}
-    _write_columns(path, arrays, check_output(path, "table", format))
+    with table_writer(path, format) as write:
+        write(columns)
+
+
+@contextmanager
+def table_writer(
+    path: PathLike, format: str | None = None
+) -> Iterator[Callable[[Mapping[str, Any]], None]]:
+    """Yield a function that writes a block of rows, as `write_table` takes them."""
+    format, name, writer = check_output(path, "table", format), os.fspath(path), None
+    with _output(path) as file, ExitStack() as stack:
+
+        def write(columns: Mapping[str, Any]) -> None:
+            nonlocal writer
+            block = pa.table({title: _column(values) for title, values in columns.items()})
+            for column in block.columns:
+                if is_text(column.type):
+                    check_ids(column, name, format)
+            writer = writer or stack.enter_context(_open_writer(file, block.schema, format, name))
+            writer(block)
+
+        yield write
+
+
+@contextmanager
+def _open_writer(
+    file: BinaryIO, schema: pa.Schema, format: str, name: str
+) -> Iterator[Callable[[pa.Table], None]]:
+    if format == "parquet":
+        import pyarrow.parquet as pq
+
+        text = [field.name for field in schema if is_text(field.type)]
+        with pq.ParquetWriter(file, schema, use_dictionary=text, write_page_checksum=True) as sink:
+            yield lambda block: sink.write_table(block.cast(schema))
+    elif format == "xlsx":
+        from graphtide.io.tables.excel import write_workbook
+
+        blocks: list[pa.Table] = []
+        yield blocks.append
+        write_workbook(file, pa.concat_tables(blocks, promote_options="permissive"), name)
+    elif format == "jsonl":
+        yield partial(write_json, file)
+    else:
+        delimiter = "," if format == "csv" else "\t"
+        file.write(f"{delimiter.join(schema.names)}\n".encode())
+        yield partial(write_rows, file, delimiter)
 
 
 def _column(values: Any) -> Column:
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values
-    if getattr(values, "dtype", object) != object:  # noqa: E721 (dtypes compare by equality)
-        return pa.array(values, from_pandas=True)
-    return column_from_values(list(values))
-
-
-def _write_columns(path: PathLike, columns: Mapping[str, Column], format: str) -> None:
-    name = os.fspath(path)
-    with _output(path) as file:
-        if format == "parquet":
-            import pyarrow.parquet as pq
-
-            text = [title for title, column in columns.items() if is_text(column.type)]
-            pq.write_table(
-                pa.table(dict(columns)), file, use_dictionary=text, write_page_checksum=True
-            )
-        elif format == "xlsx":
-            from graphtide.io.tables.excel import write_workbook
-
-            write_workbook(file, columns, name)
-        elif format == "jsonl":
-            write_json(file, columns)
-        else:
-            write_delimited(file, columns, format, name)
+    if not isinstance(values, pa.Array | pa.ChunkedArray):
+        typed = getattr(values, "dtype", object) != object  # noqa: E721 (dtypes compare by equality)
+        values = pa.array(values, from_pandas=True) if typed else column_from_values(list(values))
+    untyped = pa.types.is_dictionary(values.type) or values.type == pa.null()
+    return values.cast(TEXT) if untyped else values
 
 
 def write_edges(path: PathLike, edges: EdgeList, format: str | None = None) -> None:
-    """Write an edge table, in which a declared node is a self loop."""
-    format = check_output(path, "edges", format)
+    """Write an edge table, in which a declared node is a self loop, and dates are dates again."""
+    format, columns = check_output(path, "edges", format), edges.columns()
+    if edges.time is not None and edges.time_kind == "dates":
+        whole = bool((np.nan_to_num(edges.time) % 1 == 0).all())
+        ticks = pa.array(np.round(edges.time * (1 if whole else 1e6)), from_pandas=True)
+        dates = ticks.cast(pa.int64()).cast(pa.timestamp("s" if whole else "us", "UTC"))
+        columns["time"] = dates if format == "parquet" else dates.cast(TEXT)
     if edges.nodes is not None:
         nodes = as_text(edges.nodes)
-        source, target = (pa.concat_arrays([end, nodes]) for end in edges.ends())
-        edges = EdgeList(source, target, _padded(edges.weight, nodes), _padded(edges.time, nodes))
-    _write_columns(path, edges.columns(), format)
-
-
-def _padded(values: Values | None, nodes: pa.Array) -> Values | None:
-    if values is None:
-        return None
-    filler = np.nanmin(values) if np.isfinite(values).any() else 1.0
-    return np.concatenate([values, np.full(len(nodes), filler)])
-
-
-def check_ids(ids: pa.Array, name: str, format: str) -> None:
-    """Raise if a format for vectors cannot hold one of the ids."""
-    if format in UNFIT_IDS:
-        pattern, holder, fault = UNFIT_IDS[format]
-        refuse_ids(ids, pattern, name, holder, fault)
+        for name, column in columns.items():  # A loop's other cells mean nothing.
+            given = column.drop_null()
+            cell = given[0] if len(given) else pa.scalar(1).cast(column.type)
+            loops = nodes if name in ("source", "target") else pa.repeat(cell, len(nodes))
+            columns[name] = pa.concat_arrays([column, loops])
+    write_table(path, columns, format)
 
 
 def write_vectors(path: PathLike, record: VectorList, format: str | None = None) -> None:
@@ -159,15 +181,16 @@ def write_vectors(path: PathLike, record: VectorList, format: str | None = None)
     format, name = check_output(path, "vectors", format), os.fspath(path)
     record = replace(record, vectors=np.ascontiguousarray(record.vectors))
     ids, vectors = record.ids, record.vectors
-    check_ids(ids, name, format)
+    if format not in _TABLES:
+        check_ids(ids, name, format)
     extras = {title: pa.array(values) for title, values in record.extras().items()}
     if format in ("xlsx", "csv", "tsv"):
-        _write_columns(path, record.columns(), format)
+        write_table(path, record.columns(), format)
     elif format in ("parquet", "jsonl"):
         rows = pa.array([], pa.list_(pa.float32()))
         if vectors.shape[1]:
             rows = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), vectors.shape[1])
-        _write_columns(path, {"id": ids, "vector": rows, **extras}, format)
+        write_table(path, {"id": ids, "vector": rows, **extras}, format)
     elif format == "npz":
         text = np.array(ids.to_pylist(), str)
         with _output(path) as file:

@@ -24,6 +24,9 @@ def test_unix_times_are_not_weights(file, value):
         "31-Jan-2024",
         "January 31, 2024",
         "Wed, 31 Jan 2024 00:00:00 GMT",
+        "Wed Jan 31 2024 01:00:00 GMT+0100 (Central European Time)",
+        "2024-01-31 01:00:00 +0100 CET",
+        "2024-01-31 00:00:00 UTC",
         "1706659200",
     ],
 )

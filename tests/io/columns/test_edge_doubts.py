@@ -24,6 +24,12 @@ import graphtide as gt
         ("".join(f"e {k} {k + 1}\n" for k in range(12)), "--source 2 --target 3"),
         ("".join(f"{k} likes {k + 1}\n" for k in range(12)), "--source 1 --target 3"),
         ("", "is empty"),
+        ("Employee,Manager\nann,bob\ncat,dan\n", "--header"),
+        ("who,whom\nann,bob\ncat,bob\nann,cat\n", "--header"),
+        ("".join(f"{k % 4} {k % 7} {1 + k % 5}\n" for k in range(20)), "--bipartite"),
+        ("from,to\nred fox,a\nred\u00a0fox,b\n", "line 3: the source 'red\\xa0fox' has a hard"),
+        ("from,to,time\na,b,45322\n", "serial dates"),
+        (",a,b,c,d\na,0,1,2,3\nb,1,0,1,2\nc,2,1,0,1\nd,3,2,1,0\n", "distances"),
     ],
 )
 def test_doubtful_readings_are_warned_of(file, caplog, text, message):

@@ -1,10 +1,12 @@
+import json
+
 import igraph
 import networkx as nx
 import numpy as np
 import pytest
 
 import graphtide as gt
-from graphtide.data.convert import read_either
+from graphtide.data.convert import as_edges, read_either
 
 EDGES = [("007", "red fox", 2.0), ("7", "red fox", 0.5)]
 MATRIX = np.array([[0, 2.0, 0], [2, 0, 0], [0, 0, 0]])
@@ -110,3 +112,41 @@ BANNER = "%%MatrixMarket matrix coordinate real general\n"
 def test_bad_files_name_the_cause(file, text, message):
     with pytest.raises(gt.InputError, match=message):
         gt.read_graph(file(text, "graph"))
+
+
+@pytest.mark.parametrize("name", ["graphml", "gml", "pajek"])
+def test_igraph_weights_keep_their_exponents(tmp_path, name):
+    graph = igraph.Graph([(0, 1), (1, 2)], edge_attrs={"weight": [1e-05, 3e20]})
+    graph.write(str(tmp_path / "g"), format=name)
+    assert gt.read_graph(tmp_path / "g").to_frame()["weight"].tolist() == [1e-05, 3e20]
+
+
+@pytest.mark.parametrize("name", ["gexf", "pajek", "json", "object"])
+def test_an_edge_without_a_weight_weighs_one_where_its_format_says_so(tmp_path, name):
+    graph, path = nx.Graph([("a", "b"), ("b", "c", {"weight": 9})]), tmp_path / "g"
+    if name == "json":
+        path.write_text(json.dumps(nx.node_link_data(graph, edges="links")))
+    elif name != "object":
+        getattr(nx, f"write_{name}")(graph, path)
+    assert sorted(as_edges(graph if name == "object" else path).weight) == [1, 9]
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_networkx_edge_lists_with_numpy_weights(tmp_path, rows, delimiter):
+    graph = nx.Graph([("a", "b", {"c": "x", "weight": np.float64(2.5)}), ("b", "c", {"weight": 1})])
+    nx.write_edgelist(graph, tmp_path / "g.txt", delimiter=delimiter)
+    assert rows(tmp_path / "g.txt") == [("a", "b", 2.5), ("b", "c", 1)]
+
+
+def test_nested_graphs_and_repeated_edge_ids_lose_no_edge(file, rows):
+    inner = '<graph><node id="b"/><node id="c"/><edge id="e" source="b" target="c"/></graph>'
+    outer = '<edge id="e" source="a" target="b"/>' * 2
+    path = file(f'<graphml><graph><node id="a">{inner}</node>{outer}</graph></graphml>')
+    assert rows(path, repeats="sum") == [("a", "b", 2), ("b", "c", 1)]
+
+
+def test_xml_names_its_own_encoding(file, rows):
+    text = (
+        '<?xml version="1.0" encoding="KOI8-R"?><gexf><graph><edges><edge source="да" target="b"/>'
+    )
+    assert rows(file(f"{text}</edges></graph></gexf>".encode("koi8-r"))) == [("b", "да")]

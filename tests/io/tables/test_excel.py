@@ -1,4 +1,6 @@
 import datetime
+import re
+import zipfile
 
 import openpyxl
 import pytest
@@ -63,3 +65,21 @@ def test_ids_are_stored_as_text(tmp_path):
     gt.Embedding(ids, [[1], [2], [3]]).save(tmp_path / "v.xlsx")
     cells = openpyxl.load_workbook(tmp_path / "v.xlsx").active["A"][1:]
     assert [(cell.value, cell.data_type) for cell in cells] == [(node, "s") for node in ids]
+
+
+@pytest.mark.parametrize(("result", "weight"), [("", None), ("0", None), ("6", 6)])
+def test_a_formula_needs_a_result_that_a_spreadsheet_worked_out(book, rows, result, weight):
+    path = book(data=[["from", "to", "weight", "note"], ["a", "b", "=2*3", "x"]])
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(
+                name, re.sub(rb"</f><v.*?</c>", f"</f><v>{result}</v></c>".encode(), data)
+            )
+    assert rows(path, weight=False) == [("a", "b")]
+    if weight is None:
+        with pytest.raises(gt.InputError, match="cell C2: the formula has no stored result"):
+            rows(path)
+    else:
+        assert rows(path) == [("a", "b", weight)]

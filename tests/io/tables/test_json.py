@@ -15,6 +15,16 @@ DOCUMENTS = {
         "nodes": [{"name": "c"}, {"name": "b"}, {"name": "a"}],
         "links": [{"source": 2, "target": 1, "weight": 2}, {"source": 0, "target": 1, "weight": 3}],
     },
+    "positions": {
+        "nodes": [{"id": "c"}, {"id": "b"}, {"id": "a"}],
+        "links": [{"source": 2, "target": 1, "weight": 2}, {"source": 0, "target": 1, "weight": 3}],
+    },
+    "Gephi": {
+        "options": {"type": "undirected"},
+        "nodes": [{"key": node, "attributes": {"label": "x"}} for node in "abc"],
+        "edges": [{"source": a, "target": b, "attributes": {"weight": w}} for a, b, w in EDGES],
+    },
+    "Cytoscape": nx.cytoscape_data(nx.from_pandas_edgelist(FRAME, edge_attr=True)),
     "links alone": {"edges": [{"from": a, "to": b, "weight": w} for a, b, w in EDGES]},
     "pandas": FRAME.to_dict(),
     "columns": FRAME.to_dict("list"),
@@ -49,3 +59,9 @@ def test_a_declared_node_stays_and_a_broken_link_is_named(file):
 def test_vectors_may_be_one_object_by_id(file, document):
     vectors = gt.read_embedding(file(json.dumps(document), "vectors.json"))
     assert {node: vectors[node].tolist() for node in vectors} == document
+
+
+@pytest.mark.parametrize("graph", [nx.grid_2d_graph(2, 2), nx.Graph([(2, 0), (0, 1)])])
+def test_nodes_that_are_tuples_or_numbers_are_those_of_the_graph(file, rows, graph):
+    path = file(json.dumps(nx.node_link_data(graph, edges="links")))
+    assert rows(path) == list(gt.Graph(graph).to_frame().itertuples(index=False, name=None))

@@ -8,10 +8,15 @@ from graphtide.io.records import EdgeList
 
 
 def from_networkx(graph: Any, options: ReadOptions) -> EdgeList:
+    """A multigraph's keys, which often name relations, are the attribute ``key``."""
     found = AttributedGraph("edges", nodes=list(graph), directed=graph.is_directed())
-    for source, target, attributes in graph.edges(data=True):
-        found.add(source, target, attributes)
-    return found.edge_list(options)
+    if graph.is_multigraph() and "key" in (options.relation, options.remembered.get("relation")):
+        for source, target, key, attributes in graph.edges(keys=True, data=True):
+            found.add(source, target, {"key": key} | attributes)
+    else:
+        for source, target, attributes in graph.edges(data=True):
+            found.add(source, target, attributes)
+    return found.edge_list(options, blank_is_one=True)
 
 
 def from_igraph(graph: Any, options: ReadOptions) -> EdgeList:

@@ -1,5 +1,6 @@
 """Data frames of pandas, Polars and Arrow as tables. None of them is imported to find out."""
 
+import re
 import sys
 from collections.abc import Mapping
 from functools import cache
@@ -10,8 +11,12 @@ import pyarrow as pa
 
 from graphtide._core.errors import InputError
 from graphtide.io.cells.ids import column_from_values
+from graphtide.io.cells.nested import unwrapped
+from graphtide.io.columns.features import features_from_table
+from graphtide.io.options import DEFAULTS
 from graphtide.io.records import Column
 from graphtide.io.table import Table
+from graphtide.io.tables.arrow import from_arrow
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -42,7 +47,7 @@ def as_table(frame: Any, origin: str, *, with_index: bool = False) -> Table | No
             table = frame if isinstance(frame, pa.Table) else pa.table(frame)
         except (pa.ArrowException, TypeError):  # A single column offers a stream too.
             return None
-        return Table(origin, table.column_names, table.num_columns, table.num_rows, table.column)
+        return from_arrow([table], origin)
     return None
 
 
@@ -64,8 +69,9 @@ def _from_pandas(frame: Any, origin: str, with_index: bool) -> Table:
         levels = [] if default else [0]
     levels = [level for level in levels if index.names[level] not in labels]
     names = [str(index.names[level] or "") for level in levels] + list(map(str, labels))
-    if with_index and len(levels) == 1 and "id" not in names:
-        names[0] = "id" if names[0] else "index"
+    key = 0 if len(levels) == 1 and names[0] else None
+    if levels and not names[0]:
+        names[0] = "index" if "index" not in names else ""
     unnamed = labels == list(range(len(labels))) and not with_index
     if unnamed:
         levels = []
@@ -76,16 +82,18 @@ def _from_pandas(frame: Any, origin: str, with_index: bool) -> Table:
             return _arrow(index.get_level_values(levels[i]))
         return _arrow(frame.iloc[:, i - len(levels)])
 
-    return Table(origin, None if unnamed else names, len(levels) + len(labels), len(frame), column)
+    return Table(
+        origin, None if unnamed else names, len(levels) + len(labels), len(frame), column, key=key
+    )
 
 
 def _arrow(values: Any) -> Column:
     if is_instance(values, "polars", "Series"):
-        if str(values.dtype) == "Object":
+        if re.search("^Object$|Int128", str(values.dtype)):  # Arrow has no such types.
             return column_from_values(values.to_list())
-        return values.to_arrow()
+        values = values.to_arrow()
     if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values
+        return unwrapped(values, "A column")
     if hasattr(values, "dtype"):
         try:
             column = pa.array(values, from_pandas=True)
@@ -94,5 +102,11 @@ def _arrow(values: Any) -> Column:
         else:
             # Arrow would round the large integers among mixed Python numbers.
             if values.dtype != object or not pa.types.is_floating(column.type):
-                return column
+                return unwrapped(column, "A column")
     return column_from_values(list(values))
+
+
+def as_feature_columns(frame: Any) -> tuple[pa.Array, pa.Table] | None:
+    """Return a data frame's ids and its other columns, or None if it is something else."""
+    table = as_table(frame, "features", with_index=True)
+    return None if table is None else features_from_table(table, DEFAULTS)

@@ -9,13 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphtide._core.arrays import Mask
-from graphtide._core.errors import InputError, shown
+from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io.records import Column, as_text
 from graphtide.io.table import Locate, Table
 
 TEXT = pa.large_string()
-# What no cell of a workbook can hold.
-UNSTORABLE = r"[\x00-\x08\x0b-\x1f\x{fffe}\x{ffff}]|_x[0-9A-Fa-f]{4}_|x005F_"
+_UNSEEN = "[\u00a0\u2007\u202f\u200b\u2060\ufeff]"
 _MISSING = "is missing; fill it in or remove the row"
 _CONVERSION_ERRORS = (pa.ArrowException, TypeError, ValueError, OverflowError)
 
@@ -102,12 +101,12 @@ def ids_from_column(column: Column, at: Locate, role: str = "id") -> Column:
         column = column.cast(pa.dictionary(column.type.index_type, _flat(column.type.value_type)))
         column = column.cast(column.type.value_type)
     if column.null_count:
-        raise InputError(f"{at(first(column.is_null()))}: the {role} {_MISSING}.")
+        raise _missing(column.is_null(), at, role)
     if column.type == pa.string_view():
         column = column.cast(TEXT)
     if is_text(column.type):
         if len(column) and pc.min(lengths := pc.binary_length(column)).as_py() == 0:
-            raise InputError(f"{at(first(pc.equal(lengths, 0)))}: the {role} {_MISSING}.")
+            raise _missing(pc.equal(lengths, 0), at, role)
         return column
     if pa.types.is_integer(column.type):
         return column
@@ -120,6 +119,15 @@ def ids_from_column(column: Column, at: Locate, role: str = "id") -> Column:
     return ids_from_values(column.to_pylist(), at, role)
 
 
+def _missing(blank: Column, at: Locate, role: str) -> InputError:
+    if (count := pc.sum(blank).as_py()) > max(2, len(blank) / 2):
+        return InputError(
+            f"{at(first(blank))}: the {role} is missing in {count:,} of {len(blank):,} rows; check "
+            "that the right column was taken, and that all rows have the same delimiter."
+        )
+    return InputError(f"{at(first(blank))}: the {role} {_MISSING}.")
+
+
 def _flat(kind: pa.DataType) -> pa.DataType:
     """Arrow cannot take rows from string views, which is how Polars hands over categories."""
     return TEXT if kind == pa.string_view() else kind
@@ -130,18 +138,24 @@ def table_ids(table: Table, index: int, role: str = "id") -> Column:
     column = table.column(index)
     if index in table.doubts:
         raise InputError(table.doubts[index])
-    return ids_from_column(column, table.at, role)
-
-
-def refuse_ids(ids: Column, pattern: str, name: str, holder: str, flaw: str) -> None:
-    """Raise if an id matches ``pattern``, and so cannot be written to the file ``name``."""
-    bad = ids.filter(pc.match_substring_regex(ids, pattern))
-    if len(bad):
-        others = f" ({len(bad):,} ids do)" if len(bad) > 1 else ""
-        raise InputError(
-            f"{name}: {holder} cannot hold the id {shown(bad[0].as_py())}, which has {flaw}"
-            f"{others}; write .parquet, which holds any id. Nothing was written."
-        )
+    ids = ids_from_column(column, table.at, role)
+    chunks = getattr(ids, "chunks", [ids]) if is_text(ids.type) else []
+    if any(
+        np.frombuffer(chunk.buffers()[2] or b"", np.uint8).max(initial=0) > 127 for chunk in chunks
+    ):
+        unseen = pc.match_substring_regex(ids, _UNSEEN)
+        if count := pc.sum(unseen).as_py():
+            logger.warning(
+                "%s: the %s %s has a hard or zero-width space (%s in all), so it differs from the "
+                "id that looks the same; if that is not meant, replace those spaces.",
+                *(
+                    table.at(first(unseen)),
+                    role,
+                    shown(ids[first(unseen)].as_py()),
+                    counted(count, "row"),
+                ),
+            )
+    return ids
 
 
 def column_from_values(values: Sequence[Any] | np.ndarray) -> Column:
@@ -165,3 +179,20 @@ def _cell(value: object) -> str | None:
     except ValueError:
         large = isinstance(value, float | np.floating) and not np.isnan(value)
         return str(value) if large else None
+
+
+def check_distinct(ids: pa.Array, at: Locate, what: str) -> None:
+    """Raise if an id repeats, and so would have ``what`` twice."""
+    encoded = ids.dictionary_encode()
+    if (count := len(encoded.dictionary)) < len(ids):
+        codes = np.asarray(encoded.indices)
+        row = first(codes != np.arange(len(codes)))
+        remedy = "keep one row per id"
+        if len(ids) > 3 * count + 3:
+            remedy = (
+                f"only {count:,} of {len(ids):,} ids differ, so name their column 'id' or {remedy}"
+            )
+        raise InputError(
+            f"{at(row)}: the id {shown(ids[row].as_py())} already has {what} "
+            f"({at(int(codes[row])).rpartition(', ')[2]}); {remedy}."
+        )

@@ -12,7 +12,7 @@ from graphtide._core.arrays import Mask, Values, Weights
 from graphtide._core.checks import check_jobs
 from graphtide._core.errors import InputError, shown
 from graphtide.io.cells.ids import TEXT, first, is_text
-from graphtide.io.options import option
+from graphtide.io.options import ROLES, option
 from graphtide.io.records import Column
 from graphtide.io.table import Locate, Table
 
@@ -20,9 +20,8 @@ BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>", "nat", 
 
 _MINUS, _GAPS = "\u2212", " '\u00a0\u2009\u202f\u2019"
 _FLOAT = r"(?i)^[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity|nan)$"
-_LOOKS_NUMERIC = re.compile(
-    rf"(?i)[+{_MINUS}-]?[.,]?[0-9]+([.,][0-9]+|[{_GAPS}][0-9]{{3}})*\.?(e[+-]?[0-9]+)?"
-)
+NUMERIC = rf"(?i)^[+{_MINUS}-]?[.,]?[0-9]+([.,][0-9]+|[{_GAPS}][0-9]{{3}})*\.?(e[+-]?[0-9]+)?$"
+_LOOKS_NUMERIC = re.compile(NUMERIC)
 # "1,234" and "1.234" are each a number under either convention.
 _EITHER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _SAYS_COMMA = r"^[^,]*,[0-9]+([eE][+-]?[0-9]+)?$|\.[0-9]{3}\."
@@ -114,10 +113,13 @@ def _parse(column: Column, table: Table, role: str) -> Column:
         text = pc.replace_substring(text, ",", ".")
     bad = pc.invert(pc.match_substring_regex(text, _FLOAT)).fill_null(False)
     if pc.any(bad).as_py():
-        row = first(bad)
+        row, count, remedy = first(bad), pc.sum(bad).as_py(), "correct it or remove the row"
+        if count > max(2, len(bad) / 2):
+            remedy = f"nor are {count:,} of the {len(bad):,}, so leave only numbers in the column"
+            remedy += f", or choose another or none with {option(role)}" * (role in ROLES)
         raise InputError(
             f"{table.at(row)}: the {role} is {shown(column[row].as_py())}, which is not a "
-            "number; correct it or remove the row."
+            f"number; {remedy}."
         )
     return text.cast(pa.float64())
 
@@ -181,7 +183,19 @@ def check_weights(weights: Weights, blank: Mask | None, at: Locate) -> Weights |
         good |= blank
     if not good.all():
         row = first(~good)
+        sign = (
+            f" A sign is a relation: put it in a column of its own, name that with "
+            f"{option('relation')}, and give the absolute values as weights."
+        )
         raise InputError(
             f"{at(row)}: weight is {weights[row]:g}; edge weights must be finite and non-negative."
+            + sign * bool(-np.inf < weights[row] < 0)
         )
     return None if not len(weights) or (blank is not None and blank.all()) else weights
+
+
+def holds_integers(column: Column) -> bool:
+    if is_text(column.type):
+        whole = pc.match_substring_regex(column.cast(TEXT), "^-?[0-9]{1,18}$").fill_null(False)
+        return pc.all(whole).as_py() is not False
+    return bool(pa.types.is_integer(column.type)) and not column.null_count

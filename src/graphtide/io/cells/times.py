@@ -22,6 +22,9 @@ _DATE = re.compile(
     rf"|\d\d?(st|nd|rd|th|\.)?[ /-]?{_MONTH},?[ /-]?\d\d|{_MONTH}[ /-] ?\d)"
 )
 _DAY_AND_MONTH = r"^(?P<a>\d\d?)(?P<mark>[-/.]) ?(?P<b>\d\d?)[-/.] ?\d\d"
+# In GMT+0100 (CET) the offset is enough, and pandas would reverse it after GMT.
+_BESIDE_OFFSET = r"(?:GMT|UTC)(?=[+-]\d)|(?:(?<=[+-]\d{4})|(?<=[+-]\d\d:\d\d)) ?[(\[A-Z][^\d]*$"
+_ZONE_NAME = r":\d\d(?:\.\d+)?(?: ?[AP]M)? ?[(\[]?(?!(?:[AP]M|UTC|GMT|Z)\b)[A-Z]"
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -30,6 +33,8 @@ def looks_like_date(cell: str) -> bool:
 
 
 def holds_dates(column: Column) -> bool:
+    if pa.types.is_dictionary(column.type):
+        column = pa.array(column.slice(0, 10_000).to_pylist())
     if not is_text(column.type):
         return bool(pa.types.is_timestamp(column.type) or pa.types.is_date(column.type))
     cells = sample(column)
@@ -87,6 +92,12 @@ def _parse_dates(text: Column, table: Table, date_order: str | None) -> Times:
 
     spellings = pc.unique(text.drop_null())
     cells = pd.Series(spellings.to_pylist(), dtype=object)
+    cells = cells.str.replace(_BESIDE_OFFSET, "", regex=True)
+    if (zoned := cells.str.contains(_ZONE_NAME)).any():  # Some versions of pandas would drop it.
+        raise InputError(
+            f"{table.origin}: the time {shown(cells[zoned].iloc[0])} names a zone, and such names "
+            "are ambiguous; write its offset instead, as in 2024-01-31 09:00-05:00, or use UTC."
+        )
     day_first = _day_comes_first(text, table, date_order)
     # Year-first dates are never year, day, month, which is how pandas takes them under dayfirst.
     year_first = cells.str.match(r"\d{4}").to_numpy(bool)

@@ -1,5 +1,7 @@
 """Which columns hold the dimensions of vectors or points, and the matrix that they make."""
 
+from statistics import mode
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,7 +44,9 @@ def is_list(column: Column) -> bool:
 
 def choose_dimensions(table: Table, key: int | None, *, every_number: bool = False) -> list[int]:
     limits.check("DIMENSIONS", table.width - 4, table.origin, "the number of columns")
-    spare = {key, *table.named(EXTRA_NAMES + LABEL_NAMES + INDEX_NAMES + ID_NAMES)}
+    spare = {key, table.key, *table.named(EXTRA_NAMES + LABEL_NAMES + INDEX_NAMES + ID_NAMES)}
+    if every_number and not table.named(["cluster", "inferred"]):  # Then they are not our own.
+        spare -= {*table.named(["confidence", "strength"])} - {key}
     free = [i for i in range(table.width) if i not in spare]
     if lists := [i for i in free if is_list(table.column(i))]:
         lists = [i for i in lists if i in table.named(VECTOR_NAMES)] or lists
@@ -88,20 +92,24 @@ def table_matrix(table: Table, taken: list[int], dtype: type[np.floating]) -> Ve
     return matrix
 
 
+def split_lists(text: Column) -> Column:
+    """Return cells such as ``[0.1, 0.2]`` as lists of text."""
+    return pc.split_pattern_regex(pc.utf8_trim(text.cast(TEXT), "[]{} \r\n"), r"\s*,\s*|\s+")
+
+
 def _unpack(table: Table, column: Column) -> Vectors:
     if is_text(column.type):
-        inner = pc.utf8_trim(column.cast(TEXT), "[]{} \r\n")
-        column = pc.split_pattern_regex(inner, r"\s*,\s*|\s+")
+        column = split_lists(column)
     if column.null_count:
         raise InputError(
             f"{table.at(first(column.is_null()))}: the vector is missing; remove the row."
         )
     lengths = np.asarray(pc.list_value_length(column))
-    width = int(lengths[0]) if len(lengths) else getattr(column.type, "list_size", 0)
+    width = mode(lengths[:99].tolist()) if len(lengths) else getattr(column.type, "list_size", 0)
     if (lengths != width).any() or (len(lengths) and not width):
         row = first(lengths != width)
         raise InputError(
-            f"{table.at(row)}: the vector has {lengths[row]} values and the first has {width}; "
+            f"{table.at(row)}: the vector has {lengths[row]} values and others have {width}; "
             "all need the same number, at least 1."
         )
     limits.check("DIMENSIONS", width, table.origin, "the number of dimensions")

@@ -5,14 +5,18 @@ Where another meaning is all but certain the reading is refused, and otherwise t
 
 import re
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphtide._core.arrays import Times, Weights
 from graphtide._core.errors import InputError, counted, logger, shown
-from graphtide.io.cells.ids import TEXT, first
-from graphtide.io.cells.numbers import looks_numeric, sample
+from graphtide.io.cells.ids import TEXT
+from graphtide.io.cells.numbers import holds_integers, holds_numbers, looks_numeric, sample
+from graphtide.io.cells.times import holds_dates, resemble_times
 from graphtide.io.columns.edge_names import (
     ACTORS,
+    NEO4J_END,
     PEERS,
     SOURCES,
     TARGETS,
@@ -21,13 +25,10 @@ from graphtide.io.columns.edge_names import (
     paired_ends,
     role_of,
 )
-from graphtide.io.options import option
+from graphtide.io.options import ReadOptions, bipartite, option
 from graphtide.io.records import EdgeList, as_text
-from graphtide.io.source import Source
 from graphtide.io.table import Table, plain
 
-_FLOAT_ID = r"^[0-9]+(\.0+|([.,][0-9]+)?[eE]\+[0-9]+)$"
-_NO_VALUE = ("NULL", "\\N", "NA", "N/A", "#N/A", "NaN", "None", "<NA>", "null", "nan")
 # A column, a pattern that all its cells match, and what that shows.
 _NOTATIONS = (
     (0, r"[(\[][^)\]]*", "opens a bracket; remove the brackets around each edge"),
@@ -77,13 +78,27 @@ def refuse_other_layouts(table: Table) -> None:
             )
 
 
-def warn_of_layout(table: Table, edges: EdgeList) -> None:
+def unexplained_text(table: Table) -> InputError:
+    """Return the error for text in the third column of a table with no header."""
+    cells = [sample(table.column(i)) for i in range(3)]
+    # Relations are few, and are not nodes.
+    index = min((2, 1), key=lambda i: (not {*cells[0]}.isdisjoint(cells[i]), len({*cells[i]})))
+    return InputError(
+        f"{table.at(0)}: the weight is {shown(cells[2][0])}, as column 3 holds text. If column "
+        f"{index + 1} holds relations, pass {option('relation', index + 1)}, or to leave them out "
+        f"--source 1 --target {4 - index}. To ignore column 3, pass {option('weight', 'none')}; "
+        "if the first row names the columns, pass --header."
+    )
+
+
+def warn_of_layout(table: Table, edges: EdgeList, *, two_sided: bool) -> None:
     """Point out what a table with no header may have lost to the order of its columns."""
-    if len(edges) < 10:
+    if len(edges) > 2:
+        _warn_of_header(table, edges)
+    if len(edges) < 10 or edges.weight is None or edges.relation is not None:
         return
-    _warn_of_header(table, edges)
-    if table.width < 3 or edges.weight is None:
-        return
+    if not two_sided:
+        _warn_of_ratings(table, edges.weight[:100_000])
     # As in "e 1 2" or "1 likes 2": a word, and nodes in the column that was taken for weights.
     ends, third = [set(sample(table.column(i))) for i in (0, 1)], set(sample(table.column(2)))
     for word, node in ((0, 1), (1, 0)):
@@ -91,30 +106,40 @@ def warn_of_layout(table: Table, edges: EdgeList) -> None:
         if wordy and len(third) >= 10 and all(map(str.isdigit, third | ends[node])):
             logger.warning(
                 "%s: %s was read as a node, and column 3 as weights; if it names a kind of edge, "
-                "pass --source %d --target 3.",
-                *(table.at(0), shown(table.column(word)[0].as_py()), node + 1),
+                "pass --relation %d, or to leave it out --source %d --target 3.",
+                *(table.at(0), shown(table.column(word)[0].as_py()), word + 1, node + 1),
             )
 
 
-def warn_of_ids(source: Source, table: Table, edges: EdgeList) -> None:
-    """Point out ids in a text file that are probably not meant as they are spelled."""
-    if len(edges):
-        _warn_of_floats(source, table, edges)
-        _warn_of_no_value(source, table, edges)
-        _warn_of_lists(table, edges)
-        _warn_of_quotes(table, edges)
+def _warn_of_ratings(table: Table, weights: Weights) -> None:
+    """Point out marks on a small scale, between two columns that are numbered each on its own."""
+    scale, ends = np.unique(weights), [table.column(i).slice(0, len(weights)) for i in (0, 1)]
+    if len(scale) < 2 or not np.isin(scale, np.arange(21) / 2).all():
+        return
+    if all(map(holds_integers, ends)):
+        left, right = (np.asarray(end.cast(pa.int64())) for end in ends)
+        least, most = sorted((left.max(), right.max()))
+        apart = (left == right).any() or least < 0.8 * most
+        if apart and (left < right).any() and (left > right).any():
+            logger.warning(
+                "%s looks like ratings, but user 1 and item 1 were read as one node; if the "
+                "columns are two kinds of node, pass %s.",
+                *(table.origin, bipartite("user", "item")),
+            )
 
 
 def _warn_of_header(table: Table, edges: EdgeList) -> None:
-    """Point out a first row of words that occur nowhere else, though other nodes recur."""
-    cells = [edges.source[0].as_py(), edges.target[0].as_py()]
-    if any(len(cell) < 3 or looks_numeric(cell) for cell in cells):
-        return
+    """Point out a first row of words that occur nowhere else, and are unlike the other ids."""
     ends = edges.source, edges.target
+    cells = [str(end[0].as_py()) for end in ends]
+    if any(len(cell) < 3 or re.search(r"\d", cell) for cell in cells):
+        return
     if sum(pc.sum(pc.equal(end, cell)).as_py() for end in ends for cell in cells) > 2:
         return
-    seen = [cell for end in ends for cell in sample(end)]
-    if len(set(seen)) < 0.6 * len(seen):
+    seen = [cell for end in ends for cell in sample(end.slice(1), 2000)]
+    styles = {(cell.islower(), cell.isupper(), bool(re.search(r"[\d @]", cell))) for cell in seen}
+    unlike = all((cell.islower(), cell.isupper(), " " in cell) not in styles for cell in cells)
+    if unlike or len(set(seen)) <= 0.75 * len(seen):
         logger.warning(
             "%s: %s and %s were read as nodes, but occur nowhere else; if they name the columns, "
             "pass --header (in Python, header=True).",
@@ -122,75 +147,57 @@ def _warn_of_header(table: Table, edges: EdgeList) -> None:
         )
 
 
-def _warn_of_floats(source: Source, table: Table, edges: EdgeList) -> None:
-    """Point out ids that a data frame or a spreadsheet has treated as floats."""
-    rounded = source.data.find(b"+", 0) >= 0
-    for end in (edges.source, edges.target):
-        cells = end if rounded else end.slice(0, 200)
-        row = pc.index(pc.match_substring_regex(cells, _FLOAT_ID), True).as_py()
-        if row >= 0:
+def warn_of_names(
+    table: Table, options: ReadOptions, source: int, target: int, weight: int | None
+) -> None:
+    """Point out columns that were chosen by their names, but whose cells speak against those."""
+    # In drug,target,source the last column says where an edge was found.
+    if options.source is None and 0 < target < source and source in table.named(["source"]):
+        other = table.column(target - 1)
+        measure = holds_numbers(other) or holds_dates(other)
+        if len({*sample(table.column(source))}) < len({*sample(other)}) and not measure:
             logger.warning(
-                "%s: the id %s is kept as spelled, but looks like a whole number that was saved "
-                "as a float; if so, export the file again with its ids as text.",
-                *(table.at(row), shown(end[row].as_py())),
+                "%s: edges were read as starting at %s; if they start at %s, pass %s.",
+                *(table.origin, *map(table.title, (source, target - 1)), option("source", target)),
             )
-            return
-
-
-def _warn_of_no_value(source: Source, table: Table, edges: EdgeList) -> None:
-    """A database's mark for a missing value would become a hub that joins unrelated nodes."""
-    capitals, marks = source.data.find(b"N", 0) >= 0, pa.array(_NO_VALUE, TEXT)
-    for end in (edges.source, edges.target):
-        cells = end if capitals else end.slice(0, 10_000)
-        marked = pc.is_in(cells, marks.cast(cells.type))
-        if (count := pc.sum(marked).as_py()) > len(pc.unique(cells.filter(marked))):
+    if weight is not None and options.weight is None:
+        cells = sample(table.column(weight), 20)
+        whole = len(cells) > 2 and all(cell.isdecimal() and len(cell) > 8 for cell in cells)
+        if whole and resemble_times(np.array([float(cell) for cell in cells])):
             logger.warning(
-                "%s: %s was read as an id (%s in all); if it stands for a missing value, remove "
-                "those rows.",
-                *(
-                    table.at(first(marked)),
-                    shown(end[first(marked)].as_py()),
-                    counted(count, "row"),
-                ),
+                "%s: %s was read as weights, by its name, but looks like Unix times; pass %s.",
+                *(table.origin, table.title(weight), option("time", weight + 1)),
             )
-            return
 
 
-def _warn_of_lists(table: Table, edges: EdgeList) -> None:
-    """Point out a target such as ``b,c`` or ``['b', 'c']`` whose parts are nodes."""
-    sources = set(edges.source.slice(0, 10_000).to_pylist())
-    for row, cell in enumerate(edges.target.slice(0, 200).to_pylist()):
-        parts = [part.strip(" '\"") for part in re.split("[,;|]", cell.strip("[]{}"))]
-        if len(parts) > 1 and cell not in sources and sources.issuperset(parts):
-            logger.warning(
-                "%s: %s was read as one id; if it lists several nodes, give a row for each.",
-                *(table.at(row), shown(cell)),
-            )
-            return
-
-
-def _warn_of_quotes(table: Table, edges: EdgeList) -> None:
-    for end in (edges.source, edges.target):
-        cells = end.slice(0, 200).to_pylist()
-        if all(re.fullmatch("b?'.+'|=\".+\"", cell) for cell in cells):
-            logger.warning(
-                "%s: the id %s keeps its quotes, as only plain double ones enclose a cell; if they "
-                "are no part of the ids, remove them.",
-                *(table.at(0), shown(cells[0])),
-            )
-            return
+def check_serial_dates(table: Table, index: int, times: Times) -> None:
+    """Point out the days of 1968 to 2064 as spreadsheets count them. As a date, refuse them."""
+    if table.how and np.nanmin(times) >= 25_000 and np.nanmax(times) < 60_000:
+        problem = (
+            f"{table.origin}: {table.title(index)} holds numbers like {np.nanmin(times):g}, as a "
+            "spreadsheet's serial dates are. Format the column as dates and save the file again, "
+            f"or to use the numbers as they are, pass {option('time', index + 1)}."
+        )
+        if "dat" in table.title(index).lower():
+            raise InputError(problem)
+        logger.warning("%s", problem)
 
 
 def check_sides(table: Table, edges: EdgeList, source: int, target: int) -> None:
     """Refuse to merge user 1 with item 1, and warn where the names only hint at two kinds."""
     names = table.names or []
     left, right = role_of(names[source]), role_of(names[target])
-    certain = {left, right} & set(ACTORS) and {left, right} & set(THINGS)
+    certain = bool({left, right} & set(ACTORS) and {left, right} & set(THINGS))
     ends = {*SOURCES, *TARGETS, *PEERS}
+    spaces = [found[2] for i in (source, target) if (found := NEO4J_END.search(names[i]))]
+    if len(spaces) == 2:
+        (left, right), certain = (space or "node" for space in spaces), True
+        if left == right:
+            return
     hinted = all(plain(names[i]).endswith("id") for i in (source, target)) and left and right
     if not certain and not (hinted and left not in right and right not in left):
         return
-    if {left, right} & ends or paired_ends([names[source], names[target]]):
+    if not spaces and ({left, right} & ends or paired_ends([names[source], names[target]])):
         return
     sources, targets = (pc.unique(end).cast(TEXT) for end in (edges.source, edges.target))
     shared = sources.filter(pc.is_in(sources, targets))
@@ -199,8 +206,7 @@ def check_sides(table: Table, edges: EdgeList, source: int, target: int) -> None
     problem = (
         f"{table.origin}: {table.title(source)} and {table.title(target)} look like two kinds of "
         f"node, but they share {counted(len(shared), 'id')}, such as {shown(shared[0].as_py())}. "
-        f"To keep them apart, pass --bipartite {left}: {right}: "
-        f"(in Python, bipartite=('{left}:', '{right}:'))."
+        f"To keep them apart, pass {bipartite(left, right)}."
     )
     if certain:
         raise InputError(f"{problem} If equal ids are the same node, pass two empty prefixes.")

@@ -21,7 +21,7 @@ TARGETS = _names(
 _PAIRS = _names(
     "source-target src-dst src-dest src-tgt src-trg from-to origin-destination origin-dest "
     "sender-receiver sender-recipient citing-cited follower-followee follower-followed "
-    "parent-child head-tail"
+    "parent-child head-tail subject-object"
 )
 ACTORS = _names("user uid customer client member reviewer buyer visitor author actor student")
 THINGS = _names(
@@ -35,7 +35,11 @@ AMOUNTS = _names("value count rating score strength amount frequency freq simila
 TIMES = _names(
     "time timestamp ts t date datetime unixtime epoch createdat created eventtime year datum"
 )
+RELATIONS = _names(
+    "relation relationship rel predicate type edgetype reltype relationtype kind sign"
+)
 ROW_NUMBERS = ("", "unnamed0", "id", "index", "edgeid", "row", "rowid", "no", "indexlevel0")
+NEO4J_END = re.compile(r":(START|END)_ID(?:\((\w+)\))?")  # With its space of ids.
 
 
 @lru_cache(maxsize=4096)
@@ -48,6 +52,9 @@ def role_of(name: str) -> str:
 
 def named_ends(names: Sequence[str]) -> tuple[list[int], list[int]] | None:
     """Return the candidates for source and for target, if the names point out both."""
+    typed = [(found := NEO4J_END.search(name[:200])) and found[1] for name in names]
+    if "START" in typed and "END" in typed:
+        return [typed.index("START")], [typed.index("END")]
     roles = [role_of(name) for name in names]
     pairs = ([[side] for side in pair.split("-")] for pair in _PAIRS)
     for sides in (*pairs, (SOURCES, TARGETS), (ACTORS, THINGS)):

@@ -8,6 +8,7 @@ from graphtide._core.arrays import Vectors
 from graphtide._core.errors import InputError
 from graphtide.io.cells.ids import TEXT, is_text
 from graphtide.io.cells.numbers import (
+    holds_integers,
     holds_numbers,
     sample,
 )
@@ -29,7 +30,12 @@ def choose_id_column(table: Table, options: ReadOptions, *, needed: bool) -> int
     if options.id_column is not None or table.width == 0:
         return table.choose("ids", options.id_column)
     index = table.named(INDEX_NAMES)
-    if index and not table.named(ID_NAMES[:3]) and _is_wordy(table.column(index[0])):
+    if (
+        index
+        and table.key is None
+        and not table.named(ID_NAMES[:3])
+        and is_wordy(table.column(index[0]))
+    ):
         return index[0]
     if (named := named_id_column(table)) is not None:
         return named
@@ -39,13 +45,13 @@ def choose_id_column(table: Table, options: ReadOptions, *, needed: bool) -> int
         free = [i for i in free if i != index[0]]
     for i in free if table.names else free[:1]:
         column = table.column(i)
-        if _is_wordy(column) and (
+        if is_wordy(column) and (
             (needed and i == 0) or pc.count_distinct(column.cast(TEXT)).as_py() == table.height
         ):
             return i
     if index:
         return index[0]
-    if table.width < 2 or 0 not in free or is_list(table.column(0)) or _is_wordy(table.column(0)):
+    if table.width < 2 or 0 not in free or is_list(table.column(0)) or is_wordy(table.column(0)):
         return None
     if table.names and family(table.names[0]) == family(table.names[1]):
         return None
@@ -93,14 +99,7 @@ def _is_whole(cell: str) -> bool:
     return cell.lstrip("+-").isdigit()
 
 
-def _is_wordy(column: Column) -> bool:
+def is_wordy(column: Column) -> bool:
     if pa.types.is_dictionary(column.type):
         return True
     return is_text(column.type) and not holds_numbers(column) and not is_list(column)
-
-
-def holds_integers(column: Column) -> bool:
-    if is_text(column.type):
-        whole = pc.match_substring_regex(column.cast(TEXT), "^-?[0-9]{1,18}$").fill_null(False)
-        return pc.all(whole).as_py() is not False
-    return bool(pa.types.is_integer(column.type)) and not column.null_count

@@ -1,26 +1,30 @@
-"""Labels of nodes from a table."""
+"""Labels or names of nodes from a table."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphtide._core.arrays import Strings
 from graphtide._core.errors import InputError, shown
 from graphtide.io.cells.ids import TEXT, ids_from_column, is_text, table_ids
-from graphtide.io.columns.node_names import INDEX_NAMES, LABEL_NAMES, named_id_column
+from graphtide.io.columns.node_names import INDEX_NAMES, LABEL_NAMES, TITLE_NAMES, named_id_column
 from graphtide.io.records import Column, as_text
 from graphtide.io.table import Table
 
 _AROUND = " '\""
 
 
-def labels_from_table(table: Table) -> tuple[pa.Array, pa.Array]:
-    """Return nodes and their labels as text, one pair per row. Blank labels are left out."""
+def labels_from_table(table: Table, *, names: bool = False) -> tuple[Strings, Strings]:
+    """Return nodes and their labels as text, one pair per row. Blank labels are left out.
+
+    With ``names``, the column is one of names or titles, and a cell is never split into several.
+    """
     if not table.height:
         raise InputError(f"{table.origin} has no rows; give one row per node and label.")
-    key, label = _choose(table)
+    key, label = _choose(table, TITLE_NAMES if names else LABEL_NAMES)
     roles = [f"nodes in {table.title(key)}", f"labels in {table.title(label)}"]
     column, rows = table.column(label), np.arange(table.height)
-    if is_text(column.type) and (mark := _separator(column)):
+    if is_text(column.type) and not names and (mark := _separator(column)):
         column = pc.split_pattern(pc.utf8_trim(column.cast(TEXT), "[]{}"), mark)
         roles.append(f"split at {shown(mark)}")
     if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
@@ -32,13 +36,13 @@ def labels_from_table(table: Table) -> tuple[pa.Array, pa.Array]:
         given = ~np.asarray(pc.is_null(column, nan_is_null=True))
     kept = table.take(rows[given])
     nodes = table_ids(kept, key, "node")
-    if label in table.doubts:
+    if label in table.doubts and not names:
         raise InputError(table.doubts[label])
     labels = ids_from_column(column.filter(given), kept.at, "label")
     if unlabelled := table.height - len(np.unique(rows[given])):
         roles.append(f"{unlabelled:,} without a label")
     table.report(roles, [i for i in range(table.width) if i not in (key, label)])
-    return as_text(nodes), as_text(labels)
+    return np.asarray(as_text(nodes)), np.asarray(as_text(labels))
 
 
 def _separator(column: Column) -> str | None:
@@ -55,8 +59,8 @@ def _separator(column: Column) -> str | None:
     return None
 
 
-def _choose(table: Table) -> tuple[int, int]:
-    label = next((i for name in LABEL_NAMES for i in table.named([name])), None)
+def _choose(table: Table, known: tuple[str, ...]) -> tuple[int, int]:
+    label = next((i for name in known for i in table.named([name])), None)
     if (key := named_id_column(table)) == label:
         key = None
     free = [i for i in range(table.width) if i not in (key, label)]
@@ -67,7 +71,8 @@ def _choose(table: Table) -> tuple[int, int]:
     if key is None or (label is None and len(free) != 1):
         raise InputError(
             f"{table.origin}: cannot tell which of its columns ({table.titles()}) hold the node "
-            "and its label; give two columns, or call them 'node' and 'label'. A node with "
-            "several labels takes one row for each."
+            f"and its {known[0]}; give two columns, or call them 'node' and {known[0]!r}."
+            + " A node with several labels takes one row for each."
+            * (known is LABEL_NAMES)
         )
     return key, free[0] if label is None else label

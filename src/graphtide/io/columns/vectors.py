@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 
 from graphtide._core.arrays import Mask, Values, Vectors
 from graphtide._core.errors import InputError, counted, logger, shown
-from graphtide.io.cells.ids import TEXT, first, table_ids
+from graphtide.io.cells.ids import TEXT, check_distinct, first, table_ids
 from graphtide.io.cells.numbers import (
+    holds_integers,
     table_numbers,
 )
 from graphtide.io.columns.dimensions import choose_dimensions, is_list, table_matrix
-from graphtide.io.columns.id_column import choose_id_column, holds_integers, refuse_hidden_ids
+from graphtide.io.columns.id_column import choose_id_column, refuse_hidden_ids
 from graphtide.io.columns.node_names import (
     EXTRA_NAMES,
 )
@@ -37,15 +38,7 @@ class Points:
 def check_vectors(ids: pa.Array, vectors: Vectors, at: Locate) -> None:
     """Raise if an id repeats or a value is not finite."""
     check_finite(vectors, at, ids)
-    encoded = ids.dictionary_encode()
-    if len(encoded.dictionary) < len(ids):
-        codes = np.asarray(encoded.indices)
-        row = first(codes != np.arange(len(codes)))
-        earlier = at(int(codes[row])).rpartition(", ")[2]
-        raise InputError(
-            f"{at(row)}: the id {shown(ids[row].as_py())} already has a vector ({earlier}); "
-            "keep one row per id."
-        )
+    check_distinct(ids, at, "a vector")
 
 
 def check_finite(vectors: Vectors, at: Locate, ids: pa.Array | None = None) -> None:
@@ -59,11 +52,6 @@ def check_finite(vectors: Vectors, at: Locate, ids: pa.Array | None = None) -> N
                 f"{first(~finite[row - start]) + 1}; values must be finite and within "
                 f"{vectors.dtype}'s range. Correct it or remove the row."
             )
-
-
-def row_numbers(count: int) -> pa.Array:
-    """Return the ids 0, 1, ... for rows that have none."""
-    return pa.array(np.arange(count)).cast(TEXT)
 
 
 def vectors_from_table(
@@ -174,3 +162,8 @@ def _flags(table: Table, index: int) -> Mask:
             f"{table.at(row)}: inferred is {shown(text[row].as_py())}; it must be true or false."
         )
     return yes
+
+
+def row_numbers(count: int) -> pa.Array:
+    """Return the ids 0, 1, ... for rows that have none."""
+    return pa.array(np.arange(count)).cast(TEXT)

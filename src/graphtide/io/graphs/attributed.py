@@ -5,19 +5,23 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
-import pyarrow as pa
+import numpy as np
 
 from graphtide._core.errors import InputError, shown
+from graphtide.io import limits
 from graphtide.io.cells.ids import column_from_values, first, ids_from_values
-from graphtide.io.columns.edges import edges_from_table
+from graphtide.io.columns.edges import edges_from_table, oriented
 from graphtide.io.options import ReadOptions
-from graphtide.io.records import Column, EdgeList
+from graphtide.io.records import Column, EdgeList, as_text
 from graphtide.io.table import Table
 
 
 @dataclass
 class AttributedGraph:
-    """Declared nodes, and edges with their attributes and, in a file, their lines."""
+    """Declared nodes, and edges with their attributes and, in a file, their lines.
+
+    ``directed`` holds for the edges that are added next. ``size`` is the file's, in bytes.
+    """
 
     origin: str
     how: list[str] = field(default_factory=list)
@@ -26,12 +30,15 @@ class AttributedGraph:
     targets: list[Any] = field(default_factory=list)
     attributes: list[Mapping[Any, Any]] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
+    one_way: list[bool] = field(default_factory=list)
     directed: bool = False
+    size: int = 0
 
     def add(self, source: Any, target: Any, attributes: Mapping[Any, Any], line: int = 0) -> None:
         self.sources.append(source)
         self.targets.append(target)
         self.attributes.append(attributes)
+        self.one_way.append(self.directed)
         if line:
             self.lines.append(line)
 
@@ -53,8 +60,14 @@ class AttributedGraph:
         self.how.append(f"nodes known by their {what}s")
         return True
 
-    def edge_list(self, options: ReadOptions) -> EdgeList:
-        """Return the edges, with the attributes that hold weights and times picked as columns."""
+    def edge_list(self, options: ReadOptions, *, blank_is_one: bool = False) -> EdgeList:
+        """Return the edges, with weights, times and relations picked among their attributes.
+
+        ``blank_is_one`` is for formats in which an edge without a weight weighs 1.
+        """
+        if self.size:  # A long name is written out for each of its node's edges.
+            text = sum(len(end) for end in self.sources + self.targets if type(end) is str)
+            limits.check_unpacked(text, self.size, self.origin)
         nodes = ids_from_values(self.nodes, lambda row: f"{self.origin}, node {row + 1}")
         codes = nodes.dictionary_encode().indices.to_numpy()
         if (repeated := codes != range(len(codes))).any():
@@ -70,11 +83,17 @@ class AttributedGraph:
         @cache
         def column(i: int) -> Column:
             if i >= 2:
-                return column_from_values([found.get(keys[i - 2]) for found in self.attributes])
+                key, name = keys[i - 2], names[i]
+                weighs = blank_is_one and name in ("weight", options.weight)
+                return column_from_values(
+                    [found.get(key, 1 if weighs else None) for found in self.attributes]
+                )
             ends, role = ((self.sources, "source"), (self.targets, "target"))[i]
             return ids_from_values(ends, table.at, role)
 
         names = ["source", "target", *map(str, keys)]
         table = Table(self.origin, names, len(names), len(self.sources), column, place, self.how)
         edges = edges_from_table(table, replace(options, source=1, target=2), two_sided=True)
-        return replace(edges, nodes=nodes.cast(pa.large_string()), directed=self.directed)
+        chosen = {role: name for role, name in edges.chosen.items() if role not in names[:2]}
+        edges = replace(edges, nodes=as_text(nodes), chosen=chosen)
+        return oriented(edges, np.array(self.one_way, bool), options.directed)

@@ -1,23 +1,24 @@
 """Edges from adjacency matrices: SciPy's, Matrix Market, and tables with ids on two sides."""
 
+import re
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from graphtide._core.arrays import Values, Weights
-from graphtide._core.errors import InputError, counted, listed, logger
+from graphtide._core.errors import InputError, counted, listed, logger, shown
 from graphtide.io import limits
 from graphtide.io.cells.ids import table_ids
 from graphtide.io.cells.numbers import check_weights, table_numbers
 from graphtide.io.npy import Archive, parse_array
-from graphtide.io.options import ReadOptions
+from graphtide.io.options import ReadOptions, bipartite
 from graphtide.io.records import EdgeList, as_text
 from graphtide.io.source import Source, parsing
-from graphtide.io.table import Locate, Table
+from graphtide.io.table import Table
 
-_BIPARTITE = "--bipartite row: column: (in Python, bipartite=('row:', 'column:'))"
+_MOST_NODES = 100_000_000
 
 
 def edges_from_matrix(
@@ -26,33 +27,40 @@ def edges_from_matrix(
     """Return the entries of a sparse matrix as edges between nodes numbered from ``base``."""
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError(f"{origin}: an adjacency matrix needs two dimensions and real entries.")
-    _check_shape(matrix.shape, origin, two_sided)
-    entries = matrix.tocsr(copy=True).astype(np.float64)
+    (height, width), apart = matrix.shape, bipartite("row", "column")
+    if height != width and not two_sided:
+        raise InputError(
+            f"{origin}: the matrix is {height:,} by {width:,}, not square. If rows and columns "
+            f"are two kinds of node, pass {apart}."
+        )
+    if max(height, width) > _MOST_NODES:
+        raise InputError(f"{origin}: a side of the matrix is over the limit of {_MOST_NODES:,}.")
+    entries = matrix.astype(np.float64).tocsr()
     entries.sum_duplicates()
     entries = entries.tocoo()
-    rows, columns = entries.row + base, entries.col + base
-    weight = _weights(entries.data, lambda i: f"{origin}, entry ({rows[i]}, {columns[i]})", options)
-    nodes, others = (pa.array(np.arange(base, base + n, dtype=np.int32)) for n in matrix.shape)
-    if two_sided:
-        return EdgeList(pa.array(rows), pa.array(columns), weight, None, nodes, target_nodes=others)
-    directed = bool((entries != entries.T).nnz)
-    kept = slice(None) if directed else rows <= columns
-    weight = None if weight is None else weight[kept]
-    return EdgeList(pa.array(rows[kept]), pa.array(columns[kept]), weight, None, nodes, directed)
-
-
-def _check_shape(shape: tuple[int, ...], origin: str, two_sided: bool) -> None:
-    limits.check("NODES", max(shape), origin, "the declared number of nodes")
-    if shape[0] != shape[1] and not two_sided:
-        raise InputError(
-            f"{origin}: the matrix is {shape[0]:,} by {shape[1]:,}, not square. If rows and "
-            f"columns are two kinds of node, pass {_BIPARTITE}."
+    rows, columns, weight = entries.row + base, entries.col + base, None
+    if not (options.refuses("weight") or (entries.data == 1).all()):
+        weight = check_weights(
+            entries.data, None, lambda i: f"{origin}, entry ({rows[i]}, {columns[i]})"
         )
-
-
-def _weights(values: Values, at: Locate, options: ReadOptions) -> Weights | None:
-    unweighted = options.refuses("weight") or (values == 1).all()
-    return None if unweighted else check_weights(values, None, at)
+    one_way = not two_sided and bool((entries != entries.T).nnz)
+    if not (one_way or two_sided or options.directed):  # Each pair is one edge.
+        upper = rows <= columns
+        rows, columns, weight = (
+            rows[upper],
+            columns[upper],
+            None if weight is None else weight[upper],
+        )
+    if one_way and not options.directed and (rows < columns).any() and (rows > columns).any():
+        logger.warning(
+            "%s: the matrix is not symmetric, and was read as links both ways among one kind of "
+            "node. If its rows and columns are two kinds, such as users and items, pass %s; to "
+            "keep the direction, pass --directed (in Python, directed=True).",
+            *(origin, apart),
+        )
+    nodes, others = (pa.array(np.arange(base, base + n, dtype=np.int32)) for n in matrix.shape)
+    edges = EdgeList(pa.array(rows), pa.array(columns), weight, None, nodes, one_way)
+    return replace(edges, target_nodes=others if two_sided else None, matrix_rows=height)
 
 
 def is_square_table(table: Table) -> bool:
@@ -72,7 +80,14 @@ def edges_from_square_table(table: Table, options: ReadOptions) -> EdgeList:
         rows = np.flatnonzero(values != 0 if blank is None else (values != 0) & ~blank)
         parts.append((rows, np.full(len(rows), i), values[rows]))
     rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
-    weight = _weights(values, lambda entry: table.at(rows[entry]), options)
+    plain = options.refuses("weight") or (values == 1).all()
+    weight = None if plain else check_weights(values, None, lambda entry: table.at(rows[entry]))
+    if not plain and len(values) == len(ids) * (len(ids) - 1) > 6 and (rows != columns).all():
+        logger.warning(
+            "%s has zeros on its diagonal alone, as distances do. They were read as weights, which "
+            "are larger for closer nodes; turn distances into similarities first.",
+            table.origin,
+        )
     table.report(["an adjacency matrix"], [])
     return EdgeList(ids.take(rows), ids.take(columns), weight, nodes=ids, mirrored=True)
 
@@ -82,7 +97,8 @@ def read_numpy_edges(source: Source, options: ReadOptions, *, two_sided: bool) -
     if source.data[:6] == b"\x93NUMPY":
         pairs = parse_array(source.data, source.name)
     elif (archive := Archive(source)).holds_matrix():
-        matrix = _load_sparse(archive, source, two_sided)
+        matrix = archive.matrix()
+        limits.check_declared(max(matrix.shape), matrix.nnz, source.name)
         logger.info("Read %s: a SciPy sparse matrix; nodes numbered from 0.", source.name)
         return edges_from_matrix(matrix, source.name, options, two_sided=two_sided)
     elif len(archive.names) == 1 or "edge_index" in archive.names:
@@ -102,26 +118,20 @@ def read_numpy_edges(source: Source, options: ReadOptions, *, two_sided: bool) -
     return EdgeList(pa.array(ends[0]), pa.array(ends[1]), mirrored=True)
 
 
-def _load_sparse(archive: Archive, source: Source, two_sided: bool) -> Any:
-    from scipy import sparse
-
-    with parsing(source.name, "a SciPy sparse matrix"):
-        arrays = {name: archive[name] for name in archive.names}  # Checks each declared size.
-        _check_shape(tuple(map(int, arrays["shape"])), source.name, two_sided)
-        matrix = sparse.load_npz(source.stream())
-        if hasattr(matrix, "check_format"):
-            matrix.check_format(full_check=True)
-    return matrix
-
-
 def read_matrix_market(source: Source, options: ReadOptions, *, two_sided: bool) -> EdgeList:
     """Read a matrix whose nodes are named 1, 2, ..., as in the file."""
     from scipy import io, sparse
 
     text = bytes(source.data).strip() + b"\n"
+    # SciPy reads as much of a number as it can: 1 of "1,5", and among integers 1 of "1.5".
+    text = re.sub(rb"(?i)\A(.*)\binteger\b", rb"\1real", text, count=1)
+    body = re.match(rb"(\s*%.*\n)*+", text).end()  # type: ignore[union-attr]
+    if odd := text[body:].translate(None, b"0123456789+-.eE \t\r\n")[:1]:
+        where = f"{source.name}, line {replace(source, data=text).line_at(text.find(odd, body))}"
+        raise InputError(f"{where}: found {shown(odd)[1:]}; write numbers like 1.5 or 2e-3.")
     with parsing(source.name, "Matrix Market"):
         height, width, entries, *_ = io.mminfo(BytesIO(text))
-        _check_shape((height, width), source.name, two_sided)
+        limits.check_declared(max(height, width), entries, source.name)
         if entries > 2 * len(text):
             raise ValueError(f"it declares {entries:,} entries")
         matrix = sparse.coo_array(io.mmread(BytesIO(text)))

@@ -41,6 +41,7 @@ def read_adjacency_list(source: Source, options: ReadOptions) -> EdgeList:
         targets = [node.rstrip(",") or node for node in targets]
     how = ", ".join([*source.how, "adjacency list", counted(len(nodes), "row")])
     logger.info("Read %s: %s.", source.name, how)
+    limits.check_unpacked(sum(map(len, sources)), len(source.data), source.name)
     ends = pa.array(sources, TEXT), pa.array(targets, TEXT)
     return EdgeList(*ends, nodes=pa.array(nodes, TEXT), mirrored=True)
 
@@ -53,9 +54,13 @@ def read_gml(source: Source, options: ReadOptions) -> EdgeList:
     # Many files repeat an edge without declaring a multigraph, which NetworkX would refuse.
     if not re.search(r"(?m)^\s*multigraph\s+1", text):
         text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+    # It would also read 1e-05, which has no point, as 1.
+    text = re.sub(
+        r'("[^"]*")|(?<=\s)([+-]?\d+)(?=[eE][+-]?\d+)', lambda m: m[1] or f"{m[2]}.", text
+    )
     with parsing(source.name, "GML"):
         parsed = nx.parse_gml(re.split(r"\r\n|\r|\n", text), label=None)
-    graph = AttributedGraph(source.name, [*source.how, "GML"], list(parsed))
+    graph = AttributedGraph(source.name, [*source.how, "GML"], list(parsed), size=len(text))
     graph.directed = parsed.is_directed()
     for start, end, found in parsed.edges(data=True):
         # Older files call the weight "value".
@@ -72,16 +77,20 @@ def read_pajek(source: Source, options: ReadOptions) -> EdgeList:
 
     NetworkX would merge the nodes whose names repeat.
     """
-    graph = AttributedGraph(source.name, [*source.how, "Pajek"])
+    graph = AttributedGraph(source.name, [*source.how, "Pajek"], size=len(source.data))
     names: dict[int, str] = {}
     size, section, matrix_row = None, "", 0
     for record in Dialect(" ", "labels").records(lines_of(source.data), source.name):
         where, cells = f"{source.name}, line {record.line.number}", record.cells
         if cells[0].startswith("*"):
             section, matrix_row = cells[0][1:].lower(), 0
+            # As in *Arcs :2 "likes", a section may name its relation.
+            relation = (
+                {"relation": cells[-1].lstrip(":")} if cells[1:] and cells[1][:1] == ":" else {}
+            )
             if section == "vertices" and size is None:
                 size = _number([*cells, ""][1], 0, 10**18, where)
-                limits.check("NODES", size, where, "the declared number of nodes")
+                limits.check_declared(size, len(source.data) // 4, where)
             elif section not in ("network", "edges", "arcs", "edgeslist", "arcslist", "matrix"):
                 raise InputError(
                     f"{where}: cannot read the section {shown(cells[0])}; save one network "
@@ -93,16 +102,17 @@ def read_pajek(source: Source, options: ReadOptions) -> EdgeList:
             names[_number(cells[0], 1, size, where)] = [*cells, ""][1]
         else:
             matrix_row += 1
-            graph.directed |= not section.startswith("edges")
+            graph.directed = not section.startswith("edges")
             for start, end, weight in _pajek_edges(record, section, matrix_row, size, where):
-                graph.add(start, end, {"weight": weight} if weight else {}, record.line.number)
+                found = relation | ({"weight": weight} if weight else {})
+                graph.add(start, end, found, record.line.number)
     if size is None:
         raise InputError(f"{source.name}: a Pajek file starts with *Vertices and their number.")
     if len(names) == size:
         graph.nodes = list(names)
         graph.rename(list(names.values()), "name")
-        return graph.edge_list(options)
-    return replace(graph.edge_list(options), nodes=pa.array(np.arange(1, size + 1)))
+    edges = graph.edge_list(options, blank_is_one=True)
+    return edges if graph.nodes else replace(edges, nodes=pa.array(np.arange(1, size + 1)))
 
 
 def _pajek_edges(

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from graphtide._core.errors import InputError
+from graphtide._core.errors import InputError, shown
 from graphtide.io.graphs.attributed import AttributedGraph
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import EdgeList
@@ -16,7 +16,7 @@ _NAMESPACES = {
     "graphml": "{http://graphml.graphdrawing.org/xmlns}",
     "gexf": "{http://www.gexf.net/1.2draft}",
 }
-_KEPT = ("source", "target", "weight", "label")
+_OWN = ("weight", "label", "kind", "timestamp", "start", "end")  # What an <edge> itself may say.
 _REQUIRED = {"node": ("id",), "edge": ("source", "target")}
 
 
@@ -33,21 +33,27 @@ def read_xml(source: Source, options: ReadOptions) -> EdgeList:
     if len(found := root.findall("{*}graph")) != 1:
         raise InputError(f"{source.name} holds {len(found)} graphs; save each in its own file.")
     graph = AttributedGraph(source.name, [*source.how, "GEXF" if name == "gexf" else "GraphML"])
-    graph.directed = _loosen(root, _NAMESPACES[name], source.name)
+    graph.size, edges = len(source.data), _loosen(root, _NAMESPACES[name], source.name)
+    default = found[0].get("edgedefault") or found[0].get("defaultedgetype")
+    # Read as directed, every edge keeps the order of its ends.
+    found[0].attrib = {"edgedefault": "directed", "defaultedgetype": "directed"}
     with parsing(source.name, graph.how[-1]):
         if name == "gexf":
-            parsed = gexf.GEXFReader().make_graph(found[0])
+            reader = gexf.GEXFReader()
+            reader.simple_graph = False
+            parsed = reader.make_graph(found[0])
         else:
             reader = graphml.GraphMLReader(force_multigraph=True)
             parsed = reader.make_graph(found[0], *reader.find_graphml_keys(root))
     graph.nodes, defaults = list(parsed), parsed.graph["edge_default"]
-    for start, end, attributes in parsed.edges(data=True):
-        if name == "gexf" and "start" in attributes:
-            attributes["timestamp"] = attributes.pop("start")
-        graph.add(start, end, defaults | attributes)
+    for start, end, key, attributes in parsed.edges(keys=True, data=True):
+        own = edges[int(key)]
+        graph.directed = (own.get("type") or own.get("directed") or default) in ("directed", "true")
+        attributes.pop("id", None)
+        graph.add(start, end, defaults | {k: own[k] for k in _OWN if k in own} | attributes)
     if all(node == f"n{i}" for i, node in enumerate(graph.nodes)):  # As igraph writes them.
         graph.rename([node.get("name") for node in parsed.nodes.values()], "name")
-    return graph.edge_list(options)
+    return graph.edge_list(options, blank_is_one=name == "gexf")
 
 
 def _parse(source: Source, encoding: str | None) -> Any:
@@ -62,35 +68,37 @@ def _parse(source: Source, encoding: str | None) -> Any:
             ) from None
 
 
-def _loosen(root: Element, namespace: str, origin: str) -> bool:
-    """Take out what NetworkX would refuse or lose, and return whether any edge is directed.
+def _loosen(root: Element, namespace: str, origin: str) -> list[dict[str, str]]:
+    """Take out what NetworkX would refuse or lose, and return what each <edge> said, by its new id.
 
     That is another version's namespace, a mix of directions, a nested graph, an edge's id that
     repeats, and an attribute's type: values stay text, and are read as a table's cells are.
     """
-    directed = False
+    edges: list[dict[str, str]] = []
     for element in root.iter():
         tag, given = element.tag.rpartition("}")[2], element.attrib
         element.tag = namespace + tag
         if lacking := [key for key in _REQUIRED.get(tag, ()) if not given.get(key)]:
-            raise InputError(f"{origin}: the {lacking[0]} is missing in the {tag} {given}.")
-        if tag == "graph":
-            directed |= "directed" in (given.get("edgedefault"), given.get("defaultedgetype"))
-            element.attrib = {"edgedefault": "directed", "defaultedgetype": "directed"}
-            element.set("timeformat", "string")
-        elif tag == "node":
-            element.attrib = {"id": given["id"]}
-            if element.find("{*}graph") is not None:
-                element.set("yfiles.foldertype", "group")
+            raise InputError(f"{origin}: the {lacking[0]} is missing in the {tag} {shown(given)}.")
+        if tag == "node":
+            nested = {} if element.find("{*}graph") is None else {"yfiles.foldertype": "group"}
+            element.attrib = {"id": given["id"]} | nested
         elif tag == "edge":
-            element.attrib = {key: given[key] for key in _KEPT if key in given}
-            if "timestamp" in given:
-                element.set("start", given["timestamp"])
+            if len(element.findall("{*}attvalues/*[@for='weight']")) > 1:
+                raise InputError(
+                    f"{origin}: weights change over time; export one moment of the graph."
+                )
+            element.attrib = {key: given[key] for key in _REQUIRED[tag]} | {"id": str(len(edges))}
+            edges.append(given)
         elif tag in ("key", "attribute"):
             given.setdefault("attr.name", given.get("id", ""))
             given |= {"attr.type": "string", "type": "string"}
+            if given.get("title") in ("key", "networkx_key"):  # It would replace the edge's id.
+                given["title"] = "Key"
+            if given.get("for", "all") == "all":  # NetworkX would drop its default.
+                given["for"] = "edge"
         elif tag == "attributes":
             given.pop("mode", None)
-        elif tag in ("spells", "parents"):
+        elif tag in ("spells", "parents", "slices"):
             element.clear()
-    return directed
+    return edges

@@ -1,5 +1,6 @@
 """Tables from delimited text. Arrow parses a regular file; any other is read row by row."""
 
+import re
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -19,7 +20,7 @@ from graphtide.io.tables.delimiter import NAMES
 from graphtide.io.tables.dialect import Record
 from graphtide.io.tables.headers import Kind
 from graphtide.io.tables.layout import Layout, find_layout
-from graphtide.io.tables.regular import read_regular
+from graphtide.io.tables.regular import read_regular, whole_text
 from graphtide.io.text import lines_of
 
 
@@ -29,6 +30,7 @@ def read_delimited(source: Source, options: ReadOptions, kind: Kind) -> Table:
     if spelled == "::":  # As MovieLens has it. The parsers take one character.
         source = replace(source, data=bytes(source.data).replace(b"::", b"\t"))
         options = replace(options, delimiter="\t")
+    source = _with_doubled_quotes(source)
     layout = find_layout(source, options, kind)
     delimiter = "::" if spelled == "::" else layout.dialect.delimiter
     how = [*source.how, f"{NAMES.get(delimiter, repr(delimiter))}-separated"]
@@ -44,6 +46,26 @@ def read_delimited(source: Source, options: ReadOptions, kind: Kind) -> Table:
     table.how, table.decimal = how, options.decimal
     table.may_group_by_points = delimiter == ";"
     return table.without_margins()
+
+
+def _with_doubled_quotes(source: Source) -> Source:
+    """Rewrite quotes that a backslash escapes, as Spark does, if only that reading fits."""
+
+    def fits(quoted: str) -> bool:
+        cell = rf'(?:{quoted}|[^",;|\t\r\n]*)'
+        pattern = rf"\A{cell}(?:[,;|\t\r\n]{cell})*\z"
+        return bool(pc.match_substring_regex(whole_text(source.data), pattern)[0].as_py())
+
+    def doubled(cell: re.Match[bytes]) -> bytes:
+        return re.sub(rb'\\(?:(\\)|("))', rb"\1\2\2", cell[0])
+
+    escaped = r'"(?:[^"\\]|\\[\s\S])*"'
+    if source.data.find(b"\\") < 0 or source.data.find(b'\\"') < 0:
+        return source
+    if fits(r'"(?:[^"]|"")*"') or not fits(escaped):
+        return source
+    data = re.sub(escaped.encode(), doubled, source.data)
+    return replace(source, data=data, how=[*source.how, "quotes escaped by backslashes"])
 
 
 def _read_body(source: Source, layout: Layout, floats: dict[int, pa.DataType]) -> Table:
@@ -137,7 +159,10 @@ def _fitted(record: Record, width: int, layout: Layout, origin: str) -> Iterable
     if len(cells) > width and not any(cells[width:]):
         return cells[:width]
     remedy = "put quotes around text that holds the delimiter"
-    if len(cells) < width:
+    if len(layout.sample) > 1 and all(len(row.cells) == len(cells) for row in layout.sample):
+        remedy = "the rows below are alike, so give the header one name for each of their cells"
+        remedy += ", or quote numbers that have decimal commas" * (layout.dialect.delimiter == ",")
+    elif len(cells) < width:
         remedy = "complete the row or remove it"
     elif layout.dialect.kind == "labels":
         remedy += ", and give a node one row for each of its labels"

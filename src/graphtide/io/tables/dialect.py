@@ -22,7 +22,9 @@ ATTRIBUTES = "{"  # NetworkX follows an edge with a dict.
 # What psql, MySQL and Markdown draw around a table.
 _RULE = re.compile(r"[|+: ]*[-=]{3}[-=|+: ]*|\(\d+ rows?\)")
 _OPENINGS = COMMENT_MARKS + "-=+|: \t"
-_DATA = re.compile(r" +\{(?:'weight': ([^,}]+)|'.*?, 'weight': ([^,}]+)|(?=['}])).*$")
+_DATA = re.compile(
+    r"(?<=[ \t,;|])\{(?:(?:'.*?, )?'weight': (?:np\.\w+\()?([^,})]+)|(?=['}]))(?:.*\})?$"
+)
 _REMARK = re.compile(r"^([ \t]*[^ \t]+[ \t]+[^ \t].*?)[ \t]+#[ \t].*$")
 # A cell may be a whole vector. Lines have a limit of their own.
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))
@@ -50,11 +52,16 @@ class Dialect:
         ['a', 'b, c', '5" disk']
         """
         row = text.rstrip("\r\n")
+        if self.kind == "edges" and (ATTRIBUTES in row or "#" in row) and len(row) < 4096:
+            row = _REMARK.sub(r"\1", row) if self.delimiter == " " else row
+            found = _DATA.search(row.rstrip(" "))
+            if (
+                found
+                and row.replace("\t", self.delimiter).count(self.delimiter, 0, found.start()) > 1
+            ):
+                text = row = row[: found.start()] + (found[1] or "")
         if self.delimiter == " ":
-            row = row.replace("\t", " ").strip(" ")
-            if self.kind == "edges" and (ATTRIBUTES in row or "#" in row) and len(row) < 4096:
-                row = _DATA.sub(r" \1\2", _REMARK.sub(r"\1", row)).rstrip(" ")
-            text = row
+            text = row = row.replace("\t", " ").strip(" ")
         if QUOTE not in row:
             return self._unquoted(row)
         taken = [text]

@@ -3,7 +3,7 @@
 import datetime
 import re
 import warnings
-from collections.abc import Mapping
+import zipfile
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
@@ -12,10 +12,11 @@ from typing import Any, BinaryIO
 import openpyxl
 import pyarrow as pa
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.read_only import EMPTY_CELL
 
 from graphtide._core.errors import InputError, counted, listed, shown
 from graphtide.io import limits
-from graphtide.io.cells.ids import TEXT, UNSTORABLE, is_text, refuse_ids
+from graphtide.io.cells.ids import TEXT
 from graphtide.io.cells.numbers import looks_numeric
 from graphtide.io.options import ReadOptions, option
 from graphtide.io.records import Column
@@ -37,6 +38,7 @@ class _Sheet:
     rows: list[list[str]] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)
     doubts: list[tuple[int, int, str]] = field(default_factory=list)
+    unsure: set[tuple[int, int]] = field(default_factory=set)  # As a formula with no result reads.
 
 
 def read_workbook(source: Source, options: ReadOptions, kind: Kind) -> Table:
@@ -46,7 +48,10 @@ def read_workbook(source: Source, options: ReadOptions, kind: Kind) -> Table:
         book = openpyxl.load_workbook(source.stream(), read_only=True, data_only=True)
         chosen = _choose_sheet(book.worksheets, options.sheet, kind, source)
         sheet = _read_sheet(chosen, _ROWS, source)
-    start, headed = find_start(sheet.rows[:200], kind, options.header)
+        unworked = _unworked_formulas(source, chosen.title, sheet) if sheet.unsure else {}
+    if beyond := [at for i, at in unworked.items() if i >= max(map(len, sheet.rows), default=0)]:
+        raise _no_result(source, beyond[0])
+    start, headed = find_start(sheet.rows[:200], kind, options)
     first = start + headed
     rows, numbers = sheet.rows[first:], sheet.numbers[first:]
     width = max(map(len, sheet.rows[start:]), default=0)
@@ -54,6 +59,8 @@ def read_workbook(source: Source, options: ReadOptions, kind: Kind) -> Table:
 
     @cache
     def column(i: int) -> Column:
+        if i in unworked:
+            raise _no_result(source, unworked[i])
         cells = [row[i] if i < len(row) else "" for row in rows]
         if options.decimal or any("," in cell and looks_numeric(cell) for cell in cells):
             # Beside the text "1,5", the stored number 1.125 must not pass for 1125.
@@ -72,6 +79,32 @@ def read_workbook(source: Source, options: ReadOptions, kind: Kind) -> Table:
                 "column as Text and enter the ids again, or give the original CSV file."
             )
     return table.without_margins()
+
+
+def _unworked_formulas(source: Source, title: str, sheet: _Sheet) -> dict[int, str]:
+    """Return, by column, the first cell with a formula that no spreadsheet has worked out.
+
+    Programs that write one leave its result empty, or 0 with a request to compute all on loading.
+    """
+    with zipfile.ZipFile(source.stream()) as archive:
+        stale = re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))
+    found: dict[int, str] = {}
+    worksheet = openpyxl.load_workbook(source.stream(), read_only=True)[title]
+    worksheet.reset_dimensions()
+    rows = dict(zip(sheet.numbers, sheet.rows, strict=True))
+    for number, cells in enumerate(worksheet.iter_rows(max_row=max(sheet.unsure)[0]), 1):
+        for index, cell in enumerate(cells):
+            zero = rows.get(number, [])[index : index + 1] == ["0"]
+            if cell.data_type == "f" and (number, index) in sheet.unsure and (stale or not zero):
+                found.setdefault(index, cell.coordinate)
+    return found
+
+
+def _no_result(source: Source, cell: str) -> InputError:
+    return InputError(
+        f"{source.name}, cell {cell}: the formula has no stored result; open the workbook in a "
+        "spreadsheet and save it, or write values in place of formulas."
+    )
 
 
 def _choose_sheet(sheets: list[Any], wanted: str | int | None, kind: Kind, source: Source) -> Any:
@@ -115,9 +148,12 @@ def _read_sheet(worksheet: Any, most: int, source: Source) -> _Sheet:
         row: list[str] = []
         doubts = []
         for index, cell in enumerate(cells):
+            if cell is not EMPTY_CELL and cell.data_type == "n" and not cell.value:
+                sheet.unsure.add((number, index))
             if cell.value is not None:
                 text, doubt = _spelled(cell)
                 row += [""] * (index - len(row)) + [text]
+                size += len(text)  # Many cells may share one long text.
                 if doubt:
                     doubts.append((len(sheet.rows), index, doubt))
         if any(row) and not (filled(row) == 1 and row[0].startswith("# ")):
@@ -146,20 +182,14 @@ def _spelled(cell: Any) -> tuple[str, str | None]:
     return str(int(value)).zfill(padded.end() if padded else 0), None
 
 
-def write_workbook(file: BinaryIO, columns: Mapping[str, Column], name: str) -> None:
+def write_workbook(file: BinaryIO, table: pa.Table, name: str) -> None:
     """Write one sheet, in which text is stored as text and never runs as a formula."""
-    height = max(map(len, columns.values()), default=0)
+    height, columns = len(table), table.column_names
     if height >= _ROWS or len(columns) > _COLUMNS:
         raise InputError(
             f"{name}: a sheet holds {_ROWS - 1:,} rows and {_COLUMNS:,} columns, but there are "
             f"{height:,} and {len(columns):,}; write .parquet or .csv instead."
         )
-    for column in columns.values():
-        if is_text(column.type):
-            refuse_ids(column, UNSTORABLE, name, "a workbook", "a control character or escape")
-            for text in column.to_pylist():
-                if text and len(text) > 32_767:
-                    raise InputError(f"{name}: {shown(text)} is too long for a cell; use .parquet.")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("graphtide")
 
@@ -173,8 +203,8 @@ def write_workbook(file: BinaryIO, columns: Mapping[str, Column], name: str) -> 
         cell.data_type = "s" if isinstance(value, str) else "n"
         return cell
 
-    sheet.append(list(columns))
-    for batch in pa.table(dict(columns)).to_batches(4096):
+    sheet.append(columns)
+    for batch in table.to_batches(4096):
         for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
             sheet.append([stored(value) for value in row])
     book.save(file)

@@ -8,10 +8,17 @@ from typing import Literal
 from graphtide.io.cells.numbers import BLANKS, looks_like_list, looks_numeric
 from graphtide.io.cells.times import looks_like_date
 from graphtide.io.columns.edge_names import is_edge_name, named_ends, paired_ends
-from graphtide.io.columns.node_names import ID_NAMES, INDEX_NAMES, LABEL_NAMES, VECTOR_NAMES
+from graphtide.io.columns.node_names import (
+    ID_NAMES,
+    INDEX_NAMES,
+    LABEL_NAMES,
+    TITLE_NAMES,
+    VECTOR_NAMES,
+)
+from graphtide.io.options import ReadOptions
 from graphtide.io.table import plain, words
 
-Kind = Literal["edges", "vectors", "points", "labels"]
+Kind = Literal["edges", "vectors", "points", "labels", "features"]
 Row = Sequence[str]
 
 MOST_TITLES = 20
@@ -42,7 +49,11 @@ def has_known_names(row: Row, kind: Kind) -> bool:
     names = [plain(cell) for cell in row]
     keyed = any(name in ID_NAMES for name in names) or words(row[0])[-1:] == ["id"]
     if kind == "labels":
-        return (keyed or is_edge_name(row[0])) and any(name in LABEL_NAMES for name in names)
+        return (keyed or is_edge_name(row[0])) and any(
+            name in LABEL_NAMES + TITLE_NAMES for name in names
+        )
+    if kind == "features":
+        return keyed and not any(len(cell.split()) > 4 for cell in row)
     return keyed and any(name in (*VECTOR_NAMES, "x0", "x1", "x", "confidence") for name in names)
 
 
@@ -55,6 +66,8 @@ def is_header(row: Row, below: Sequence[Row], kind: Kind) -> bool:
         return True
     if kind == "labels":
         return not any(map(is_measure, row)) and any(_stands_out(row, below))
+    if kind == "features" and any(len(cell.split()) > 6 for cell in row):
+        return False
     if list(row[:3]) == ["", "0", "1"]:
         return True
     if _counts_up(row[1:]) and plain(row[0]) in ID_NAMES + INDEX_NAMES:
@@ -116,10 +129,14 @@ def _stands_out(row: Row, below: Sequence[Row]) -> list[bool]:
     return found
 
 
-def find_start(rows: Sequence[Row], kind: Kind, header: bool | None) -> tuple[int, bool]:
+def find_start(rows: Sequence[Row], kind: Kind, options: ReadOptions) -> tuple[int, bool]:
     """Return the number of title rows, and whether a header follows them."""
     if not rows:
         return 0, False
+    header, names = options.header, options.names()
+    for start, row in enumerate(rows[:MOST_TITLES] if names and header is not False else ()):
+        if names <= {cell.lstrip("#% ").casefold() for cell in row}:
+            return start, True
     usual = Counter(map(filled, reversed(rows))).most_common(1)[0][0]
     if header is not False:
         for start, row in enumerate(rows[:MOST_TITLES]):

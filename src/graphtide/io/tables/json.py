@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache
 from typing import Any, BinaryIO
 
@@ -12,9 +12,9 @@ import pyarrow as pa
 from graphtide._core.errors import InputError, shown
 from graphtide.io import limits
 from graphtide.io.cells.ids import column_from_values
+from graphtide.io.cells.nested import unwrapped
 from graphtide.io.columns.edge_names import named_ends
 from graphtide.io.columns.node_names import VECTOR_NAMES
-from graphtide.io.records import Column
 from graphtide.io.source import Source
 from graphtide.io.table import Table
 from graphtide.io.tables.headers import Kind, has_known_names
@@ -60,7 +60,7 @@ def read_json(source: Source, kind: Kind) -> Table:
     limits.check("DIMENSIONS", width - 4, source.name, "the number of columns")
     if width * len(rows) > 1_000_000 + 100 * sum(map(len, rows)):
         raise InputError(f"{source.name}: the rows have few keys in common; give all the same.")
-    column = cache(lambda i: column_from_values(cells(i)))
+    column = cache(lambda i: unwrapped(column_from_values(cells(i)), source.name))
     how = [*source.how, "JSON Lines" if numbers or not rows else "JSON"]
     return Table(source.name, names, width, len(rows), column, place, how)
 
@@ -117,9 +117,9 @@ def _compact(row: Any) -> Any:
     return row
 
 
-def write_json(file: BinaryIO, columns: Mapping[str, Column]) -> None:
-    for batch in pa.table(dict(columns)).to_batches(1024):
-        shortest = pa.table([_shortest(column) for column in batch.columns], list(columns))
+def write_json(file: BinaryIO, table: pa.Table) -> None:
+    for batch in table.to_batches(1024):
+        shortest = pa.table([_shortest(column) for column in batch.columns], table.column_names)
         rows = (json.dumps(row, ensure_ascii=False) + "\n" for row in shortest.to_pylist())
         file.write("".join(rows).encode())
 

@@ -41,7 +41,7 @@ def find_layout(source: Source, options: ReadOptions, kind: Kind) -> Layout:
     unmarked = [row.cells for row in rows if row.line.text[0] not in "#%"]
     dialect = replace(dialect, width=usual_width(unmarked or [row.cells for row in rows]))
     rows = list(dialect.records(lines))
-    start, headed = find_start([row.cells for row in rows], kind, options.header)
+    start, headed = find_start([row.cells for row in rows], kind, options)
     titles, rows = [row.line for row in rows[:start]], rows[start:]
     header, names = (rows[0].line, rows.pop(0).cells) if headed else (None, None)
     if names is None and options.header is None:

@@ -1,6 +1,5 @@
 """Tables from Parquet files, and from folders of parts as Spark and Hive write them."""
 
-from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -10,36 +9,59 @@ import pyarrow.parquet as pq
 
 from graphtide._core.errors import InputError, counted
 from graphtide.io import limits
-from graphtide.io.records import Column
 from graphtide.io.source import Source, open_source, parsing
 from graphtide.io.table import Table
+from graphtide.io.tables.arrow import from_arrow
 
 
 def read_parquet(source: Source) -> Table:
-    how = [*source.how, "Parquet"]
-    if source.is_folder:
-        parts = _read_parts(Path(source.name))
-        how.append(counted(len(parts), "part"))
-        with parsing(source.name, "Parquet parts with the same columns"):
-            table = pa.concat_tables(parts, promote_options="permissive")
-    else:
-        table = _read_file(source)
-    column = cache(lambda i: _plain(table.column(i)))
-    return Table(source.name, table.column_names, table.num_columns, len(table), column, how=how)
+    parts = _read_parts(Path(source.name)) if source.is_folder else [_read_file(source)]
+    with parsing(source.name, "Parquet parts with the same columns"):
+        table = from_arrow(parts, source.name)
+    table.how = [*source.how, "Parquet", *[counted(len(parts), "part")] * source.is_folder]
+    return table
 
 
 def _read_file(source: Source) -> pa.Table:
+    """Read in batches that keep to the limit on expansion even if each row repeats a long text."""
     with parsing(source.name, "Parquet"):
-        file = pq.ParquetFile(source.stream(), page_checksum_verification=True)
-        about = file.metadata
-        size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
-        size = max(size, 4 * about.num_rows * about.num_columns)
-        limits.check_unpacked(size, len(source.data), source.name)
-        table = file.read()
-        table.validate(full=True)
+        about = pq.read_metadata(source.stream())
+        groups = map(about.row_group, range(about.num_row_groups))
+        chunks = [group.column(i) for group in groups for i in range(group.num_columns)]
+        packed, size = len(source.data), 0
+        declared = sum(max(c.total_uncompressed_size, 4 * c.num_values) for c in chunks)
+        limits.check_unpacked(declared, packed, source.name)
+        texts = [chunk for chunk in chunks if "BYTE_ARRAY" in chunk.physical_type]
+        # One row may hold any number of texts in a list, so those are not spelled out yet.
+        listed = {c.path_in_schema for c in texts if c.num_values > about.num_rows}
+        file = pq.ParquetFile(
+            source.stream(),
+            read_dictionary=list(listed),
+            coerce_int96_timestamp_unit="us",  # Nanoseconds end in 2262.
+            page_checksum_verification=True,
+        )
+        longest = max((chunk.total_uncompressed_size for chunk in texts), default=0)
+        room, batches = max(limits.FREE_BYTES, limits.limit("EXPANSION") * packed), []
+        for batch in file.iter_batches(min(1 + room // (1 + longest), 1 << 20)):
+            batch.validate(full=True)
+            size += sum(map(_spelled_size, batch.columns))
+            limits.check_unpacked(size, packed, source.name)
+            batches.append(batch)
+        table = pa.Table.from_batches(batches, file.schema_arrow)
         if len(table) != about.num_rows or len(table.column_names) != table.num_columns:
             raise ValueError("rows are missing")
     return table
+
+
+def _spelled_size(column: pa.Array) -> int:
+    """Return the bytes that a column takes once its dictionaries are spelled out."""
+    if pa.types.is_struct(column.type):
+        return sum(map(_spelled_size, column.flatten()))
+    if isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        return _spelled_size(column.values)
+    if pa.types.is_dictionary(column.type) and not pa.types.is_primitive(column.type.value_type):
+        return int(pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0)
+    return int(column.get_total_buffer_size())
 
 
 def _read_parts(folder: Path) -> list[pa.Table]:
@@ -47,6 +69,13 @@ def _read_parts(folder: Path) -> list[pa.Table]:
 
     if (folder / "manifest.json").exists():
         raise InputError(f"{folder} is a model; give a file, such as one from `graphtide export`.")
+    root = next(path for path in (folder, *folder.resolve().parents) if "=" not in path.name)
+    for log, name in (("_delta_log", "Delta"), (".hoodie", "Hudi"), ("../metadata", "Iceberg")):
+        if any((root / log).glob("*.metadata.json" if name == "Iceberg" else "*")):
+            raise InputError(
+                f"{folder} belongs to a {name} table, whose files also hold deleted rows; export "
+                "its current rows as Parquet, or read it with its own library and pass the frame."
+            )
     with parsing(str(folder), "a folder of Parquet parts"):
         paths = ds.dataset(folder.resolve(), pa.schema([]), ignore_prefixes=["."]).files
     tables = []
@@ -70,15 +99,3 @@ def _read_parts(folder: Path) -> list[pa.Table]:
     if not tables:
         raise InputError(f"{folder} is a folder with no Parquet parts; give a file.")
     return tables
-
-
-def _plain(column: Column) -> Column:
-    """Unwrap the dense vectors of Spark ML, and tensors."""
-    if isinstance(column.type, pa.BaseExtensionType) and "tensor" in column.type.extension_name:
-        return column.cast(column.type.storage_type)
-    if pa.types.is_struct(column.type):
-        fields = [field.name for field in column.type]
-        sparse = fields == ["type", "size", "indices", "values"]
-        if sparse and pc.all(pc.equal(pc.struct_field(column, "type"), 1)).as_py():
-            return pc.struct_field(column, "values")
-    return column

@@ -1,6 +1,7 @@
 """Vectors in NumPy's .npy and .npz files."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ from graphtide._core.arrays import Vectors
 from graphtide._core.atomic import PathLike
 from graphtide._core.errors import InputError, counted, listed, logger
 from graphtide.io import limits
+from graphtide.io.cells.ids import check_distinct
 from graphtide.io.columns.node_names import EXTRA_NAMES, VECTOR_NAMES
 from graphtide.io.columns.vectors import check_confidence, check_vectors, row_numbers
 from graphtide.io.npy import Archive, parse_array
@@ -98,3 +100,19 @@ def _checked(source: Source, ids: pa.Array | None, matrix: Vectors, how: str) ->
     sizes = counted(len(ids), "vector"), counted(vectors.shape[1], "dimension")
     logger.info("Read %s: NumPy, %s of %s; %s.", source.name, *sizes, how)
     return VectorList(ids, vectors)
+
+
+def read_sparse_rows(source: Source, options: ReadOptions) -> tuple[pa.Array, Any]:
+    """Return the ids and the CSR matrix in a SciPy .npz, which may have an array ``ids`` too."""
+    archive = Archive(source)
+    matrix, key = archive.matrix().tocsr(), next((k for k in ID_KEYS if k in archive.names), None)
+    if options.ids is not None:
+        ids = ids_for_rows(options.ids, matrix.shape[0], options.encoding)
+    else:
+        ids = ids_from_array(archive[key], source.name) if key else row_numbers(matrix.shape[0])
+    if len(ids) != matrix.shape[0]:
+        raise InputError(f"{source.name}: it has {matrix.shape[0]:,} rows but {len(ids):,} ids.")
+    check_distinct(ids, lambda row: f"{source.name}, row {row + 1}", "features")
+    how = f"ids from {options.ids or repr(key)}" if key or options.ids else "rows numbered from 0"
+    logger.info("Read %s: a SciPy sparse matrix of shape %s; %s.", source.name, matrix.shape, how)
+    return ids, matrix

@@ -1,10 +1,11 @@
-"""Vectors as word2vec text and binary, and as GloVe text, which is word2vec text with no header.
+"""Vectors as word2vec text, and as GloVe text, which is word2vec text with no header.
 
 gensim reads these too, but takes over twenty times as long on text, and names no line in errors.
 """
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import BinaryIO
 
@@ -84,7 +85,7 @@ def looks_like_glove(data: Bytes) -> bool:
     return all(ids) and not (fractions or marked) and len(rows[0]) == len(rows[-1])
 
 
-def _read_header(source: Source, least_bytes: int) -> tuple[int, int, int]:
+def read_header(source: Source, least_bytes: int) -> tuple[int, int, int]:
     if not (header := _HEADER.match(source.data)):
         raise InputError(
             f"{source.name}, line 1: a word2vec file starts with the number of vectors and of "
@@ -95,11 +96,11 @@ def _read_header(source: Source, least_bytes: int) -> tuple[int, int, int]:
     if count and not width:
         raise InputError(f"{source.name}, line 1: it declares 0 dimensions; 1 or more are needed.")
     if count * (width * least_bytes + 1) > len(source.data) - header.end():
-        raise _miscount(source, count, "is too short to hold them")
+        raise miscount(source, count, "is too short to hold them")
     return count, width, header.end()
 
 
-def _miscount(source: Source, count: int, found: str) -> InputError:
+def miscount(source: Source, count: int, found: str) -> InputError:
     return InputError(
         f"{source.name}: the first line declares {counted(count, 'vector')}, but the file "
         f"{found}. If it was cut short, copy it again; if it was edited, correct that line."
@@ -110,7 +111,7 @@ def read_text(source: Source, *, headed: bool) -> VectorList:
     """Read lines of an id and its numbers, after a line of two counts if ``headed``."""
     count, start = None, 0
     if headed:
-        count, width, start = _read_header(source, 2)
+        count, width, start = read_header(source, 2)
     number = source.line_at(start)
     first = next(_rows(source.data, start), None)
     if not headed:
@@ -119,23 +120,73 @@ def read_text(source: Source, *, headed: bool) -> VectorList:
         if first and not width:
             raise InputError(f"{source.name}, line {first.number}: no numbers follow the id.")
     ids, vectors = pa.array([], TEXT), np.zeros((0, width), np.float32)
+    counts = headed and _has_counts(source, start, width)
     if first:
         trailing = first.text.rstrip("\r\n").endswith(" ")  # The original C tool writes one.
-        ids, vectors = _read_regular(source.data, start, width, trailing) or _read_irregular(
-            source, start, number, width
+        ids, vectors = _read_regular(
+            source.data, start, width + counts, trailing
+        ) or _read_irregular(source, start, number, width + counts)
+    if counts:
+        vectors, source = (
+            vectors[:, 1:].copy(),
+            replace(source, how=[*source.how, "Cleora's counts ignored"]),
         )
     if count is not None and count != len(ids):
-        raise _miscount(source, count, f"holds {len(ids):,}")
+        raise miscount(source, count, f"holds {len(ids):,}")
 
     def at(row: int) -> str:
         line = next(islice(_rows(source.data, start, number), row, None))
         return f"{source.name}, line {line.number}"
 
     check_vectors(ids, vectors, at)
-    return _noted(source, "word2vec text" if headed else "text with no header", ids, vectors)
+    return noted(source, "word2vec text" if headed else "text with no header", ids, vectors)
 
 
-def _noted(source: Source, what: str, ids: pa.Array, vectors: Vectors) -> VectorList:
+def _has_counts(source: Source, start: int, width: int) -> bool:
+    """Return whether a count follows each id, as Cleora writes. Raise if no row fits the header."""
+    rows = [_cells(row.text) for row in islice(_rows(source.data, start), 50)]
+    if not rows or {len(row) for row in rows} != {len(rows[0])} or len(rows[0]) == width + 1:
+        return False
+    if (
+        len(rows[0]) == width + 2
+        and all(row[1].isdecimal() for row in rows)
+        and any("." in "".join(row[2:]) for row in rows)
+    ):
+        return True
+    if all(_NUMBER.fullmatch(cell) for row in rows for cell in row[1:2]):
+        raise InputError(
+            f"{source.name}: the first line declares {counted(width, 'dimension')}, but the rows "
+            f"have {counted(len(rows[0]) - 1, 'value')}; correct the first line."
+        )
+    return False
+
+
+def with_cut_ids_escaped(source: Source) -> Source:
+    """Escape the ids that word2vec's C tool cut inside a character, in text that is else UTF-8."""
+    data = bytes(source.data)
+    if data.isascii():
+        return source
+    cut = re.compile(r"[\udcc2-\udcf4][\udc80-\udcbf]{0,2}(?= )")
+    rest, count = cut.subn("", text := data.decode(errors="surrogateescape"))
+    # An accent of Windows-1252 before a space looks the same, but stands in no other UTF-8.
+    if (
+        not count
+        or re.search("[\udc80-\udcff]", rest)
+        or (rest.isascii() and len(text) - len(rest) == count)
+    ):
+        return source
+    warn_of_cut(source, count)
+    return replace(source, data=data.decode(errors="backslashreplace").encode())
+
+
+def warn_of_cut(source: Source, count: int) -> None:
+    logger.warning(
+        r"%s: %s cut inside a character; the bytes that are left are spelled like \xe3.",
+        *(source.name, counted(count, "id is", "ids are")),
+    )
+
+
+def noted(source: Source, what: str, ids: pa.Array, vectors: Vectors) -> VectorList:
     sizes = counted(len(ids), "vector"), counted(vectors.shape[1], "dimension")
     logger.info("Read %s: %s, %s of %s.", source.name, ", ".join([*source.how, what]), *sizes)
     return VectorList(ids, vectors)
@@ -189,41 +240,6 @@ def _read_irregular(
             *(*spaced[0], counted(len(spaced), "such id")),
         )
     return pa.array(ids, TEXT), np.array(rows, np.float32)
-
-
-def read_binary(source: Source) -> VectorList:
-    count, width, position = _read_header(source, 4)
-    data, size = source.data, 4 * width
-    ids, vectors = [], np.empty((count, width), "<f4")
-    cells = vectors.reshape(-1).view(np.uint8).data
-    for row in range(count):
-        space = data.find(b" ", position)
-        if space < 0 or space + 1 + size > len(data):
-            raise _miscount(source, count, f"ends after {row:,}")
-        try:
-            ids.append(data[position:space].lstrip(b"\n").decode())
-        except UnicodeDecodeError:
-            ids.append("")
-        if not ids[-1]:
-            raise InputError(
-                f"{source.name}, vector {row + 1}: the id {shown(bytes(data[position:space]))} is "
-                "not UTF-8 text; the file is damaged, or its values are not float32."
-            )
-        position = space + 1 + size
-        cells[row * size : (row + 1) * size] = data[space + 1 : position]
-    if data[position:].strip():
-        raise _miscount(source, count, "goes on after them")
-    text = pa.array(ids, TEXT)
-    check_vectors(text, vectors, lambda row: f"{source.name}, vector {row + 1}")
-    return _noted(source, "word2vec binary", text, vectors.astype(np.float32, copy=False))
-
-
-def write_binary(file: BinaryIO, record: VectorList) -> None:
-    file.write(b"%d %d\n" % record.vectors.shape)
-    for start in range(0, len(record.ids), 4096):
-        ids = record.ids[start : start + 4096].cast(pa.large_binary()).to_pylist()
-        rows = zip(ids, record.vectors[start : start + 4096].astype("<f4"), strict=True)
-        file.write(b"".join(b"%s %s\n" % (node, row.tobytes()) for node, row in rows))
 
 
 def write_text(file: BinaryIO, record: VectorList, *, headed: bool) -> None:
