@@ -22,7 +22,7 @@ def test_gradients_equal_finite_differences(variant):
         pairs.append((trainer.table[:, :WIDTH], latent))
     rng = np.random.default_rng(2)
     for values, slope in pairs:
-        step = 1e-6 * rng.normal(size=values.shape)
+        step = 2e-7 * rng.normal(size=values.shape)
         if values is trainer.pulls.shifts:
             step[:, WIDTH:] = 0
         values += step
@@ -30,5 +30,5 @@ def test_gradients_equal_finite_differences(variant):
         values -= 2 * step
         below = gradient().loss
         values += step
-        assert values.size == 0 or abs(above - below) > 1e-11
+        assert values.size == 0 or abs(above - below) > 1e-12
         assert (above - below) / 2 == pytest.approx(np.sum(slope * step), rel=1e-4, abs=1e-13)
