@@ -12,7 +12,7 @@ from figures import duration, publish, size, table
 import graphtide as gt
 from graphtide.evaluation.labels import Classifier, as_labels
 from graphtide.evaluation.scores import f1_scores
-from graphtide.evaluation.splits import make_splits, subgraph
+from graphtide.evaluation.splits import make_splits
 
 WALKS = 10
 
@@ -31,8 +31,8 @@ def predict(data, jobs):
     earlier = next(make_splits(graph, "time", 1, 0)).earlier
     # Prediction takes as long whatever the vectors are, so short walks will do.
     embedder = gt.Node2Vec(n_walks=2, walk_length=20, window=5, n_jobs=jobs)
-    model = gt.DepthLGP(embedder=embedder, n_jobs=jobs).fit(subgraph(graph, earlier))
-    edges = subgraph(graph, ~earlier).to_frame()
+    model = gt.DepthLGP(embedder=embedder, n_jobs=jobs).fit(graph.subgraph(earlier))
+    edges = graph.subgraph(~earlier).to_frame()
     ours = race({"ours": lambda: model.predict(edges)})["ours"]
     theirs = gensim_seconds(graph, jobs)
     task = f"`predict` for dblp's last {len(model.predict(edges)):,} newcomers, from a data frame"

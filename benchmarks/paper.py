@@ -22,7 +22,7 @@ from figures import DOCS, WRITING, duration, publish, table
 from matplotlib.figure import Figure
 
 import graphtide as gt
-from graphtide.evaluation.splits import make_splits, subgraph
+from graphtide.evaluation.splits import make_splits
 
 PARTS = ("tables", "plus", "figure")
 GRAPHS = ("dblp", "ppi", "blogcatalog")
@@ -115,7 +115,7 @@ class Bench:
         """Time DepthLGP's prediction, and reruns of rising length, and score each."""
         case, kind = self.case(name, split), EMBEDDERS[embedder]
         graph, earlier, _ = next(make_splits(case["graph"], "walk", 1, split))
-        case |= {"split": "auto", "vectors": self.embed(kind, subgraph(graph, earlier))}
+        case |= {"split": "auto", "vectors": self.embed(kind, graph.subgraph(earlier))}
         kind(n_components=8, n_jobs=1).fit([("a", "b")])  # Loads the kernels.
         rows = []
         for k, budget in enumerate(BUDGETS[embedder]):

@@ -7,7 +7,7 @@ import pytest
 
 import graphtide as gt
 from graphtide.data import numbering
-from graphtide.data.convert import as_edges, as_graph
+from graphtide.data.convert import as_graph
 
 
 @pytest.mark.parametrize("repeats", ["max", "sum"])
@@ -18,17 +18,20 @@ def test_agrees_with_a_dense_oracle_in_any_row_order(repeats):
     rows = [(*pair, weight, random.random()) for pair, weight in zip(ends, weights, strict=True)]
     ids = sorted({str(node) for pair in ends for node in pair})
     expected, earliest = np.zeros((40, 40)), np.full((40, 40), np.inf)
+    latest = np.zeros((40, 40))
     for source, target, weight, time in rows:
         i, j = ids.index(str(source)), ids.index(str(target))
         if i != j and weight:
             merged = max(expected[i, j], weight) if repeats == "max" else expected[i, j] + weight
             expected[i, j] = expected[j, i] = merged
             earliest[i, j] = earliest[j, i] = min(earliest[i, j], time)
+            latest[i, j] = latest[j, i] = max(latest[i, j], time)
     graph, backwards = gt.Graph(rows, repeats=repeats), gt.Graph(rows[::-1], repeats=repeats)
     assert graph.ids.tolist() == ids
     assert np.allclose(graph.adjacency.toarray(), expected, rtol=1e-12)
     assert np.array_equal(graph.adjacency.indices, expected.nonzero()[1])
     assert np.array_equal(graph.times, earliest[expected > 0])
+    assert np.array_equal(graph.last_times, latest[expected > 0])
     assert np.array_equal(graph.adjacency.data, backwards.adjacency.data)
     assert graph.adjacency.indices.dtype == graph.adjacency.indptr.dtype == np.int32
 
@@ -47,25 +50,25 @@ def test_dropped_edges_leave_their_nodes_and_a_note(caplog):
     graph = gt.Graph([("q", "q"), ("y", "a", 0), ("a", "b"), ("b", "a")])
     assert (graph.ids.tolist(), graph.n_edges) == (["a", "b", "q", "y"], 1)
     assert all(note in caplog.text for note in ("1 self loop", "weight 0", "1 repeated edge"))
-    assert as_edges(graph).nodes.to_pylist() == ["q", "y"]
+    assert graph.edge_list().nodes.to_pylist() == ["q", "y"]
 
 
 def test_summed_repeats_are_weights():
-    edges = as_edges([("x", "a"), ("a", "x"), ("x", "f")], repeats="sum")
+    edges = gt.Graph([("x", "a"), ("a", "x"), ("x", "f")], repeats="sum").edge_list()
     assert edges.weight.tolist() == [2, 1]
-    assert as_edges([("x", "a")], repeats="sum").weight is None
+    assert not gt.Graph([("x", "a")], repeats="sum").weighted
 
 
 def test_an_edge_without_a_weight_is_remembered_as_such():
     graph = gt.Graph([("a", "b"), ("b", "c", 5)])
     assert graph.adjacency.data.tolist() == [1, 1, 5, 5]
-    assert np.array_equal(as_edges(graph).weight, [np.nan, 5], equal_nan=True)
-    assert as_edges(gt.Graph([("a", "b")])).weight is None
+    assert np.array_equal(graph.edge_list().weight, [np.nan, 5], equal_nan=True)
+    assert gt.Graph([("a", "b")]).edge_list().weight is None
 
 
 def test_the_ids_of_a_graph_are_final():
     graph = gt.Graph([(1, 1)], bipartite=("user:", "item:"))
-    ends = as_edges(graph, bipartite=("user:", "item:")).ends()
+    ends = gt.Graph(graph, bipartite=("user:", "item:")).edge_list().ends()
     assert [end.to_pylist() for end in ends] == [["user:1"], ["item:1"]]
     assert as_graph(graph) is graph
 
@@ -79,3 +82,25 @@ def test_a_graph_cannot_be_changed_even_after_pickling():
     frame = graph.to_frame()
     frame.loc[0, "weight"] = 0
     assert graph.to_frame().to_numpy().tolist() == [["a", "b", 2, 9]]
+
+
+@pytest.mark.parametrize("repeats", ["max", "sum"])
+def test_direction_is_kept_beside_the_undirected_matrix(repeats):
+    rows = [("b", "a", 2, 7), ("a", "b", 3, 1), ("a", "b", 1, 4), ("c", "a", 5, 2)]
+    graph, plain = gt.Graph(rows, directed=True, repeats=repeats), gt.Graph(rows, repeats=repeats)
+    assert graph.to_frame(last_time=True).to_numpy().tolist() == [
+        ["a", "b", 3 if repeats == "max" else 4, 1, 4],
+        ["b", "a", 2, 7, 7],
+        ["c", "a", 5, 2, 2],
+    ]
+    assert (graph.n_edges, plain.n_edges) == (3, 2)
+    assert np.array_equal(graph.adjacency.toarray(), plain.adjacency.toarray())
+    assert np.array_equal([graph.times, graph.last_times], [plain.times, plain.last_times])
+    with pytest.raises(gt.InputError, match="direction"):
+        gt.Graph(plain, directed=True)
+
+
+def test_a_subgraph_keeps_the_roles_of_its_pairs():
+    graph = gt.Graph([("b", "c", 2), ("c", "b", 3), ("a", "b", 1), ("d", "c", 4)], directed=True)
+    frame = graph.subgraph(graph.adjacency.data > 1).to_frame()
+    assert frame.to_numpy().tolist() == [["b", "c", 2], ["c", "b", 3], ["d", "c", 4]]

@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 
 import graphtide as gt
-from graphtide.evaluation.splits import entry_rows, hide_links, make_splits, subgraph
+from graphtide.evaluation.splits import entry_rows, hide_links, make_splits
 
 GROWTH = nx.barabasi_albert_graph(200, 3, seed=0)
 TIMED = gt.Graph([(a, b, 1 + a % 3, max(a, b) // 10) for a, b in GROWTH.edges])
 
 
 def held_out(split):
-    return {int(n) for n in set(split.graph.ids) - set(subgraph(split.graph, split.earlier).ids)}
+    return {int(n) for n in set(split.graph.ids) - set(split.graph.subgraph(split.earlier).ids)}
 
 
 def test_times_hold_out_the_latest_tenth_and_repeats_step_back():
@@ -18,14 +18,14 @@ def test_times_hold_out_the_latest_tenth_and_repeats_step_back():
     assert held_out(first) == set(range(180, 200))
     assert held_out(second) == set(range(160, 180))
     frame = TIMED.to_frame()
-    earlier = subgraph(TIMED, first.earlier).to_frame()
+    earlier = TIMED.subgraph(first.earlier).to_frame()
     assert earlier.equals(frame[frame.time < 18].reset_index(drop=True))
 
 
 def test_a_late_edge_between_old_nodes_is_not_in_the_earlier_graph():
     graph = gt.Graph([*TIMED.to_frame().itertuples(index=False), ("100", "101", 1, 19)])
     (split,) = make_splits(graph, "time", 1, seed=0)
-    assert subgraph(graph, split.earlier).to_frame().time.max() == 17
+    assert graph.subgraph(split.earlier).to_frame().time.max() == 17
 
 
 def test_times_that_are_all_equal_give_a_random_split_unless_asked_for():

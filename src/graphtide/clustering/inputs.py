@@ -16,8 +16,8 @@ from graphtide.data.convert import as_embedding, as_graph
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
-from graphtide.data.inputs.edges import Prefixes
 from graphtide.data.inputs.frames import as_table, is_instance
+from graphtide.data.reading import Prefixes
 from graphtide.dynamics.entries import Sparse
 from graphtide.dynamics.inputs import check_finite
 from graphtide.io.columns.edge_names import named_ends

@@ -7,8 +7,10 @@ import pyarrow as pa
 from graphtide._core.atomic import PathLike
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph, make_graph
-from graphtide.data.inputs.edges import Prefixes, check_prefixes, load_edges
+from graphtide.data.inputs.edges import load_edges
 from graphtide.data.inputs.vectors import as_ids, load_vectors
+from graphtide.data.prefixes import check_prefixes, prefix_graph
+from graphtide.data.reading import Prefixes
 from graphtide.io.cells.ids import as_id
 from graphtide.io.options import DEFAULTS, Choice, ReadOptions
 from graphtide.io.records import EdgeList
@@ -30,20 +32,11 @@ def _options(given: dict[str, Any]) -> ReadOptions:
     return ReadOptions(**given) if given else DEFAULTS
 
 
-def as_edges(
-    edges: Any, *, bipartite: Prefixes | None = None, repeats: str = "max", **options: Any
-) -> EdgeList:
-    """Return edges as given, except that ``repeats="sum"`` merges them first.
-
-    ``bipartite`` does not apply to a `Graph` or an `EdgeList`, whose ids are final.
-    """
-    if isinstance(edges, EdgeList):
-        return edges
-    if repeats != "max":
-        edges = as_graph(edges, bipartite=bipartite, repeats=repeats, **options)
-    if isinstance(edges, Graph):
-        return edges.edge_list()
-    return load_edges(edges, _options(options), check_prefixes(bipartite))
+def as_edges(edges: Any, *, bipartite: Prefixes | None = None, **options: Any) -> EdgeList:
+    """Return the rows of anything but a `Graph`, before the input rules."""
+    prefixes = check_prefixes(bipartite)
+    found = load_edges(edges, _options(options), two_sided=prefixes is not None)
+    return prefix_graph(found, prefixes) if prefixes else found
 
 
 def as_graph(
@@ -94,6 +87,8 @@ def read_graph(
     sheet: str | int | None = None,
     repeats: str = "max",
     bipartite: Prefixes | None = None,
+    directed: bool = False,
+    relation: Choice = None,
     header: bool | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
@@ -108,7 +103,7 @@ def read_graph(
     ----------
     format
         csv, tsv, edgelist, adjlist, xlsx, parquet, jsonl, graphml, gml, gexf, pajek, mtx or npz.
-    source, target, weight, time, repeats, bipartite
+    source, target, weight, time, repeats, bipartite, directed, relation
         As for `Graph`.
     sheet
         A workbook's sheet, by name or by position from 1.

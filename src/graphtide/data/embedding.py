@@ -236,8 +236,10 @@ class Placement(Embedding):
         confidence: Values,
         unplaced: Ids | list[str] | None = None,
         clusters: Labels | None = None,
+        inferred: Mask | None = None,
     ) -> Self:
         self = cls.__new__(cls)
+        self._inferred = inferred
         self._given_ids = ids
         self._vectors = vectors
         self._confidence = confidence

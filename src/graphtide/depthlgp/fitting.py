@@ -14,6 +14,7 @@ from graphtide._core.kernels import run_blocks
 from graphtide._core.lanes import aligned_zeros, padded
 from graphtide._core.progress import progress
 from graphtide.data.embedding import Embedding
+from graphtide.data.entries import EntryTable
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.placement.adding import plan_addition
@@ -46,7 +47,7 @@ def fit_snapshot(
 ) -> Snapshot:
     """Train on the nodes that have vectors, then place the others."""
     data = make_dataset(graph, embedding, unit)
-    ids, vectors, starts, neighbors, weights, times, unit = data
+    ids, vectors, _, _, weights, times, entries, unit = data
     known, (adjacency, inner) = len(vectors), data.known_graph()
     if adjacency.nnz == 0:
         raise InputError("No edge joins two nodes that have vectors, so there is nothing to learn.")
@@ -86,7 +87,7 @@ def fit_snapshot(
             settings,
             unit=unit,
             weighted=graph.weighted,
-            bipartite=list(graph.bipartite) if graph.bipartite else None,
+            reading=graph.reading.to_json(),
             keeps_latent=recipe.keeps_latent,
         ),
         predictor=predictor,
@@ -94,13 +95,10 @@ def fit_snapshot(
         vectors=trainer.targets.vectors,
         table=table,
         records=records,
-        starts=starts,
-        neighbors=neighbors,
-        weights=np.zeros(0) if (weights == 1).all() else weights,
-        times=np.zeros(0) if times is None else times,
+        edges=entries,
     )
-    inside = {"starts": adjacency.indptr.astype(np.int64), "neighbors": adjacency.indices}
-    compute_sums(replace(snapshot, weights=weights[inner], **inside), layout, n_jobs)
+    inside = EntryTable(adjacency.indptr, adjacency.indices, weights[inner])
+    compute_sums(replace(snapshot, edges=inside), layout, n_jobs)
     return _place_the_rest(snapshot, n_jobs) if known < len(ids) else snapshot
 
 
@@ -119,9 +117,9 @@ def _standardization(vectors: Vectors) -> Targets:
 
 def _place_the_rest(snapshot: Snapshot, n_jobs: int) -> Snapshot:
     """Treat the nodes without a vector as newcomers whose edges have been waiting."""
-    state, none = State(snapshot), np.zeros(0, np.int64)
+    state = State(snapshot)
     lacking = np.arange(len(snapshot.vectors), len(snapshot.ids))
-    arrivals = Arrivals(Ids.join([]), lacking, none, none, np.zeros(0), np.zeros(0), None)
+    arrivals = Arrivals(Ids.join([]), named=lacking, woken=lacking)
     change, _, placed = plan_addition(state, arrivals, n_jobs=n_jobs)
     logger.warning(
         "%s no vector: %s placed from their edges, %s unplaced.",

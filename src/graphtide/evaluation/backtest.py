@@ -16,7 +16,6 @@ from graphtide.evaluation.figures import Figures
 from graphtide.evaluation.labels import as_labels
 from graphtide.evaluation.result import Evaluation
 from graphtide.evaluation.sources import FromEmbedder, FromVectors, Source
-from graphtide.evaluation.splits import subgraph
 from graphtide.evaluation.trial import Baseline, Contest
 from graphtide.evaluation.verdict import judge
 from graphtide.models.depthlgp import DepthLGP
@@ -86,7 +85,7 @@ def evaluate(
     graph = as_graph(graph)
     if graph.n_edges == 0:
         raise InputError("The graph has no edges, so there is nothing to hold out.")
-    graph = subgraph(graph, np.ones(2 * graph.n_edges, bool))
+    graph = graph.subgraph(np.ones(graph.adjacency.nnz, bool))
     classes = None if labels is None else as_labels(labels, graph)
     source: Source
     if vectors is None:

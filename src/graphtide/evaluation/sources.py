@@ -17,7 +17,6 @@ from graphtide.evaluation.splits import (
     Split,
     entry_rows,
     make_splits,
-    subgraph,
     without,
 )
 from graphtide.reports.backtest.findings import GIVEN, RERUN
@@ -174,7 +173,7 @@ class FromVectors(Source):
     def splits(self, graph: Graph, split: Any, n_repeats: int, seed: int) -> Iterator[Split]:
         lacking = without(graph, ~self.found, "the nodes without a vector")
         if self.optimistic:
-            return make_splits(subgraph(graph, lacking.earlier), split, n_repeats, seed)
+            return make_splits(graph.subgraph(lacking.earlier), split, n_repeats, seed)
         if n_repeats > 1:
             logger.info("The vectors fix the split, so the backtest runs once.")
         return iter([lacking])

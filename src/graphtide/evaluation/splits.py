@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from graphtide._core.arrays import Mask, Rows
 from graphtide._core.errors import InputError, counted, logger
@@ -35,23 +34,6 @@ class Split(NamedTuple):
 def entry_rows(graph: Graph) -> Rows:
     """Return the row of each entry of the adjacency matrix."""
     return np.repeat(np.arange(graph.n_nodes), np.diff(graph.adjacency.indptr))
-
-
-def subgraph(graph: Graph, entries: Mask) -> Graph:
-    """Return the marked entries, which must be symmetric, without the nodes that have none."""
-    adjacency = graph.adjacency
-    degrees = np.bincount(entry_rows(graph)[entries], minlength=graph.n_nodes)
-    nodes, numbers = np.flatnonzero(degrees), (np.cumsum(degrees > 0) - 1).astype(np.int32)
-    starts = np.concatenate([[0], np.cumsum(degrees[nodes])]).astype(adjacency.indptr.dtype)
-    parts = adjacency.data[entries], numbers[adjacency.indices[entries]], starts
-    return Graph.from_parts(
-        graph.id_table.take(nodes),
-        sp.csr_array(parts, (len(nodes), len(nodes))),
-        times=None if graph.times is None else graph.times[entries],
-        weighted=graph.weighted,
-        bipartite=graph.bipartite,
-        unweighted=None if graph.unweighted is None else graph.unweighted[entries],
-    )
 
 
 def without(graph: Graph, held: Mask, description: str) -> Split:
@@ -129,7 +111,7 @@ def _by_time(graph: Graph, n_repeats: int) -> Iterator[Split]:
             )
         earlier = graph.times < cutoff
         yield Split(graph, earlier, "the latest arrivals")
-        graph = subgraph(graph, earlier)
+        graph = graph.subgraph(earlier)
 
 
 def _along_walks(graph: Graph, count: int, rng: np.random.Generator) -> Rows:

@@ -29,7 +29,7 @@ from graphtide.evaluation.scores import (
     weighted_mean,
 )
 from graphtide.evaluation.sources import Source, rows_of
-from graphtide.evaluation.splits import LEAST_NEWCOMERS, Split, entry_rows, hide_links, subgraph
+from graphtide.evaluation.splits import LEAST_NEWCOMERS, Split, entry_rows, hide_links
 from graphtide.reports.backtest.findings import Nodes
 
 T = TypeVar("T")
@@ -109,7 +109,7 @@ class Contest:
                 f"graph and {counted(len(self.scored), 'newcomer')} linked to it, too few for a "
                 f"backtest, which needs {LEAST_NEWCOMERS}. Choose another split."
             )
-        self.before = subgraph(graph, self.earlier)
+        self.before = graph.subgraph(self.earlier)
         self.base = source.earlier_vectors(self.before)
         self.vectors, self.known = rows_of(self.base, graph)
         self.known &= old
@@ -161,7 +161,7 @@ class Contest:
             return
         vectors, halved = rows_of(rerun, self.graph)[0], None
         if self.source.embed:
-            halved = rows_of(self.source.embed(subgraph(self.graph, ~self.hidden)), self.graph)[0]
+            halved = rows_of(self.source.embed(self.graph.subgraph(~self.hidden)), self.graph)[0]
             self.trial.seconds[name, "seconds"] += self.source.take_seconds()
         self._score(name, vectors, halved, self._classifier(vectors), comparable=False)
         self.reference = rows_of(align(rerun, self.base), self.graph)[0][self.scored]
@@ -182,7 +182,7 @@ class Contest:
         logger.info("Fitting %s.", name)
         inputs = (self.before,) if own_space else (self.before, self.base)
         self.trial.seconds[name, "fit_seconds"].append(timed(lambda: model.fit(*inputs))[1])
-        batches = (subgraph(self.graph, ~self.earlier & m) for m in (True, ~self.hidden))
+        batches = (self.graph.subgraph(~self.earlier & m) for m in (True, ~self.hidden))
         placed, fewer = self._run_twice(name, *(partial(model.predict, b) for b in batches))
         old = rows_of(model.embedding_, self.graph)[0]
         full, halved = (rows_of(part, self.graph, old)[0] for part in (placed, fewer))

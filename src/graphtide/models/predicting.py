@@ -1,6 +1,5 @@
 """From a user's edges to a `Placement`, for models and stores alike."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,14 +7,12 @@ import numpy as np
 from graphtide._core.arrays import Rows
 from graphtide._core.checks import check_jobs
 from graphtide.clustering.newcomers import label_newcomers
-from graphtide.data.convert import as_edges
 from graphtide.data.embedding import Placement
 from graphtide.data.ids import Ids
-from graphtide.depthlgp.placement.adding import plan_addition, plan_lone_addition
 from graphtide.depthlgp.placement.arrivals import resolve
+from graphtide.depthlgp.placement.batches import read_batch
 from graphtide.depthlgp.placement.lone import place_lone
 from graphtide.depthlgp.placement.pending import place_pending
-from graphtide.depthlgp.state.change import Change
 from graphtide.depthlgp.state.state import State
 
 
@@ -24,7 +21,7 @@ def predict(state: State, edges: Any, *, joint: bool, n_jobs: int | None) -> Pla
     if lone := place_lone(state, edges):
         return Placement.from_parts([lone.id], lone.vectors, lone.confidence)
     threads = check_jobs(n_jobs)
-    arrivals = resolve(state, as_edges(edges, bipartite=state.prefixes), n_jobs=threads)
+    arrivals = resolve(state, read_batch(state, edges), n_jobs=threads)
     placed = place_pending(state, arrivals, joint=joint, n_jobs=threads)
     ids, order = sorted_ids(state, placed.rows, arrivals.coming)
     unplaced = sorted_ids(state, placed.unplaced, arrivals.coming)[0]
@@ -34,26 +31,6 @@ def predict(state: State, edges: Any, *, joint: bool, n_jobs: int | None) -> Pla
     return Placement.from_parts(
         ids, placed.vectors[order], placed.confidence[order], unplaced, clusters
     )
-
-
-def add(
-    state: State, edges: Any, commit: Callable[[Change], None], *, revise: bool, n_jobs: int
-) -> Placement:
-    """Place a batch and pass the change to ``commit``, which must apply it to ``state``."""
-    lone = None if revise else place_lone(state, edges)
-    if lone and (change := plan_lone_addition(state, lone)):
-        commit(change)
-        return Placement.from_parts([lone.id], lone.vectors, lone.confidence)
-    arrivals = resolve(state, as_edges(edges, bipartite=state.prefixes), timed=True, n_jobs=n_jobs)
-    change, rows, placed = plan_addition(state, arrivals, revise=revise, n_jobs=n_jobs)
-    if state.settings.clusters and (count := len(placed.rows)):
-        change.records["cluster"][-count:] = label_newcomers(state, placed.vectors, placed.batch)
-    ids, order = sorted_ids(state, rows, arrivals.coming)
-    unplaced = sorted_ids(state, placed.unplaced, arrivals.coming)[0]
-    commit(change)
-    vectors, records = state.vectors.take(rows[order]), state.records.take(rows[order])
-    clusters = records["cluster"].astype(np.int64) if state.settings.clusters else None
-    return Placement.from_parts(ids, vectors, records["confidence"].copy(), unplaced, clusters)
 
 
 def sorted_ids(state: State, rows: Rows, coming: Ids) -> tuple[Ids, Rows | slice]:

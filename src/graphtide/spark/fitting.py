@@ -9,7 +9,7 @@ from pyspark.sql import functions as f
 
 from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.data.convert import as_embedding, as_graph
-from graphtide.data.inputs.edges import Prefixes
+from graphtide.data.reading import Prefixes
 from graphtide.depthlgp.state.state import State
 from graphtide.spark import tasks
 from graphtide.spark.inputs import Edges

@@ -12,7 +12,7 @@ from pyspark.sql import types as t
 
 from graphtide._core.errors import InputError, counted, listed, logger, shown
 from graphtide.data.convert import as_edges
-from graphtide.data.inputs.edges import Prefixes
+from graphtide.data.reading import Prefixes
 from graphtide.data.rules import LEAST_UNITS, check_weight_range
 from graphtide.io.columns import edges as edge_columns
 from graphtide.io.options import ReadOptions

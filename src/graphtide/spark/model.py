@@ -8,7 +8,8 @@ from pyspark.sql import DataFrame, SparkSession
 from graphtide._core.atomic import PathLike
 from graphtide._core.checks import check_integer, check_seed
 from graphtide._core.errors import InputError, counted, logger
-from graphtide.data.inputs.edges import Prefixes, check_prefixes
+from graphtide.data.prefixes import check_prefixes
+from graphtide.data.reading import Prefixes
 from graphtide.io.options import Choice, ReadOptions
 from graphtide.spark.fitting import fit_tables
 from graphtide.spark.inputs import (

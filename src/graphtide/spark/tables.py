@@ -12,6 +12,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from graphtide._core.errors import InputError
+from graphtide.data.rules import merge_roles
 from graphtide.depthlgp.state.snapshot import INFERRED
 from graphtide.depthlgp.state.state import State
 from graphtide.depthlgp.transform.predictor import Predictor
@@ -41,8 +42,8 @@ class Shared:
 
     @classmethod
     def of(cls, state: State) -> Self:
-        settings = state.settings
-        return cls(state.predictor, settings.unit, settings.weighted, settings.bipartite)
+        settings, prefixes = state.settings, list(state.prefixes) if state.prefixes else None
+        return cls(state.predictor, settings.unit, settings.weighted, prefixes)
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,13 @@ class Tables:
         blocks = [slice(start, start + _CHUNK) for start in range(0, known, _CHUNK)]
         rows = pa.chunked_array([pack_rows(base.table[block]) for block in blocks])
         vectors = pa.chunked_array([pack_vectors(base.vectors[block]) for block in blocks])
-        first = np.repeat(np.arange(len(ids)), np.diff(base.starts))
+        first, second, weights, *_ = merge_roles(
+            base.edges.entries(), state.reading.repeats
+        ).filled()
         ranks = np.argsort(base.ids.order())
-        once = ranks[first] < ranks[base.neighbors]
-        weights = base.weights if len(base.weights) else np.ones(len(first))
+        once = ranks[first] < ranks[second]
         pairs = {
-            name: frame(name, ids.take(first[kept]), ids.take(base.neighbors[kept]), weights[kept])
+            name: frame(name, ids.take(first[kept]), ids.take(second[kept]), weights[kept])
             for name, kept in (
                 ("edges", once & (first < known)),
                 ("waiting", once & (first >= known)),

@@ -7,10 +7,12 @@ import numpy as np
 
 from graphtide._core.errors import InputError
 from graphtide.data.embedding import Embedding
+from graphtide.data.entries import Entries, positions_in
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
-from graphtide.depthlgp.placement.adding import plan_addition, plan_removal
+from graphtide.depthlgp.placement.adding import plan_addition
 from graphtide.depthlgp.placement.arrivals import resolve
+from graphtide.depthlgp.placement.removing import plan_removal, plan_unlinking
 from graphtide.depthlgp.state.snapshot import RECORD, REMOVED, Settings, Snapshot
 from graphtide.depthlgp.state.state import State, with_vector
 from graphtide.store.clusters import carry_over
@@ -42,7 +44,8 @@ def catch_up(snapshot: Snapshot, old: Outset, current: State, n_jobs: int) -> Sn
         state, graph = State(snapshot), current.graph()
         gone = state.ids.find(_removed_since(old.graph, graph, current, old.version))
         state.apply(plan_removal(state, np.unique(gone[gone >= 0])))
-        arrivals = resolve(state, graph.edge_list(), timed=True, n_jobs=n_jobs)
+        state.apply(plan_unlinking(state, _undone(state, graph)))
+        arrivals = resolve(state, graph.edge_list(), again=True, n_jobs=n_jobs)
         state.apply(plan_addition(state, arrivals, n_jobs=n_jobs)[0])
         snapshot = state.snapshot(purge=True, n_jobs=n_jobs)
     snapshot = carry_over(current, snapshot, n_jobs=n_jobs)
@@ -52,18 +55,35 @@ def catch_up(snapshot: Snapshot, old: Outset, current: State, n_jobs: int) -> Sn
         version=version,
         oldest_version=version,
         edited=current.edited,
+        reading=current.settings.reading,
         space=current.settings.space + 1,
     )
+
+
+def _undone(state: State, now: Graph) -> Entries:
+    """Return the edges that adding those of ``now`` would not turn into what they are there."""
+    rows = np.arange(len(state.ids))
+    then, numbers = state.edges.entries(rows), now.id_table.find(state.ids.take(rows))
+    then, present = then.take(then.nodes > then.neighbors), now.entries.entries().filled()
+    if present.size == 0:
+        return then
+    wanted = then._replace(nodes=numbers[then.nodes], neighbors=numbers[then.neighbors])
+    at = positions_in(present, wanted)
+    present = present.take(at)
+    covered = (present.first_times <= then.first_times) & (present.last_times >= then.last_times)
+    grown = (at >= 0) & (present.weights >= then.weights) & (covered | np.isnan(then.first_times))
+    return then.take(~grown)
 
 
 def _with_tombstones(snapshot: Snapshot, removed: Ids) -> Snapshot:
     records = np.zeros(len(removed), RECORD)
     records["status"] = REMOVED
+    starts = np.pad(snapshot.edges.starts, (0, len(removed)), "edge")
     return replace(
         snapshot,
         ids=Ids.join([snapshot.ids, removed]),
         records=np.concatenate([snapshot.records, records]),
-        starts=np.pad(snapshot.starts, (0, len(removed)), "edge"),
+        edges=snapshot.edges._replace(starts=starts),
     )
 
 

@@ -12,15 +12,18 @@ class Added(Placement):
 
     version: int
     space: int
+    n_edges: int = 0  # Those that were new or heavier.
+    n_edges_between_known: int = 0  # Those of them whose ends both had a vector.
+    repeated: bool = False  # Whether the store had had this batch before.
 
     @classmethod
-    def of(cls, placed: Placement, state: State) -> Self:
+    def of(cls, placed: Placement, state: State, **facts: int) -> Self:
         self = cls.__new__(cls)
-        vars(self).update(vars(placed), version=state.version, space=state.settings.space)
+        vars(self).update(vars(placed), version=state.version, space=state.settings.space, **facts)
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"version": self.version, "space": self.space}
+        return super().__getstate__() | {k: getattr(self, k) for k in Added.__annotations__}
 
 
 @dataclass(frozen=True)

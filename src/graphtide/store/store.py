@@ -1,20 +1,23 @@
 """The model folder, alive."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from graphtide._core.atomic import PathLike
 from graphtide._core.checks import check_integer, check_jobs
-from graphtide.data.convert import as_edges
 from graphtide.data.embedding import Embedding, Placement
+from graphtide.data.entries import Entries
 from graphtide.data.graph import Graph
-from graphtide.depthlgp.placement.adding import plan_removal
+from graphtide.depthlgp.placement.batches import read_batch
+from graphtide.depthlgp.placement.removing import plan_removal, plan_unlinking
 from graphtide.depthlgp.state.snapshot import Snapshot
 from graphtide.depthlgp.state.state import State
-from graphtide.models.predicting import add, predict
+from graphtide.io.records import EdgeList
+from graphtide.models.predicting import predict
 from graphtide.store.access import Access
+from graphtide.store.adding import add
 from graphtide.store.catching_up import catch_up, outset
 from graphtide.store.changes import Changes, bookmark_of, changes_since
 from graphtide.store.clusters import fit_clusters, saved_clustering, with_clusters
@@ -22,6 +25,7 @@ from graphtide.store.nodes import one_or_many, removable_rows, stored_vectors
 from graphtide.store.results import Added, Removed
 from graphtide.store.search import prepare_search
 from graphtide.store.summary import summarize
+from graphtide.store.unlinking import expired_edges, named_edges
 
 if TYPE_CHECKING:
     from graphtide.clustering.estimator import FokkerPlanckClustering
@@ -102,18 +106,44 @@ class Store:
         with self._access as state:
             return predict(state, edges, joint=joint, n_jobs=self._n_jobs)
 
-    def add(self, edges: Any, *, revise: bool = False) -> Added:
+    def add(self, edges: Any, *, revise: bool = False, batch_id: str | None = None) -> Added:
         """Place the newcomers of ``edges``, and remember them and all the edges.
 
         The result holds the stored vector of every inferred node that the batch names, and of
-        waiting nodes that it connected. So sending a batch again changes nothing and returns its
-        vectors. Unplaced nodes wait until a later edge connects them. ``revise`` infers again,
-        from all their edges, the inferred nodes that the batch names.
+        waiting nodes that it connected. Unplaced nodes wait until a later edge connects them.
+        ``revise`` infers again, from all their edges, the inferred nodes that the batch names.
+
+        A batch sent again changes nothing, and is answered for the same nodes. It is known by its
+        ``batch_id``, or else by its content, for as long as it is among the last 100,000.
         """
         if not isinstance(edges, list):  # Read a file before making writers wait.
-            edges = as_edges(edges, bipartite=self.prefixes)
+            edges = self.read_edges(edges)
         with self._access.changing() as (state, commit):
-            return Added.of(add(state, edges, commit, revise=revise, n_jobs=self._n_jobs), state)
+            return add(state, edges, commit, revise=revise, batch_id=batch_id, n_jobs=self._n_jobs)
+
+    def read_edges(self, edges: Any, **options: Any) -> EdgeList:
+        """Read a batch for the other methods, with options of `read_graph` before the fit's."""
+        with self._access as state:
+            pass
+        return read_batch(state, edges, **options)
+
+    def remove_edges(self, edges: Any) -> Removed:
+        """Take edges out, whatever their weights. Their nodes and all vectors stay.
+
+        An edge that is not there is skipped. A row without a relation removes all of them.
+        """
+        batch = self.read_edges(edges)
+        return self._unlink(lambda state: named_edges(state, batch))
+
+    def expire(self, before: Any) -> Removed:
+        """Take out the edges last seen before a time. An edge without a time never expires."""
+        return self._unlink(lambda state: expired_edges(state, before))
+
+    def _unlink(self, find: Callable[[State], Entries]) -> Removed:
+        with self._access.changing() as (state, commit):
+            edges = find(state)
+            commit(plan_unlinking(state, edges))
+            return Removed(edges.size, state.version, state.settings.space)
 
     def remove(self, ids: Iterable[Any]) -> Removed:
         """Take nodes and their edges out. Only the ids remain, until ``compact(purge=True)``.

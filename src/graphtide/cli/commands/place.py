@@ -31,13 +31,12 @@ Output = Annotated[
 def _batch(
     store: "Store", edges: str, output: str | None, as_json: bool, read: Options
 ) -> "EdgeList":
-    from graphtide.data.convert import as_edges
     from graphtide.io.write import check_output
 
     check_streams(output, as_json)
     check_output(output or "-")
     refuse_overwrite(output, edges)
-    return as_edges(edges, bipartite=store.prefixes, **read)
+    return store.read_edges(edges, **read)
 
 
 @reads_batch

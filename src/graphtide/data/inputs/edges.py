@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from graphtide._core.arrays import Times, Weights
 from graphtide._core.errors import InputError, logger, shown
@@ -19,61 +18,19 @@ from graphtide.io.cells.times import holds_dates, resemble_times, table_times
 from graphtide.io.columns.edge_names import named_ends
 from graphtide.io.columns.edges import edges_from_table
 from graphtide.io.options import DEFAULTS, ReadOptions
-from graphtide.io.records import Column, EdgeList, as_text
+from graphtide.io.records import EdgeList, as_text
 from graphtide.io.table import Table
 
-Prefixes = tuple[str, str]
 
-
-def check_prefixes(bipartite: object) -> Prefixes | None:
-    """Return the prefixes of sources and targets. Two empty ones declare one kind of node."""
-    if bipartite is None:
-        return None
-    if isinstance(bipartite, tuple | list) and len(bipartite) == 2:
-        left, right = bipartite
-        if isinstance(left, str) and isinstance(right, str) and (left != right or not left):
-            return left, right
-    raise InputError(
-        f"bipartite is {shown(bipartite)}; give two different prefixes, one for sources and one "
-        "for targets, such as ('user:', 'item:')."
-    )
-
-
-def load_edges(edges: Any, options: ReadOptions, prefixes: Prefixes | None) -> EdgeList:
-    """Return the edges of anything but a `Graph`, with ``prefixes`` put before their ends."""
-    found = _dispatch(edges, options, prefixes is not None)
-    if found.directed:
-        logger.info("The edges are directed; they are read as undirected.")
-    if prefixes is not None:
-        found = _prefixed(found, prefixes)
-    return found if found.nodes is None else replace(found, nodes=as_text(found.nodes))
-
-
-def _prefixed(edges: EdgeList, prefixes: Prefixes) -> EdgeList:
-    def put(ids: Column, side: int) -> pa.Array:
-        return pc.binary_replace_slice(as_text(ids), 0, 0, prefixes[side].encode())
-
-    nodes = None
-    if edges.target_nodes is not None:
-        nodes = pa.concat_arrays([put(edges.nodes, 0), put(edges.target_nodes, 1)])
-    elif edges.nodes is not None:
-        # A graph's edges have no reliable sides, so its ids must carry the prefixes already.
-        text = as_text(edges.nodes)
-        if pc.all(pc.or_(*(pc.starts_with(text, prefix) for prefix in prefixes))).as_py() is False:
-            raise InputError(
-                "bipartite prefixes the two columns of a table or the two sides of a matrix, but "
-                "this is a graph with its own list of nodes; give an edge table, or start each "
-                f"id with {prefixes[0]!r} or {prefixes[1]!r}."
-            )
-        return edges
-    source, target = put(edges.source, 0), put(edges.target, 1)
-    ends = zip((source, target), prefixes, strict=True)
-    if len(edges) and all(len(p) > 1 and end[0].as_py().startswith(p + p) for end, p in ends):
-        logger.warning(
-            "The ids already start with the prefixes, which makes %s; give edges without them.",
-            shown(source[0].as_py()),
+def load_edges(edges: Any, options: ReadOptions, *, two_sided: bool = False) -> EdgeList:
+    """Return the edges of anything but a `Graph`. ``two_sided`` says that they get prefixes."""
+    found = _dispatch(edges, options, two_sided)
+    if found.directed and not options.directed:
+        logger.info(
+            "The edges are directed, and are read as undirected; to tell them from their "
+            "reverses, fit with --directed (in Python, Graph(..., directed=True))."
         )
-    return replace(edges, source=source, target=target, nodes=nodes, target_nodes=None)
+    return found if found.nodes is None else replace(found, nodes=as_text(found.nodes))
 
 
 def _dispatch(edges: Any, options: ReadOptions, two_sided: bool) -> EdgeList:
@@ -135,7 +92,7 @@ def _from_rows(rows: Any, options: ReadOptions, two_sided: bool) -> EdgeList:
     if len(lengths) > 1:
         rows = [(*row, None, None)[:width] for row in rows]
     columns_ = [[row[i] for row in rows] for i in range(width)]
-    if options is not DEFAULTS:
+    if options is not DEFAULTS and replace(options, directed=False) != DEFAULTS:
         arrays = [column_from_values(values) for values in columns_]
         return edges_from_table(Table("edges", None, width, len(rows), arrays.__getitem__), options)
     source = ids_from_values(columns_[0], _at, "source")

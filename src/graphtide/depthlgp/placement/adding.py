@@ -1,4 +1,4 @@
-"""What adding a batch, or removing nodes, changes in a model."""
+"""What adding a batch changes in a model."""
 
 import numpy as np
 
@@ -7,14 +7,15 @@ from graphtide._core.arrays import (
     Records,
     Rows,
 )
-from graphtide._core.errors import InputError
 from graphtide.depthlgp.placement.arrivals import Arrivals
 from graphtide.depthlgp.placement.lone import Lone
-from graphtide.depthlgp.placement.pending import NO_ROWS, Outcome, place_pending, withdrawal
+from graphtide.depthlgp.placement.pending import Outcome, place_pending
+from graphtide.depthlgp.placement.removing import tally
+from graphtide.depthlgp.placement.waiting import NO_ROWS
 from graphtide.depthlgp.solver.batch import distinct
 from graphtide.depthlgp.state.change import EDGE, SHIFT, Change, rows_of
 from graphtide.depthlgp.state.snapshot import INFERRED, RECORD, REMOVED, WAITING
-from graphtide.depthlgp.state.state import State, with_vector
+from graphtide.depthlgp.state.state import State
 
 
 def plan_addition(
@@ -38,16 +39,17 @@ def plan_addition(
     differs = updated != records
     degrees = np.diff(placed.batch.old_starts + placed.batch.new_starts)
     entering = _entering(state, placed.rows, placed, degrees)
-    times = np.nan if arrivals.times is None else arrivals.times
+    fresh = (arrivals.before == 0) & (arrivals.high < len(state.ids))
     change = entering._replace(
         id_text=arrivals.coming.text[: arrivals.coming.offsets[-1]],
         id_offsets=arrivals.coming.offsets,
-        edges=rows_of(EDGE, arrivals.high, arrivals.low, arrivals.weights, times),
+        edges=rows_of(EDGE, *arrivals.entries),
         cleared=placed.cleared,
         withdrawn=placed.withdrawn,
         joined=_joined(placed),
         recorded=np.concatenate([named[differs], entering.recorded]),
         records=np.concatenate([updated[differs], entering.records]),
+        settings=tally(state, "edges_gained", arrivals.high[fresh], arrivals.low[fresh]),
     )
     return change, distinct(named[inferred], placed.rows), placed
 
@@ -61,7 +63,7 @@ def plan_lone_addition(state: State, lone: Lone) -> Change | None:
     return _entering(state, rows[:1], lone, len(rows))._replace(
         id_text=text,
         id_offsets=np.array([0, len(text)]),
-        edges=rows_of(EDGE, rows, lone.neighbors, lone.weights, np.nan),
+        edges=rows_of(EDGE, rows, lone.neighbors, lone.weights, np.nan, np.nan, 0),
         joined=rows_of(SHIFT, rows, lone.neighbors, lone.weights / state.settings.unit, 1),
     )
 
@@ -89,30 +91,3 @@ def _joined(placed: Outcome) -> Records:
     )
     new = rows_of(SHIFT, owners[once], others[once], batch.new_weights[once], 1)
     return np.concatenate([placed.raised, old, new])
-
-
-def plan_removal(state: State, rows: Rows) -> Change:
-    """Return the change that takes sorted, distinct rows and their edges out."""
-    first, second, _, _ = state.edges.around(rows)
-    had_vector = state.has_vector(rows)
-    might_be_all = state.records.n_changed + len(rows) >= state.table.n_base
-    if might_be_all and had_vector.sum() == with_vector(state.all_records()).sum():
-        raise InputError(
-            "That would remove every node that has a vector; delete the folder instead."
-        )
-    cleared, withdrawn = withdrawal(state, rows[had_vector])
-    versions = np.where(had_vector, state.version + 1, state.records.take(rows)["version"])
-    neighbors = np.setdiff1d(second, rows)
-    bereft = state.records.take(neighbors)
-    inferred = bereft["status"] == INFERRED
-    bereft["stale"] = True
-    return Change(
-        edges=rows_of(EDGE, first, second, 0, np.nan),
-        cleared=cleared,
-        withdrawn=withdrawn,
-        removed=rows[had_vector],
-        recorded=np.concatenate([rows, neighbors[inferred]]),
-        records=np.concatenate(
-            [rows_of(RECORD, versions, 0, -1, REMOVED, False), bereft[inferred]]
-        ),
-    )

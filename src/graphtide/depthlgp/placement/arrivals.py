@@ -1,4 +1,4 @@
-"""From a batch of edges with ids to pairs of rows, under the input rules."""
+"""From a batch of edges with ids to what it adds to a model's rows."""
 
 from typing import NamedTuple
 
@@ -6,75 +6,120 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.arrays import (
-    Rows,
-    Times,
-    Weights,
-)
+from graphtide._core.arrays import Mask, Rows, Weights
 from graphtide._core.errors import counted, logger
-from graphtide.data.entries import Entries
+from graphtide.data.entries import Entries, join_entries, positions_in, turned
 from graphtide.data.ids import Ids
-from graphtide.data.rules import apply_rules, weigh
+from graphtide.data.rules import apply_rules, merge_repeats, merge_roles, weigh
+from graphtide.depthlgp.placement.doubts import check_matrix, check_times
+from graphtide.depthlgp.placement.waiting import NO_ROWS, woken_by
+from graphtide.depthlgp.state.edges import latest
 from graphtide.depthlgp.state.state import State
 from graphtide.io.records import EdgeList
 
+_NOTHING = Entries(NO_ROWS, NO_ROWS).filled()
+
 
 class Arrivals(NamedTuple):
-    """What a batch holds that a model does not.
+    """What a batch holds that a model does not."""
 
-    ``coming`` are its unknown ids, sorted, which take the rows after the model's last. ``named``
-    are the model's rows that it mentions, with repeats. The edges are those that are new or
-    heavier than ``before``, sorted, with ``high > low``.
+    coming: Ids  # Its unknown ids, sorted, which take the rows after the model's last.
+    named: Rows  # The model's rows that it mentions, with repeats.
+    woken: Rows  # The waiting rows that it may connect, with all that wait with them; sorted.
+    # The edges that it makes or changes, as they are to be stored, and which are new or heavier.
+    entries: Entries = _NOTHING
+    gains: Mask = np.zeros(0, bool)
+    # The pairs of those gains, sorted, with `high > low`, and their weights over all roles.
+    high: Rows = NO_ROWS
+    low: Rows = NO_ROWS
+    weights: Weights = _NOTHING.weights
+    before: Weights = _NOTHING.weights
+
+
+def resolve(
+    state: State,
+    edges: EdgeList,
+    *,
+    again: bool = False,
+    anchored: Ids | None = None,
+    n_jobs: int = 1,
+) -> Arrivals:
+    """Number a batch's ids, apply the input rules, and merge its edges with the model's.
+
+    ``again`` says that the model has counted these edges before, so none is added to a sum.
+    ``anchored`` are more nodes, which get a vector even if they have no edge.
     """
-
-    coming: Ids
-    named: Rows
-    high: Rows
-    low: Rows
-    weights: Weights
-    before: Weights
-    times: Times | None
-
-
-def resolve(state: State, edges: EdgeList, *, timed: bool = False, n_jobs: int = 1) -> Arrivals:
-    """Number a batch's ids, apply the input rules, and keep the edges that are news."""
-    coming, named, source, target = _number(state, edges, n_jobs)
-    merged = apply_rules(edges, source, target, "max")
-    merged = merged._replace(weights=_weights(state, merged))
-    high, low, weights, times = merged.take(merged.weights > 0)
-    high, low = high.astype(np.int64), low.astype(np.int64)
-    times = times if len(times) else np.full(len(high), np.nan)
-
-    before = np.zeros(len(high))
-    if stored := int(np.searchsorted(high, len(state.ids))):
-        before[:stored], first_seen = state.edges.between(high[:stored], low[:stored])
-        times[:stored] = np.fmin(times[:stored], first_seen)
-        news = np.flatnonzero(weights > before)
-        high, low, before = high[news], low[news], before[news]
-        weights, times = weights[news], times[news]
-    return Arrivals(coming, named, high, low, weights, before, times if timed else None)
+    reading, known, count = state.reading, len(state.ids), len(edges)
+    more = [part for part in (edges.nodes, anchored and anchored.to_arrow()) if part]
+    coming, rows = _number(state, pa.concat_arrays([*edges.ends(), *more]), n_jobs)
+    batch = _weighed(state, apply_rules(edges, rows[:count], rows[count : 2 * count], reading))
+    stored = _NOTHING
+    if inside := int(np.searchsorted(batch.nodes, known)):
+        stored = state.edges.between(batch.take(slice(inside)))
+    check_times(state, edges, batch, stored)
+    if edges.matrix_rows:
+        check_matrix(state, edges, rows, batch.take(slice(inside)))
+    if stored.size:
+        rule = "max" if again else reading.repeats
+        merged = merge_repeats(join_entries(stored, batch.take(slice(inside))), rule)
+        batch = join_entries(merged, batch.take(slice(inside, None)))
+    batch = batch._replace(weights=weigh(batch.weights, state.settings.unit))
+    if not batch.weights.all():
+        batch = batch.take(batch.weights > 0)
+    arrivals = _news(state, Arrivals(coming, rows[rows < known], NO_ROWS), batch, stored)
+    anchors = rows[len(rows) - len(anchored or ()) :]
+    return arrivals._replace(woken=woken_by(state, arrivals.high, arrivals.low, anchors))
 
 
-def _weights(state: State, merged: Entries) -> Weights:
-    unit = state.settings.unit
-    weights = merged.weights if len(merged.weights) else np.full(len(merged.nodes), np.nan)
-    if state.settings.weighted and (blanks := int(np.isnan(weights).sum())):
-        count = counted(blanks, "edge has", "edges have")
-        logger.info("%s no weight and will count as the median weight at fit, %g.", count, unit)
-    return weigh(weights, unit)
-
-
-def _number(state: State, edges: EdgeList, n_jobs: int) -> tuple[Ids, Rows, Rows, Rows]:
-    """Return the unknown ids, the known rows, and the sources and targets as rows."""
-    strings = pa.concat_arrays([*edges.ends(), *([] if edges.nodes is None else [edges.nodes])])
-    rows = state.ids.find(Ids.from_arrow(strings), n_jobs)
+def _number(state: State, ids: pa.Array, n_jobs: int) -> tuple[Ids, Rows]:
+    """Return the unknown ids, and the row of each id."""
+    rows = state.ids.find(Ids.from_arrow(ids), n_jobs)
     unknown = rows < 0
-    named = rows[~unknown]
-    encoded = pc.dictionary_encode(pc.filter(strings, unknown))
+    encoded = pc.dictionary_encode(pc.filter(ids, unknown))
     coming = Ids.from_arrow(encoded.dictionary)
     order = coming.order()
     numbers = np.empty(len(order), np.int64)
     numbers[order] = np.arange(len(state.ids), len(state.ids) + len(order))
     rows[unknown] = numbers[encoded.indices.to_numpy()]
-    count = len(edges)
-    return coming.take(order), named, rows[:count], rows[count : 2 * count]
+    return coming.take(order), rows
+
+
+def _weighed(state: State, batch: Entries) -> Entries:
+    """Fill the columns. Rows without weights are counted by a sum, and are blank otherwise."""
+    if len(batch.weights) == 0 and state.reading.repeats != "sum":
+        batch = batch._replace(weights=np.full(batch.size, np.nan))
+    if state.settings.weighted and (blanks := int(np.isnan(batch.weights).sum())):
+        logger.info(
+            "%s no weight and, if new, will count as the median weight at fit, %g.",
+            *(counted(blanks, "edge has", "edges have"), state.settings.unit),
+        )
+    return batch.filled()
+
+
+def _news(state: State, arrivals: Arrivals, after: Entries, stored: Entries) -> Arrivals:
+    """Fill in how all entries of some pairs differ from those that are ``stored`` for them."""
+    repeats = state.reading.repeats
+    pairs = merge_roles(after, repeats) if state.reading.n_roles > 1 else after
+    gains, before = np.ones(after.size, bool), np.zeros(pairs.size)
+    if stored.size:
+        at = positions_in(stored, after)
+        earlier = stored.take(at)
+        gains = (at < 0) | (after.weights > earlier.weights)
+        sooner = ~np.isnan(after.first_times) & (after.first_times != earlier.first_times)
+        later = ~np.isnan(after.last_times) & (after.last_times != earlier.last_times)
+        earlier = merge_roles(stored, repeats)
+        before[np.searchsorted(pairs.keys(), earlier.keys())] = earlier.weights
+        gaining = np.isin(pairs.keys(), after.keys()[gains])
+        pairs, before = pairs.take(gaining), before[gaining]
+        after, gains = after.take(gains | sooner | later), gains[gains | sooner | later]
+    high, low, weights = pairs[:3]
+    return arrivals._replace(
+        entries=after, gains=gains, high=high, low=low, weights=weights, before=before
+    )
+
+
+def entries_after(state: State, arrivals: Arrivals, rows: Rows) -> Entries:
+    """Return the entries that sorted, distinct rows, known or coming, have with the batch."""
+    both = arrivals.entries, turned(arrivals.entries, state.reading.mirror)
+    arriving = (entries.take(np.isin(entries.nodes, rows)) for entries in both)
+    return latest(join_entries(state.edges.entries(rows[rows < len(state.ids)]), *arriving))

@@ -57,6 +57,8 @@ def _plain_edges(state: State, edges: Any) -> tuple[list[str], Bytes, Weights] |
     """Return both ends of each edge, the same as text with NUL between, and the weights."""
     if type(edges) is not list or not 0 < len(edges) <= _MOST_EDGES:
         return None
+    if not state.reading.takes_plain_tuples:
+        return None
     settings, names, weights = state.settings, [], []
     for edge in edges:
         if type(edge) is not tuple and type(edge) is not list:
@@ -71,10 +73,12 @@ def _plain_edges(state: State, edges: Any) -> tuple[list[str], Bytes, Weights] |
     try:
         if not all(names):
             return None
-        if settings.bipartite:
-            names = [settings.bipartite[k & 1] + name for k, name in enumerate(names)]
+        if prefixes := state.reading.prefixes:
+            if any(prefix and name.startswith(prefix) for name in names for prefix in prefixes):
+                return None
+            names = [prefixes[k & 1] + name for k, name in enumerate(names)]
         return names, np.frombuffer("\0".join(names).encode(), np.uint8), np.array(weights, float)
-    except (TypeError, ValueError):
+    except (AttributeError, TypeError, ValueError):
         return None
 
 

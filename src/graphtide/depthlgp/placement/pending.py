@@ -7,14 +7,14 @@ import numpy as np
 from graphtide._core.arrays import Records, Rows, Values, Vectors
 from graphtide.depthlgp.placement.arrivals import Arrivals
 from graphtide.depthlgp.placement.place import place
+from graphtide.depthlgp.placement.waiting import NO_ROWS
 from graphtide.depthlgp.solver.batch import Batch, distinct, make_batch, merge_repeats
 from graphtide.depthlgp.solver.table import Tables
 from graphtide.depthlgp.state.change import SHIFT, rows_of
 from graphtide.depthlgp.state.state import State, shift_sums
 
-NO_ROWS = np.zeros(0, np.int64)
 # Subtracting an edge this many units heavy would leave too few digits of a float32 sum.
-_HEAVY = 16.0
+HEAVY = 16.0
 
 
 class Outcome(NamedTuple):
@@ -45,9 +45,11 @@ def place_pending(
 ) -> Outcome:
     """Infer the nodes that have no vector, and the sorted rows ``revised``. Nothing changes."""
     unit, known = state.settings.unit, len(state.ids)
-    stored = np.union1d(_waiting(state, arrivals.named), revised)
+    waiting = distinct(arrivals.named[~state.has_vector(arrivals.named)])
+    solved = distinct(arrivals.woken, revised)
+    stored = distinct(waiting, solved)
     pending = np.concatenate([stored, np.arange(known, known + len(arrivals.coming))])
-    batch, between_known = _arrange(state, arrivals, stored, len(pending))
+    batch, between_known = _arrange(state, arrivals, stored, solved)
     high, low = arrivals.high[between_known], arrivals.low[between_known]
     weights, before = arrivals.weights[between_known], arrivals.before[between_known]
     raised = rows_of(SHIFT, high, low, (weights - before) / unit, before == 0)
@@ -60,26 +62,19 @@ def place_pending(
         # These have lost every path to a node that stays put, so they keep their vectors.
         revised = np.setdiff1d(revised, stranded)
         return place_pending(state, arrivals, revised=revised, joint=joint, n_jobs=n_jobs)
+    if len(arrivals.woken):  # Those that go on waiting are listed only if the batch names them.
+        unplaced = unplaced[(unplaced >= known) | np.isin(unplaced, waiting)]
     batch = placed.batch._replace(old_nodes=batch.old_nodes)
     outcome = rows, unplaced, placed.vectors, placed.confidence, placed.states, batch
     return Outcome(*outcome, cleared, withdrawn, raised)
 
 
-def _waiting(state: State, named: Rows) -> Rows:
-    """Return the named rows that have no vector, and all that wait with them."""
-    front = np.unique(named[~state.has_vector(named)])
-    seen = set(front.tolist())
-    while len(front):
-        neighbors = state.edges.around(front)[1]
-        reached = set(neighbors[~state.has_vector(neighbors)].tolist()) - seen
-        seen |= reached
-        front = np.array(sorted(reached), np.int64)
-    return np.array(sorted(seen), np.int64)
+def _arrange(state: State, arrivals: Arrivals, stored: Rows, solved: Rows) -> tuple[Batch, Rows]:
+    """Return the edges of the pending nodes, and which of the arriving edges touch none.
 
-
-def _arrange(state: State, arrivals: Arrivals, stored: Rows, count: int) -> tuple[Batch, Rows]:
-    """Return the edges of the pending nodes, and which of the arriving edges touch none."""
-    known = len(state.ids)
+    Of the ``stored`` rows, only those to be ``solved`` bring their earlier edges.
+    """
+    known, count = len(state.ids), len(stored) + len(arrivals.coming)
 
     def number(rows: Rows) -> Rows:
         numbers: Rows = np.maximum(rows - known, -1)
@@ -94,7 +89,7 @@ def _arrange(state: State, arrivals: Arrivals, stored: Rows, count: int) -> tupl
     mine, theirs = number(own), number(other)
     between_known = np.flatnonzero((mine < 0) & (theirs < 0))
     if len(stored):
-        first, second, earlier, _ = state.edges.around(stored)
+        first, second, earlier, _ = state.edges.around(solved)
         own, other, weights = merge_repeats(
             np.concatenate([own, other, first]),
             np.concatenate([other, own, second]),
@@ -118,7 +113,7 @@ def withdrawal(state: State, leaving: Rows) -> tuple[Rows, Records]:
     sources, targets, weights, _ = state.edges.around(leaving)
     weights /= state.settings.unit
     staying = state.has_vector(targets) & ~np.isin(targets, leaving)
-    cleared = np.unique(targets[staying & (weights > _HEAVY)])
+    cleared = np.unique(targets[staying & (weights > HEAVY)])
     light = staying & ~np.isin(targets, cleared)
     taken = rows_of(SHIFT, targets[light], sources[light], -weights[light], -1)
     targets, sources, weights, _ = state.edges.around(cleared)

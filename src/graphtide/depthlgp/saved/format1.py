@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphtide._core.errors import DamagedError
+from graphtide.data.entries import EntryTable
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.saved.names import settings_from_json
-from graphtide.depthlgp.state.change import Change
+from graphtide.depthlgp.state.change import EDGE, Change, rows_of
 from graphtide.depthlgp.state.snapshot import Part, Snapshot
 from graphtide.depthlgp.transform.predictor import Predictor
 from graphtide.storage.history import NO_HISTORY, extended
@@ -58,7 +59,8 @@ def read_snapshot(manifest: Manifest) -> Snapshot:
     def group(prefix: str) -> dict[str, NDArray[Any]]:
         return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
 
-    settings = settings_from_json(manifest.settings)
+    reading = {"prefixes": manifest.settings["bipartite"]}
+    settings = settings_from_json({**manifest.settings, "reading": reading})
     return Snapshot(
         settings=settings,
         predictor=Predictor.from_arrays(group("predictor.")),
@@ -66,10 +68,7 @@ def read_snapshot(manifest: Manifest) -> Snapshot:
         vectors=arrays["vectors"],
         table=arrays["table"],
         records=arrays["records"],
-        starts=arrays["starts"],
-        neighbors=arrays["neighbors"],
-        weights=arrays["weights"],
-        times=arrays["times"],
+        edges=EntryTable(*(arrays[name] for name in ("starts", "neighbors", "weights", "times"))),
         parts={"clusters": Part({}, group("clusters."))} if settings.clusters else {},
         history=extended(NO_HISTORY, settings.version, _stamp(manifest.generation.name.encode())),
     )
@@ -98,6 +97,8 @@ def read_change(content: bytes, last_stamp: int) -> Change:
     for size, (name, dtype) in zip(sizes, _CHANGE.items(), strict=True):
         parts[name] = np.frombuffer(content, dtype, size, offset).copy()
         offset += parts[name].nbytes
+    first, second, weight, time = (parts["edges"][name] for name in _EDGE.names or ())
+    parts["edges"] = rows_of(EDGE, first, second, weight, time, time, 0)
     return Change(**parts, stamp=_stamp(last_stamp.to_bytes(8) + content))
 
 

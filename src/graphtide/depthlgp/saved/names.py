@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from graphtide.data.entries import EntryTable
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.state.change import Change
 from graphtide.depthlgp.state.receipts import Receipt, receipt_table
@@ -25,7 +26,9 @@ _SETTINGS = {  # From the field to its name.
     "estimator": "estimator",
     "unit": "unit",
     "weighted": "weighted",
-    "bipartite": "bipartite",
+    "reading": "reading",
+    "edges_gained": "edges_gained",
+    "edges_lost": "edges_lost",
     "keeps_latent": "keeps_latent",
     "version": "version",
     "edited": "edited",
@@ -33,6 +36,7 @@ _SETTINGS = {  # From the field to its name.
     "oldest_version": "oldest_version",
     "clusters": "clusters",
 }
+_EDGES = ("starts", "neighbors", "weights", "first_times", "last_times", "roles")
 _CHANGE: dict[str, tuple[str, Any]] = {  # From the field to its name and its type.
     "id_text": ("ids/text", "u1"),
     "id_offsets": ("ids/offsets", "<i8"),
@@ -86,10 +90,7 @@ def snapshot_to_disk(snapshot: Snapshot) -> tuple[Json, Json, Arrays]:
         "vectors": snapshot.vectors,
         "table": snapshot.table,
         "records": snapshot.records,
-        "edges/starts": snapshot.starts,
-        "edges/neighbors": snapshot.neighbors,
-        "edges/weights": snapshot.weights,
-        "edges/first_times": snapshot.times,
+        **{f"edges/{name}": getattr(snapshot.edges, name) for name in _EDGES},
         "history": snapshot.history,
         **prefixed("predictor", snapshot.predictor.to_arrays()),
         **prefixed("nodes", snapshot.node_arrays),
@@ -108,10 +109,7 @@ def snapshot_from_disk(settings: Json, file: ArrayFile) -> Snapshot:
         vectors=file.unchecked("vectors"),
         table=file.unchecked("table"),
         records=file.unchecked("records"),
-        starts=file.unchecked("edges/starts"),
-        neighbors=file.unchecked("edges/neighbors"),
-        weights=file.unchecked("edges/weights"),
-        times=file.unchecked("edges/first_times"),
+        edges=EntryTable(**{name: file.unchecked(f"edges/{name}") for name in _EDGES}),
         parts={name: part for name, part in parts.items() if part},
         node_arrays={name: file.unchecked(f"nodes/{name}") for name in Group("nodes", file)},
         receipts=Group("receipts", file),

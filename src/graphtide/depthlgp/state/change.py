@@ -10,7 +10,17 @@ from graphtide._core.arrays import Bytes, Records, Rows, Starts, Vectors, Weight
 from graphtide.depthlgp.state.receipts import Receipt
 from graphtide.depthlgp.state.snapshot import RECORD, Part
 
-EDGE = np.dtype([("first", "<i4"), ("second", "<i4"), ("weight", "<f8"), ("time", "<f8")])
+# An edge as the entry of `first`, with the columns of `Entries`. A weight of zero removes it.
+EDGE = np.dtype(
+    [
+        ("first", "<i4"),
+        ("second", "<i4"),
+        ("weight", "<f8"),
+        ("first_time", "<f8"),
+        ("last_time", "<f8"),
+        ("role", "<i4"),
+    ]
+)
 
 # Adds `source` to the sums of `target` with `weight`, in the model's unit, and `count` to its
 # degree. Negative values take it out.

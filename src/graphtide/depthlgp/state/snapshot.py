@@ -6,9 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from graphtide._core.arrays import Matrix, Records, Rows, Starts, Times, Vectors, Weights
+from graphtide._core.arrays import Matrix, Records, Vectors
 from graphtide._core.kernels import run_blocks
+from graphtide.data.entries import Entries, EntryTable
 from graphtide.data.ids import Ids
+from graphtide.data.reading import Reading
+from graphtide.data.rules import merge_roles
 from graphtide.depthlgp.solver.table import Layout, add_neighbors
 from graphtide.depthlgp.state.receipts import receipt_table
 from graphtide.depthlgp.transform.predictor import Predictor
@@ -50,7 +53,10 @@ class Settings:
     estimator: str = "DepthLGP"  # Or "Node2VecPlusPlus", which is its own embedder.
     unit: float = 1.0  # The weight that counts as 1.
     weighted: bool = False
-    bipartite: list[str] | None = None
+    reading: dict[str, Any] = field(default_factory=dict)  # A `Reading`.
+    # Pairs of embedded nodes that were linked, and unlinked, since they were embedded.
+    edges_gained: int = 0
+    edges_lost: int = 0
     keeps_latent: bool = False  # Whether an added node's h is z, or its standardised vector.
     version: int = 0
     edited: bool = False  # Whether anything was added or removed since `fit`.
@@ -61,11 +67,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Nodes are rows. Those with a vector come first, and only they are in ``table``.
-
-    ``starts`` and ``neighbors`` are the graph in CSR form. ``weights`` is empty if all are 1, and
-    ``times`` if there are none.
-    """
+    """Nodes are rows. Those with a vector come first, and only they are in ``table``."""
 
     settings: Settings
     predictor: Predictor
@@ -73,10 +75,7 @@ class Snapshot:
     vectors: Vectors
     table: Matrix
     records: Records
-    starts: Starts
-    neighbors: Rows
-    weights: Weights
-    times: Times
+    edges: EntryTable
     parts: dict[str, Part] = field(default_factory=dict)
     # Each has a row for each node. Rows past its end, and those of removed nodes, are zeros.
     node_arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
@@ -90,16 +89,15 @@ class Snapshot:
 def compute_sums(snapshot: Snapshot, layout: Layout, n_jobs: int) -> None:
     """Set S, D and the degree of every row of the table, exactly, from the graph."""
     table, columns = snapshot.table, layout.sums
+    repeats = Reading.from_json(snapshot.settings.reading).repeats
 
     def compute(start: int, stop: int) -> None:
-        starts = snapshot.starts[start : stop + 1]
-        edges = slice(starts[0], starts[-1])
-        neighbors = snapshot.neighbors[edges].astype(np.int64)
-        weights = snapshot.weights[edges] if len(snapshot.weights) else np.ones(len(neighbors))
+        pairs = merge_roles(Entries(*snapshot.edges.entries(start, stop)[:3]), repeats).filled()
+        rows = np.arange(start, stop)
+        starts = np.searchsorted(pairs.nodes, np.arange(start, stop + 1))
         table[start:stop, columns] = 0
         table[start:stop, layout.degree] = np.diff(starts)
-        rows = np.arange(start, stop)
-        weights = weights / snapshot.settings.unit
-        add_neighbors(table, rows, starts - starts[0], neighbors, weights, layout.width)
+        weights = pairs.weights / snapshot.settings.unit
+        add_neighbors(table, rows, starts, pairs.neighbors, weights, layout.width)
 
     run_blocks(compute, len(table), n_jobs=n_jobs)

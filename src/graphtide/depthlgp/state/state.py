@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from graphtide._core.arrays import (
@@ -14,15 +13,13 @@ from graphtide._core.arrays import (
     Matrix,
     Records,
     Rows,
-    Starts,
-    Times,
     Vectors,
-    Weights,
 )
 from graphtide._core.lanes import aligned_zeros
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
+from graphtide.data.reading import Reading
 from graphtide.depthlgp.solver.table import Layout, add_neighbors
 from graphtide.depthlgp.state.change import Change
 from graphtide.depthlgp.state.edges import LayeredEdges
@@ -46,6 +43,7 @@ class State:
         self._base, self._guards = snapshot, dict(guards or {})
         self.settings, self.predictor = snapshot.settings, snapshot.predictor
         self.version, self.history = snapshot.settings.version, snapshot.history
+        self.reading = Reading.from_json(self.settings.reading)
         self.layout = snapshot.predictor.layout
         self.ids = LayeredIds(snapshot.ids)
         self.table = Layered(snapshot.table, self._guards.get("table"))
@@ -78,10 +76,9 @@ class State:
         for name, guard in self._guards.items():
             if name.startswith("edges/"):
                 guard.check_all()
-        base = self._base
-        edges = LayeredEdges(base.starts, base.neighbors, base.weights, base.times)
+        edges = LayeredEdges(self._base.edges, self.reading)
         for read in self.edge_rows.after():
-            _set_edges(edges, read())
+            edges.set(read())
         return edges
 
     def row_arrays(self) -> dict[str, Layered]:
@@ -120,8 +117,7 @@ class State:
 
     @property
     def prefixes(self) -> tuple[str, str] | None:
-        pair = self.settings.bipartite
-        return (pair[0], pair[1]) if pair else None
+        return self.reading.prefixes
 
     def has_vector(self, rows: Rows) -> Mask:
         if not self.changed:
@@ -146,7 +142,7 @@ class State:
         if len(edges := change.edges):
             self.edge_rows.add(version, lambda: edges)
             if "edges" in vars(self):
-                _set_edges(self.edges, edges)
+                self.edges.set(edges)
         if len(change.cleared):
             patch, slots = table.own(change.cleared, version)
             patch[slots[:, None], layout.sums] = 0
@@ -170,6 +166,8 @@ class State:
         if change.settings or (change.edits and not self.edited):
             edited = self.edited or change.edits
             self.settings = replace(self.settings, **{"edited": edited, **change.settings})
+        if "reading" in change.settings:
+            self.reading = Reading.from_json(self.settings.reading)
         if change.receipt:
             self.receipts.add(change.receipt._replace(version=version))
         if change.stamp is not None:
@@ -215,16 +213,10 @@ class State:
         """Return all nodes and edges, waiting ones included."""
         rows = np.flatnonzero(self.all_records()["status"] != REMOVED)
         rows = rows[self.ids.take(rows).order()]
-        starts, neighbors, weights, times = self._adjacency(rows)
-        data = weights if len(weights) else np.ones(len(neighbors))
-        return Graph.from_parts(
-            self.ids.take(rows),
-            sp.csr_array((data, neighbors, starts.astype(np.int32)), (len(rows), len(rows))),
-            # A graph has a time for every edge or for none. Untimed edges count as the oldest.
-            times=np.nan_to_num(times, nan=float(np.nanmin(times))) if len(times) else None,
-            weighted=self.settings.weighted or len(weights) > 0,
-            bipartite=self.prefixes,
-        )
+        entries = self.edges.table(rows, len(self.ids))
+        if self.settings.weighted and len(entries.weights) == 0:
+            entries = entries._replace(weights=np.ones(len(entries.neighbors)))
+        return Graph.from_parts(self.ids.take(rows), entries, self.reading)
 
     def snapshot(self, *, purge: bool = False, n_jobs: int = 1) -> Snapshot:
         """Fold the changes into new arrays. ``purge`` drops the ids of removed nodes."""
@@ -240,7 +232,6 @@ class State:
             block = slice(start, start + _BLOCK)
             table[block] = self.table.take(placed[block])
             vectors[block] = self.vectors.take(placed[block])
-        starts, neighbors, weights, times = self._adjacency(rows)
         numbers = np.full(len(self.ids), -1)
         numbers[rows] = np.arange(len(rows))
         snapshot = Snapshot(
@@ -250,10 +241,7 @@ class State:
             vectors=vectors,
             table=table,
             records=records[rows],
-            starts=starts,
-            neighbors=neighbors,
-            weights=weights,
-            times=times,
+            edges=self.edges.table(rows, len(self.ids)),
             parts=dict(self.parts),
             node_arrays={name: array.take(rows) for name, array in self.node_arrays.items()},
             receipts=renumbered(self.receipts.table(), numbers),
@@ -262,30 +250,6 @@ class State:
         # Taking nodes out of the sums leaves rounding residue, which ends here.
         compute_sums(snapshot, self.layout, n_jobs)
         return snapshot
-
-    def _adjacency(self, rows: Rows) -> tuple[Starts, Rows, Weights, Times]:
-        """Return the edges as a snapshot holds them, with ``rows[i]`` numbered i."""
-        numbers = np.zeros(len(self.ids), np.int32)
-        numbers[rows] = np.arange(len(rows))
-        blocks = []
-        for start in range(0, len(rows), _BLOCK):
-            first, second, weights, times = self.edges.around(np.sort(rows[start : start + _BLOCK]))
-            first, second = numbers[first], numbers[second]
-            order = np.argsort(first.astype(np.int64) << 32 | second, kind="stable")
-            degrees = np.bincount(first - start, minlength=min(_BLOCK, len(rows) - start))
-            blocks.append((degrees, second[order], weights[order], times[order]))
-        degrees, neighbors, weights, times = map(np.concatenate, zip(*blocks, strict=True))
-        return (
-            np.concatenate([[0], np.cumsum(degrees)]),
-            neighbors,
-            np.zeros(0) if (weights == 1).all() else weights,
-            np.zeros(0) if np.isnan(times).all() else times,
-        )
-
-
-def _set_edges(edges: LayeredEdges, rows: Records) -> None:
-    if len(rows):
-        edges.set(rows["first"], rows["second"], rows["weight"], rows["time"])
 
 
 def _restore(snapshot: Snapshot) -> State:

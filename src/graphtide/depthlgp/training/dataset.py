@@ -8,13 +8,18 @@ import scipy.sparse as sp
 from graphtide._core.arrays import Rows, Starts, Times, Vectors, Weights
 from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.embedding import Embedding
+from graphtide.data.entries import EntryTable, pick
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
-from graphtide.data.rules import check_weight_range
+from graphtide.data.rules import check_weight_range, merge_roles
 
 
 class Dataset(NamedTuple):
-    """The first of ``ids`` have ``vectors``. The edges of all are in CSR form, weights as given."""
+    """The first of ``ids`` have ``vectors``. Weights are as given.
+
+    ``entries`` has the edges of all nodes by role, and the four arrays before it have them by pair.
+    Edges without a time count as the oldest in ``times``, which only orders the training.
+    """
 
     ids: Ids
     vectors: Vectors
@@ -22,6 +27,7 @@ class Dataset(NamedTuple):
     neighbors: Rows
     weights: Weights
     times: Times | None
+    entries: EntryTable
     unit: float
 
     def known_graph(self) -> tuple[sp.csr_array, Rows | slice]:
@@ -37,10 +43,19 @@ class Dataset(NamedTuple):
 
 def make_dataset(graph: Graph, embedding: Embedding, unit: float | None) -> Dataset:
     ids, vectors, rows = _join(graph, embedding)
-    weights, unit = _weights(graph, unit)
-    starts, neighbors, edges = _renumbered(graph.adjacency, rows, len(ids))
-    times = None if graph.times is None else graph.times[edges]
-    return Dataset(ids, vectors, starts, neighbors, weights[edges], times, unit)
+    if unit is None:
+        unit = float(np.quantile(graph.adjacency.data, 0.5)) if graph.weighted else 1.0
+    check_weight_range(float(graph.adjacency.data.max(initial=0)), unit)
+    pairs = entries = _renumbered(graph.entries, rows, len(ids))
+    if np.isnan(entries.weights).any():
+        pairs = entries = entries._replace(weights=np.nan_to_num(entries.weights, nan=unit))
+    if len(entries.roles):
+        pairs = EntryTable.of(merge_roles(entries.entries(), graph.reading.repeats), len(ids))
+    weights = pairs.weights if len(pairs.weights) else np.ones(len(pairs.neighbors))
+    entries, times = entries.trimmed(), None
+    if len(entries.first_times):
+        times = np.nan_to_num(pairs.first_times, nan=float(np.nanmin(pairs.first_times)))
+    return Dataset(ids, vectors, pairs.starts, pairs.neighbors, weights, times, entries, unit)
 
 
 def _join(graph: Graph, embedding: Embedding) -> tuple[Ids, Vectors, Rows]:
@@ -81,25 +96,13 @@ def _examples(ids: Ids) -> str:
     return ", ".join(shown + ["..."] * (len(ids) > 3)) or "none"
 
 
-def _weights(graph: Graph, unit: float | None) -> tuple[Weights, float]:
-    """Return the weights and the unit, by default their median, which edges without one take."""
-    weights = graph.adjacency.data
-    if unit is None:
-        unit = float(np.quantile(weights, 0.5)) if graph.weighted and len(weights) else 1.0
-    if graph.unweighted is not None:
-        weights = np.where(graph.unweighted, unit, weights)
-    check_weight_range(float(weights.max(initial=0)), unit)
-    return weights, unit
-
-
-def _renumbered(
-    adjacency: sp.csr_array, rows: Rows, count: int
-) -> tuple[Starts, Rows, Rows | slice]:
-    """Return the CSR structure with node i as ``rows[i]``, and where each entry came from."""
+def _renumbered(table: EntryTable, rows: Rows, count: int) -> EntryTable:
+    """Return the table of ``count`` nodes in which node i has become ``rows[i]``."""
     degrees = np.zeros(count, np.int64)
-    degrees[rows] = np.diff(adjacency.indptr)
-    neighbors = rows.astype(np.int32)[adjacency.indices]
-    edges: Rows | slice = slice(None)
+    degrees[rows] = np.diff(table.starts)
+    neighbors = rows.astype(np.int32)[table.neighbors]
+    order: Rows | slice = slice(None)
     if (np.diff(rows) < 0).any():
-        edges = np.argsort(rows.repeat(degrees[rows]) << 32 | neighbors, kind="stable")
-    return np.concatenate([[0], np.cumsum(degrees)]), neighbors[edges], edges
+        order = np.argsort(rows.repeat(degrees[rows]) << 32 | neighbors, kind="stable")
+    starts = np.concatenate([[0], np.cumsum(degrees)])
+    return EntryTable(starts, *pick((neighbors, *table[2:]), order))

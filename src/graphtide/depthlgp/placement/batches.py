@@ -1,0 +1,113 @@
+"""Reading a batch as the fit's edges were read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from graphtide._core.checks import check_choice
+from graphtide._core.errors import InputError, listed, shown
+from graphtide.data.graph import Graph, graph_of
+from graphtide.data.ids import Ids
+from graphtide.data.inputs.edges import load_edges
+from graphtide.data.prefixes import prefix_batch, starts_with
+from graphtide.data.reading import Reading
+from graphtide.data.rules import REPEATS
+from graphtide.depthlgp.state.state import State
+from graphtide.io.cells.ids import ids_from_values
+from graphtide.io.options import DEFAULTS, ReadOptions
+from graphtide.io.records import EdgeList
+
+_SAMPLE = 100
+
+
+def read_batch(state: State, edges: Any, *, repeats: str | None = None, **options: Any) -> EdgeList:
+    """Return edges with their final ids. An `EdgeList` has been read already, and stays as it is.
+
+    ``options`` are those of `read_graph`, and go before the fit's. ``repeats`` merges the rows of
+    this batch by another rule than the model's. Only the state's ids and `Reading` are used, so a
+    file can be read while others write.
+    """
+    if isinstance(edges, EdgeList):
+        return edges
+    reading = state.reading
+    if isinstance(edges, Graph):
+        found = _from_graph(state, edges)
+    else:
+        given = {name: value for name, value in options.items() if value is not None}
+        found = _with_prefixes(state, _load(edges, reading, given))
+    if repeats is not None and check_choice("repeats", repeats, REPEATS) != reading.repeats:
+        return graph_of(found, replace(reading, repeats=repeats)).edge_list()
+    return found
+
+
+def _load(edges: Any, reading: Reading, given: dict[str, Any]) -> EdgeList:
+    edges = list(edges) if isinstance(edges, Iterator) else edges
+    refused: dict[str, Any] = {
+        name: False for name, column in reading.columns.items() if column is False
+    }
+    tuples = isinstance(edges, list | tuple) and not (edges and isinstance(edges[0], Mapping))
+    if tuples and not given and not (reading.from_tuples and reading.columns):
+        rows, relation = _without_relations(edges, reading.relations)
+        found = load_edges(rows, DEFAULTS)
+        changes: dict[str, Any] = dict.fromkeys(refused) | {"relation": relation}
+        return replace(found, **changes) if refused or reading.relations else found
+    usual: dict[str, Any] = {
+        "date_order": reading.date_order,
+        "directed": reading.directed,
+        "remembered": {k: column for k, column in reading.columns.items() if k not in refused},
+    }
+    options = ReadOptions(**usual | refused | given)
+    return load_edges(edges, options, two_sided=reading.prefixes is not None)
+
+
+def _without_relations(
+    rows: Sequence[Any], relations: tuple[str, ...]
+) -> tuple[Sequence[Any], pa.Array | None]:
+    """Take each tuple's relation out. It stands where the model's own relations are found."""
+    if not (relations and rows and all(isinstance(row, tuple | list) for row in rows)):
+        return rows, None
+    if (width := min(map(len, rows))) < 3:
+        return rows, None
+    known = set(relations)
+    found = {i: sum(str(row[i]) in known for row in rows[:_SAMPLE]) for i in range(1, width)}
+    best = [i for i, count in found.items() if count == max(found.values())]
+    if not found[best[0]] and not isinstance(rows[0][2], str):
+        return rows, None
+    if found[best[0]] and len(best) > 1:
+        raise InputError(
+            f"edges, row 1: more than one value of {shown(rows[0])} could be the relation, "
+            f"which is one of {listed(relations)}; give a table or dicts, with named columns."
+        )
+    at = best[0] if found[best[0]] else 2
+    names = ids_from_values([row[at] for row in rows], lambda i: f"edges, row {i + 1}", "relation")
+    return [(*row[:at], *row[at + 1 :]) for row in rows], names
+
+
+def _from_graph(state: State, graph: Graph) -> EdgeList:
+    prefixes, found = state.reading.prefixes, graph.edge_list(as_given=True)
+    if state.reading.directed and not graph.reading.directed and len(found):
+        raise InputError(
+            "The model is directed, but this Graph is not; make it with directed=True."
+        )
+    if not prefixes or graph.bipartite == prefixes:
+        return found
+    has_sides = graph.reading.directed or graph.sources is not None
+    if has_sides and found.nodes is None and not any(graph.bipartite or ()):
+        return _with_prefixes(state, found)
+    if not starts_with(graph.id_table.to_arrow(), prefixes).all():
+        raise InputError(
+            f"This Graph does not say which of its nodes take the prefixes {listed(prefixes)}; "
+            f"make it with bipartite={prefixes!r}, or give its edges as a table."
+        )
+    return found
+
+
+def _with_prefixes(state: State, edges: EdgeList) -> EdgeList:
+    if not (prefixes := state.reading.prefixes):
+        return edges
+    ids = state.ids
+    return prefix_batch(
+        edges, prefixes, lambda end: ids.find(Ids.from_arrow(end)) >= 0, ids.base[0]
+    )
