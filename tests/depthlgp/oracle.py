@@ -50,7 +50,7 @@ class Oracle:
             states = dense_states(adjacency, latent, weights, *self.parameters.strengths)
             for node, state in zip(group, states, strict=True):
                 vectors[node] = self._transform(graph, node, set(group_of[node]), known, state)
-        return vectors, unplaced
+        return vectors, unplaced & named
 
     def _size(self, node):
         return 0.5 * np.log(np.mean(self._standard(self.vectors[node]) ** 2) + 1e-4)
@@ -105,6 +105,12 @@ class Oracle:
             self.weight[node] = 1 / (1 + np.exp(-self.parameters.prior[0] @ inputs))
         self.inferred |= vectors.keys()
         return {node: self.vectors[node] for node in touched | vectors.keys()}, unplaced
+
+    def remove_edges(self, edges):
+        for u, v in edges:
+            if self.graph.has_edge(u, v):
+                self.graph.remove_edge(u, v)
+                self.stale |= {u, v} & self.inferred
 
     def remove(self, nodes):
         for node in set(nodes) & set(self.graph):

@@ -52,15 +52,20 @@ def test_a_store_behaves_like_the_dense_model(seed, tmp_path):
     for _ in range(70):
         store, batch = stores[rng.integers(2)], random_batch(rng)
         action = rng.choice(
-            ["add", "revise", "remove", "compact", "reopen"], p=[0.45, 0.25, 0.14, 0.1, 0.06]
+            ["add", "revise", "unlink", "remove", "compact", "reopen"],
+            p=[0.4, 0.24, 0.1, 0.12, 0.08, 0.06],
         )
         assert_matches(store.predict(batch), oracle.predict(batch), TOLERANCE)
         if action in ("add", "revise"):
             placed = store.add(batch, revise=action == "revise")
             assert_matches(placed, oracle.add(batch, action == "revise"), TOLERANCE)
             version, again = store.version, store.add(batch, revise=action == "revise")
-            np.testing.assert_array_equal(again.vectors, placed[again.ids])
+            np.testing.assert_array_equal(again.vectors, placed.vectors)
             assert store.version == version
+        elif action == "unlink":
+            pairs = rng.choice(sorted(oracle.graph.edges), 3).tolist()
+            store.remove_edges(pairs)
+            oracle.remove_edges(pairs)
         elif action == "remove":
             nodes = rng.choice(sorted(oracle.graph), rng.integers(1, 3)).tolist()
             store.remove(nodes)

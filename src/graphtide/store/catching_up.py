@@ -42,8 +42,8 @@ def catch_up(snapshot: Snapshot, old: Outset, current: State, n_jobs: int) -> Sn
         raise InputError("Another refresh finished first, so this one was dropped.")
     if current.version != old.version:
         state, graph = State(snapshot), current.graph()
-        gone = state.ids.find(_removed_since(old.graph, graph, current, old.version))
-        state.apply(plan_removal(state, np.unique(gone[gone >= 0])))
+        gone = state.ids.find(_removed_since(old, graph, current))
+        state.apply(plan_removal(state, np.sort(gone)))
         state.apply(plan_unlinking(state, _undone(state, graph)))
         arrivals = resolve(state, graph.edge_list(), again=True, n_jobs=n_jobs)
         state.apply(plan_addition(state, arrivals, n_jobs=n_jobs)[0])
@@ -87,19 +87,21 @@ def _with_tombstones(snapshot: Snapshot, removed: Ids) -> Snapshot:
     )
 
 
-def _removed_since(then: Graph, now: Graph, current: State, version: int) -> Ids:
-    """Return the nodes that were removed after ``version``, even if they have since come back."""
+def _removed_since(old: Outset, now: Graph, current: State) -> Ids:
+    """Return the nodes that were removed after the outset, even if they have since come back.
+
+    No record tells an inferred node that came back from one that lost an edge and was revised, so
+    both count. They are inferred again from their present edges.
+    """
+    then = old.graph
     rows = now.id_table.find(then.id_table)
-    edges = then.adjacency.tocoo()
-    both = np.flatnonzero((rows[edges.row] >= 0) & (rows[edges.col] >= 0))
-    gone = rows < 0
-    if len(both):
-        weights = now.adjacency[rows[edges.row[both]], rows[edges.col[both]]]
-        bereft = np.unique(edges.row[both[weights < edges.data[both]]])
-        records = current.records.take(current.ids.find(then.id_table.take(bereft)))
-        gone[bereft] = (records["version"] > version) | ~with_vector(records)
-    records = current.all_records()
-    lost = (records["status"] == REMOVED) | ((records["version"] > version) & ~with_vector(records))
-    return Ids.join(
-        [then.id_table.take(np.flatnonzero(gone)), current.ids.take(np.flatnonzero(lost))]
-    )
+    before = then.entries.entries()
+    kept = Entries(rows[before.nodes], rows[before.neighbors], roles=before.roles).filled()
+    both = (kept.nodes >= 0) & (kept.neighbors >= 0)
+    lost = positions_in(now.entries.entries().filled(), kept.take(both)) < 0
+    doubted = np.zeros(then.n_nodes, bool)
+    doubted[before.nodes[both][lost]] = True
+    doubted[then.id_table.find(old.embedding.id_table)[~old.embedding.inferred]] = True
+    records = current.records.take(np.maximum(current.ids.find(then.id_table), 0))
+    renewed = (records["version"] > old.version) | ~with_vector(records)
+    return then.id_table.take(np.flatnonzero((rows < 0) | doubted & renewed))

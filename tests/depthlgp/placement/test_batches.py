@@ -109,8 +109,8 @@ def test_a_relation_is_found_wherever_a_batch_has_it():
 @pytest.mark.parametrize(
     ("batch", "message"),
     [
-        ([("x", "loves", 1)], "'loves' was not seen at the fit, which had 'hates', 'likes'"),
-        ([("x", 1)], "has several: 'hates', 'likes'"),
+        ([("x", "loves", 1)], "'loves' was not seen at the fit, which had hates, likes"),
+        ([("x", 1)], "has several: hates, likes"),
         (gt.Graph([("x", 1)]), "directed=True"),
     ],
 )

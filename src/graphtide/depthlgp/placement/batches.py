@@ -48,8 +48,8 @@ def _load(edges: Any, reading: Reading, given: dict[str, Any]) -> EdgeList:
         name: False for name, column in reading.columns.items() if column is False
     }
     tuples = isinstance(edges, list | tuple) and not (edges and isinstance(edges[0], Mapping))
-    if tuples and not given and not (reading.from_tuples and reading.columns):
-        rows, relation = _without_relations(edges, reading.relations)
+    if tuples and not given and not (reading.from_tuples and reading.columns.keys() - {"relation"}):
+        rows, relation = _without_relations(edges, reading)
         found = load_edges(rows, DEFAULTS)
         changes: dict[str, Any] = dict.fromkeys(refused) | {"relation": relation}
         return replace(found, **changes) if refused or reading.relations else found
@@ -63,9 +63,10 @@ def _load(edges: Any, reading: Reading, given: dict[str, Any]) -> EdgeList:
 
 
 def _without_relations(
-    rows: Sequence[Any], relations: tuple[str, ...]
+    rows: Sequence[Any], reading: Reading
 ) -> tuple[Sequence[Any], pa.Array | None]:
     """Take each tuple's relation out. It stands where the model's own relations are found."""
+    relations, usual = reading.relations, reading.columns.get("relation")
     if not (relations and rows and all(isinstance(row, tuple | list) for row in rows)):
         return rows, None
     if (width := min(map(len, rows))) < 3:
@@ -73,14 +74,18 @@ def _without_relations(
     known = set(relations)
     found = {i: sum(str(row[i]) in known for row in rows[:_SAMPLE]) for i in range(1, width)}
     best = [i for i, count in found.items() if count == max(found.values())]
-    if not found[best[0]] and not isinstance(rows[0][2], str):
+    if isinstance(usual, int) and usual - 1 in best:
+        best = [usual - 1]
+    elif not found[best[0]]:
+        best = [2]
+    if not found[best[0]] and not isinstance(rows[0][best[0]], str):
         return rows, None
-    if found[best[0]] and len(best) > 1:
+    if len(best) > 1:
         raise InputError(
             f"edges, row 1: more than one value of {shown(rows[0])} could be the relation, "
             f"which is one of {listed(relations)}; give a table or dicts, with named columns."
         )
-    at = best[0] if found[best[0]] else 2
+    at = best[0]
     names = ids_from_values([row[at] for row in rows], lambda i: f"edges, row {i + 1}", "relation")
     return [(*row[:at], *row[at + 1 :]) for row in rows], names
 

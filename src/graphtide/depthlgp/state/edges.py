@@ -110,6 +110,11 @@ class LayeredEdges:
         gained = self.between(pairs).size - self._stored_between(pairs).size
         return len(self._base.neighbors) // 2 + gained
 
+    def latest_time(self) -> float:
+        """Return the latest time of an edge, even of one removed since the base; or NaN."""
+        times = [*self._base[3:5], *(run.last_times for _, run in self._indexed())]
+        return float(np.fmax.reduce([np.fmax.reduce(some, initial=np.nan) for some in times]))
+
     def last_seen_before(self, time: float) -> Entries:
         """Return those edges, each at its higher end. This reads the time of every edge."""
         base = self._base
