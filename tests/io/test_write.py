@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,8 +99,9 @@ def test_one_long_id_does_not_pad_an_npz_to_gigabytes(tmp_path):
 @pytest.mark.parametrize("suffix", ["csv", "tsv.gz", "parquet", "jsonl", "xlsx"])
 def test_a_table_is_written_block_after_block_or_not_at_all(tmp_path, suffix):
     path = tmp_path / f"t.{suffix}"
-    with pytest.raises(KeyError), table_writer(path) as write:
-        write({"id": ["a"], "label": [1]}), {}["interrupted"]
+    with suppress(KeyboardInterrupt), table_writer(path) as write:
+        write({"id": ["a"], "label": [1]})
+        raise KeyboardInterrupt
     assert not list(tmp_path.iterdir())
     with table_writer(path) as write:
         for ids in ([], ["a", "b"], ["#c, d"]):

@@ -12,7 +12,7 @@ from graphtide.io.graphs.matrices import (
     is_square_table,
 )
 from graphtide.io.graphs.node_link import node_link_document
-from graphtide.io.npy import Archive, parse_array
+from graphtide.io.npy import Arrays
 from graphtide.io.opening import open_file, read_table
 from graphtide.io.options import DEFAULTS, ReadOptions
 from graphtide.io.vectors import word2vec
@@ -24,10 +24,10 @@ def file_kind(path: PathLike, options: ReadOptions = DEFAULTS) -> Literal["edges
     if name in (*GRAPH_FORMATS, "edgelist") or options.source is not None:
         return "edges"
     if name == "npy":
-        array = parse_array(source.data, source.name)
+        array = Arrays(source)[""]
         return "edges" if array.dtype.kind in "iu" and 2 in array.shape else "vectors"
     if name == "npz":
-        archive = Archive(source)
+        archive = Arrays(source)
         return "edges" if archive.holds_matrix() or "edge_index" in archive.names else "vectors"
     if name in WORD_FORMATS or (name is None and word2vec.counts_match(source.data)):
         return "vectors"

@@ -34,7 +34,7 @@ from graphtide.io.graphs.matrices import (
 from graphtide.io.graphs.node_link import node_link_document, read_node_link
 from graphtide.io.graphs.text import read_adjacency_list, read_gml, read_pajek
 from graphtide.io.graphs.xml import read_xml
-from graphtide.io.npy import Archive, parse_array
+from graphtide.io.npy import Arrays
 from graphtide.io.opening import open_file, read_table
 from graphtide.io.options import DEFAULTS, ROLES, ReadOptions, bipartite, option
 from graphtide.io.records import EdgeList, VectorList
@@ -43,7 +43,7 @@ from graphtide.io.table import Table
 from graphtide.io.tables.headers import Kind
 from graphtide.io.vectors import word2vec
 from graphtide.io.vectors.id_lists import ids_for_rows
-from graphtide.io.vectors.numpy_files import read_npy, read_npz, read_sparse_rows
+from graphtide.io.vectors.numpy_files import read_numpy_vectors, read_sparse_rows
 from graphtide.io.vectors.word2vec_binary import read_binary
 
 
@@ -59,14 +59,12 @@ def read_edges(
             raise InputError(f"{source.name} has no relations ({name}); give a table of edges.")
     if name == "jsonl" and (document := node_link_document(source)):
         return read_node_link(document, source, options)
-    if name in ("graphml", "gexf"):
-        return read_xml(source, options)
     if name in ("npy", "npz", "mtx"):
         read = read_matrix_market if name == "mtx" else read_numpy_edges
         return read(source, options, two_sided=two_sided)
-    if name in ("adjlist", "gml", "pajek"):
-        readers = {"adjlist": read_adjacency_list, "gml": read_gml, "pajek": read_pajek}
-        return readers[name](source, options)
+    readers = {"adjlist": read_adjacency_list, "gml": read_gml, "pajek": read_pajek}
+    if name in (*readers, "graphml", "gexf"):
+        return readers.get(name, read_xml)(source, options)
     if name is None and word2vec.counts_match(source.data):
         raise InputError(
             f"{source.name} holds vectors (word2vec text), but edges are needed here; if it does "
@@ -104,81 +102,36 @@ def _warn_of_unused(source: Source, options: ReadOptions, *names: str) -> None:
             logger.warning("%s: ignored %s, as it does not apply here.", source.name, option(name))
 
 
-def _vector_format(source: Source, name: str | None, options: ReadOptions) -> str | None:
-    as_table = (options.header, options.delimiter, options.id_column, options.decimal)
-    if name is not None or any(choice is not None for choice in as_table):
-        return name
-    return word2vec.recognise(source.data, "")
-
-
-def _read_whole_vectors(source: Source, name: str, options: ReadOptions) -> VectorList:
-    _warn_of_unused(source, options, "id_column", *["ids"] * (name in WORD_FORMATS))
-    if name == "npy":
-        return read_npy(source, options)
-    if name == "npz":
-        return read_npz(source, options)
-    if name == "word2vec-binary":
-        return read_binary(source)
-    return word2vec.read_text(source, headed=name == "word2vec")
-
-
 def read_vectors(path: PathLike, options: ReadOptions = DEFAULTS) -> VectorList:
     """Return the ids and vectors in a file."""
-    source, name = open_file(path, options)
-    name = _vector_format(source, name, options)
-    plain = replace(options, encoding=None, sheet=None) == DEFAULTS
-    if name is None and plain and word2vec.looks_like_glove(source.data):
-        name = "glove"
-    if name in ("npy", "npz", *WORD_FORMATS):
-        return _read_whole_vectors(source, name, options)
-    table = read_table(source, name, options, "vectors")
-    if options.id_column is None:
-        _refuse_edges(table, "vectors are needed here")
-    if options.ids is None:
-        return vectors_from_table(table, options)
-    return vectors_from_table(
-        table, options, ids_for_rows(options.ids, table.height, options.encoding)
+    found = _read_nodes(*open_file(path, options), options, "vectors")
+    return (
+        found
+        if isinstance(found, VectorList)
+        else vectors_from_table(found, options, _listed(found, options))
     )
-
-
-def _refuse_edges(table: Table, advice: str) -> None:
-    names = [name for name in table.names or () if len(name) > 1]
-    if len(names) <= 8 and (ends := named_ends(names)):
-        source, target = (shown(names[side[0]]) for side in ends)
-        raise InputError(f"{table.origin} holds edges, from {source} to {target}, but {advice}.")
 
 
 def read_points(path: PathLike, only: Sequence[str] = (), **options: Any) -> Points:
     """Return the points in a table, or in any file of vectors. Options are `ReadOptions`."""
-    given = ReadOptions(**options)
-    source, name = open_file(path, given)
-    name = _vector_format(source, name, given)
-    if name in ("npy", "npz", *WORD_FORMATS):
-        found = _read_whole_vectors(source, name, given)
-        columns = [f"x{i}" for i in range(found.vectors.shape[1])]
-        points = Points(found.ids, found.vectors.astype(np.float64), columns, list(found.extras()))
-        if name == "npy":  # Coordinates such as longitudes need their double precision.
-            points = replace(points, coordinates=parse_array(source.data, "").astype(np.float64))
-        return points
-    table = read_table(source, name, given, "points")
-    if given.id_column is None:
-        _refuse_edges(table, "points are needed here; to cluster a graph, pass --graph")
-    if given.ids is None:
-        return points_from_table(table, given, only=only)
-    listed = ids_for_rows(given.ids, table.height, given.encoding)
-    return points_from_table(table, given, listed, only)
+    source, name = open_file(path, given := ReadOptions(**options))
+    if isinstance(found := _read_nodes(source, name, given, "points"), Table):
+        return points_from_table(found, given, _listed(found, given), only)
+    # Coordinates such as longitudes need their double precision.
+    matrix = (Arrays(source)[""] if name == "npy" else found.vectors).astype(np.float64)
+    return Points(found.ids, matrix, [f"x{i}" for i in range(matrix.shape[1])], [*found.extras()])
 
 
-def read_labels(path: PathLike) -> tuple[Strings, Strings]:
+def read_labels(path: PathLike, *, names: bool = False) -> tuple[Strings, Strings]:
     """Return nodes and their labels as two arrays of `str`. A node may have several rows."""
-    return labels_from_table(_node_table(*open_file(path, DEFAULTS), DEFAULTS, "labels"))
+    table = read_table(*open_file(path, DEFAULTS), DEFAULTS, "labels")
+    _refuse_edges(table, "labels")
+    return labels_from_table(table, names=names)
 
 
 def read_names(path: PathLike) -> tuple[Strings, Strings]:
     """Return nodes and the names to show for them, as two arrays of `str`."""
-    return labels_from_table(
-        _node_table(*open_file(path, DEFAULTS), DEFAULTS, "labels"), names=True
-    )
+    return read_labels(path, names=True)
 
 
 def read_features(
@@ -189,19 +142,52 @@ def read_features(
     A SciPy .npz gives a sparse matrix. Columns named in ``text`` stay as they are written.
     """
     source, name = open_file(path, options)
-    name = _vector_format(source, name, options)
-    if name == "npz" and Archive(source).holds_matrix():
+    if name == "npz" and Arrays(source).holds_matrix():
         return read_sparse_rows(source, options)
-    if name in ("npy", "npz", *WORD_FORMATS):
-        found = _read_whole_vectors(source, name, options)
+    if isinstance(found := _read_nodes(source, name, options, "features"), VectorList):
         return found.ids, found.vectors
-    table = _node_table(source, name, options, "features")
-    return features_from_table(table, options, text, typed=name in ("parquet", "jsonl"))
+    return features_from_table(found, options, text, typed=name in ("parquet", "jsonl"))
 
 
-def _node_table(source: Source, name: str | None, options: ReadOptions, kind: Kind) -> Table:
-    table = read_table(source, name, options, kind)
-    # "user" and "group" can be labels, and a table with ids may have any columns beside them.
-    if table.named(["source", "src", "from"]) and not table.named(ID_NAMES):
-        _refuse_edges(table, f"{kind} are needed here")
-    return table
+def _read_nodes(
+    source: Source, name: str | None, options: ReadOptions, kind: Kind
+) -> VectorList | Table:
+    """Return a file with a row for each node: as vectors if its format is for those, or a table."""
+    as_table = (options.header, options.delimiter, options.id_column, options.decimal)
+    if name is None and all(choice is None for choice in as_table):
+        name = word2vec.recognise(source.data, "")
+        if (
+            not (name or options.ids)
+            and kind == "vectors"
+            and word2vec.looks_like_glove(source.data)
+        ):
+            name = "glove"
+    if name not in ("npy", "npz", *WORD_FORMATS):
+        table = read_table(source, name, options, kind)
+        if options.id_column is None:
+            _refuse_edges(table, kind)
+        return table
+    _warn_of_unused(source, options, "id_column", *["ids"] * (name in WORD_FORMATS))
+    if name in ("word2vec", "glove"):
+        return word2vec.read_text(source, headed=name == "word2vec")
+    return read_binary(source) if name in WORD_FORMATS else read_numpy_vectors(source, options)
+
+
+def _listed(table: Table, options: ReadOptions) -> pa.Array | None:
+    return ids_for_rows(options.ids, table.height, options.encoding) if options.ids else None
+
+
+def _refuse_edges(table: Table, kind: Kind) -> None:
+    names = [name for name in table.names or () if len(name) > 1]
+    # "user" and "group" can be labels, and a table with ids may have any features beside them.
+    doubtful = not table.named(["source", "src", "from"]) or table.named(ID_NAMES)
+    if (
+        len(names) <= 8
+        and (ends := named_ends(names))
+        and not (doubtful and kind in ("labels", "features"))
+    ):
+        source, target = (shown(names[side[0]]) for side in ends)
+        raise InputError(
+            f"{table.origin} holds edges, from {source} to {target}, but {kind} are needed here"
+            f"{'; to cluster a graph, pass --graph' * (kind == 'points')}."
+        )

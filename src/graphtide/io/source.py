@@ -49,6 +49,9 @@ class Source:
     def stream(self) -> pa.BufferReader:
         return pa.BufferReader(pa.py_buffer(self.data))
 
+    def report(self, *parts: str) -> None:
+        logger.info("Read %s: %s.", self.name, ", ".join([*self.how, *parts]))
+
     def line_at(self, offset: int) -> int:
         before = self.data[:offset]
         return 1 + (before.count(b"\n") or before.count(b"\r"))

@@ -37,11 +37,11 @@ def as_utf8(source: Source, encoding: str | None) -> Source:
         ) from None
     source = replace(source, data=data, how=source.how + [encoding] * (encoding != "UTF-8"))
     if (position := data.find(b"\0")) >= 0:
-        raise InputError(
-            f"{source.name}, line {source.line_at(position)}: found a NUL byte. For UTF-16 with "
-            f"no byte-order mark, pass {option('encoding', 'utf-16-le')} or utf-16-be; if this "
-            f"is not text, name its format with {option('format')}."
-        )
+        remedy = f"remove it, or if this is not text, name its format with {option('format')}"
+        if position < 2:
+            wide = option("encoding", "utf-16-le" if position else "utf-16-be")
+            remedy = f"for UTF-16 with no byte-order mark, pass {wide}"
+        raise InputError(f"{source.name}, line {source.line_at(position)}: found a NUL; {remedy}.")
     return source
 
 

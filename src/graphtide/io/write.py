@@ -20,6 +20,7 @@ import pyarrow as pa
 from graphtide._core.atomic import PathLike, atomic_file, check_destination
 from graphtide._core.errors import InputError, logger
 from graphtide.io.cells.ids import TEXT, column_from_values, is_text
+from graphtide.io.cells.nested import unwrapped
 from graphtide.io.formats import BY_NAME, check_format
 from graphtide.io.records import Column, EdgeList, VectorList, as_text
 from graphtide.io.source import split_suffix
@@ -154,8 +155,7 @@ def _column(values: Any) -> Column:
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         typed = getattr(values, "dtype", object) != object  # noqa: E721 (dtypes compare by equality)
         values = pa.array(values, from_pandas=True) if typed else column_from_values(list(values))
-    untyped = pa.types.is_dictionary(values.type) or values.type == pa.null()
-    return values.cast(TEXT) if untyped else values
+    return values.cast(TEXT) if values.type == pa.null() else unwrapped(values, "A column")
 
 
 def write_edges(path: PathLike, edges: EdgeList, format: str | None = None) -> None:
@@ -181,8 +181,7 @@ def write_vectors(path: PathLike, record: VectorList, format: str | None = None)
     format, name = check_output(path, "vectors", format), os.fspath(path)
     record = replace(record, vectors=np.ascontiguousarray(record.vectors))
     ids, vectors = record.ids, record.vectors
-    if format not in _TABLES:
-        check_ids(ids, name, format)
+    check_ids(ids, name, format)
     extras = {title: pa.array(values) for title, values in record.extras().items()}
     if format in ("xlsx", "csv", "tsv"):
         write_table(path, record.columns(), format)

@@ -12,6 +12,7 @@ from graphtide._core.errors import InputError, counted, shown
 from graphtide.data.ids import Ids
 from graphtide.data.inputs.frames import as_table, is_instance
 from graphtide.io.cells.ids import ids_from_column, ids_from_values
+from graphtide.io.cells.nested import unwrapped
 from graphtide.io.columns.vectors import check_vectors, row_numbers, vectors_from_table
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import VectorList
@@ -26,7 +27,7 @@ def as_ids(values: Any) -> Ids:
     if isinstance(values, Ids):
         return values
     if isinstance(values, pa.Array | pa.ChunkedArray):
-        return Ids.from_arrow(ids_from_column(values, _at_id))
+        return Ids.from_arrow(ids_from_column(unwrapped(values, "ids"), _at_id))
     several = isinstance(values, Iterable) and not isinstance(values, str | bytes)
     if not several or getattr(values, "ndim", 1) != 1:
         raise InputError(f"ids is {shown(values)}; give a flat collection of ids, such as a list.")

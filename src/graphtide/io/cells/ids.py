@@ -20,7 +20,7 @@ _CONVERSION_ERRORS = (pa.ArrowException, TypeError, ValueError, OverflowError)
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return kind in (TEXT, pa.string(), pa.string_view())
+    return kind in (TEXT, pa.string())
 
 
 def first(mask: Column | Mask) -> int:
@@ -97,13 +97,8 @@ def ids_from_values(values: Sequence[Any] | np.ndarray, at: Locate, role: str = 
 
 def ids_from_column(column: Column, at: Locate, role: str = "id") -> Column:
     """Return a column as Arrow text or integers, copying nothing if it is either."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(pa.dictionary(column.type.index_type, _flat(column.type.value_type)))
-        column = column.cast(column.type.value_type)
     if column.null_count:
         raise _missing(column.is_null(), at, role)
-    if column.type == pa.string_view():
-        column = column.cast(TEXT)
     if is_text(column.type):
         if len(column) and pc.min(lengths := pc.binary_length(column)).as_py() == 0:
             raise _missing(pc.equal(lengths, 0), at, role)
@@ -126,11 +121,6 @@ def _missing(blank: Column, at: Locate, role: str) -> InputError:
             "that the right column was taken, and that all rows have the same delimiter."
         )
     return InputError(f"{at(first(blank))}: the {role} {_MISSING}.")
-
-
-def _flat(kind: pa.DataType) -> pa.DataType:
-    """Arrow cannot take rows from string views, which is how Polars hands over categories."""
-    return TEXT if kind == pa.string_view() else kind
 
 
 def table_ids(table: Table, index: int, role: str = "id") -> Column:

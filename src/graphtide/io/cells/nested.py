@@ -1,4 +1,4 @@
-"""Columns whose cells are whole vectors in another library's wrapping."""
+"""Columns in another library's wrapping: categories, views, tensors and Spark's vectors."""
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +12,13 @@ _SPARK_FIELDS = {"type", "size", "indices", "values"}
 
 
 def unwrapped(column: Column, origin: str) -> Column:
-    """Return Arrow's tensors and Spark ML's vectors as lists, and any other column as it is."""
+    """Return categories as their values, vectors as lists, and any other column as it is."""
     kind = column.type
+    if pa.types.is_dictionary(kind):  # Arrow cannot take rows from string views.
+        flat = pa.large_string() if "string" in str(kind.value_type) else kind.value_type
+        return column.cast(pa.dictionary(kind.index_type, flat)).cast(flat)
+    if kind == pa.string_view():
+        return column.cast(pa.large_string())
     if getattr(kind, "extension_name", "") == "arrow.fixed_shape_tensor":
         return column.cast(kind.storage_type)
     if pa.types.is_list_view(kind) or pa.types.is_large_list_view(kind):

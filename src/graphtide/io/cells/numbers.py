@@ -80,8 +80,6 @@ def table_numbers(table: Table, index: int, role: str) -> tuple[Values, Mask | N
     The floats may share memory with the table.
     """
     column = table.column(index)
-    if pa.types.is_dictionary(column.type):
-        column = pa.array(column.to_pylist())
     if is_text(column.type):
         column = _parse(column.cast(TEXT) if column.type != pa.string() else column, table, role)
     elif not (is_number_type(column.type) or column.type in (pa.bool_(), pa.null())):

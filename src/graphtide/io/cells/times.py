@@ -33,8 +33,6 @@ def looks_like_date(cell: str) -> bool:
 
 
 def holds_dates(column: Column) -> bool:
-    if pa.types.is_dictionary(column.type):
-        column = pa.array(column.slice(0, 10_000).to_pylist())
     if not is_text(column.type):
         return bool(pa.types.is_timestamp(column.type) or pa.types.is_date(column.type))
     cells = sample(column)
@@ -63,8 +61,6 @@ def resemble_times(values: Values) -> bool:
 def table_times(table: Table, index: int, date_order: str | None) -> Times:
     """Return a column of times as new float64 values, with NaN for blank cells."""
     column = table.column(index)
-    if pa.types.is_dictionary(column.type):
-        column = pa.array(column.to_pylist())
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return _seconds(column)
     if is_text(column.type) and (holds_dates(column) or not holds_numbers(column)):

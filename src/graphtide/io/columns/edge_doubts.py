@@ -170,13 +170,13 @@ def warn_of_names(
             )
 
 
-def check_serial_dates(table: Table, index: int, times: Times) -> None:
+def check_serial_dates(table: Table, index: int, times: Times, remedy: str) -> None:
     """Point out the days of 1968 to 2064 as spreadsheets count them. As a date, refuse them."""
     if table.how and np.nanmin(times) >= 25_000 and np.nanmax(times) < 60_000:
         problem = (
             f"{table.origin}: {table.title(index)} holds numbers like {np.nanmin(times):g}, as a "
             "spreadsheet's serial dates are. Format the column as dates and save the file again, "
-            f"or to use the numbers as they are, pass {option('time', index + 1)}."
+            f"or to use the numbers as they are, {remedy}."
         )
         if "dat" in table.title(index).lower():
             raise InputError(problem)

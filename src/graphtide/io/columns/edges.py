@@ -115,5 +115,5 @@ def read_times(table: Table, index: int, options: ReadOptions) -> tuple[Times | 
     if holds_dates(table.column(index)):
         return times, "dates"
     if options.time is None:
-        check_serial_dates(table, index, times)
+        check_serial_dates(table, index, times, f"pass {option('time', index + 1)}")
     return times, "numbers"

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,9 +12,10 @@ from graphtide.io.cells.ids import TEXT, check_distinct, first, is_text, table_i
 from graphtide.io.cells.numbers import NUMERIC, blanks_to_null, table_numbers
 from graphtide.io.cells.times import holds_dates, table_times
 from graphtide.io.columns.dimensions import is_list, split_lists
+from graphtide.io.columns.edge_doubts import check_serial_dates
 from graphtide.io.columns.id_column import is_wordy
 from graphtide.io.columns.node_names import ID_NAMES, INDEX_NAMES, named_id_column
-from graphtide.io.columns.vectors import row_numbers
+from graphtide.io.columns.vectors import refuse_total, row_numbers
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import Column, as_text
 from graphtide.io.table import Table, words
@@ -41,6 +43,8 @@ def features_from_table(
         name: _column(table, i, options, parse=not typed and name not in text)
         for name, i in zip(names, taken, strict=True)
     }
+    if numbers := [c.fill_null(0) for c in columns.values() if c.type == pa.float64()]:
+        refuse_total(table, ids, np.asarray(numbers[0]))
     found = "rows numbered from 0" if key is None else f"ids in {table.title(key)}"
     table.report([found, f"{counted(len(taken), 'feature')} in {table.titles(taken)}"], [])
     return ids, pa.table(columns)
@@ -78,11 +82,9 @@ def _cells(table: Table, index: int) -> pa.Array | None:
 
 def _column(table: Table, index: int, options: ReadOptions, *, parse: bool) -> Column:
     column = table.column(index)
-    if pa.types.is_dictionary(column.type):
-        column = pa.array(column.to_pylist())
     if not is_text(column.type):
         return _seconds(table, index, options) if holds_dates(column) else column
-    column = column.cast(TEXT)
+    column = pc.replace_substring(column.cast(TEXT), "\u00a0", " ")
     cells = blanks_to_null(column)
     if parse and cells.null_count < len(cells):
         if is_list(column):
@@ -94,8 +96,11 @@ def _column(table: Table, index: int, options: ReadOptions, *, parse: bool) -> C
             return _seconds(table, index, options)
         numbers = 0 if _share(cells, r"^0\d") else _share(cells, NUMERIC)  # 007 is a code.
         if numbers == 1:
-            return pa.array(table_numbers(table, index, "value")[0], from_pandas=True)
-        if numbers > 0.9:
+            values = table_numbers(table, index, "value")[0]
+            if "date" in words(table.title(index)):
+                check_serial_dates(table, index, values, "rename it")
+            return pa.array(values, from_pandas=True)
+        if numbers > 0.6:
             row = first(pc.invert(pc.match_substring_regex(cells, NUMERIC)).fill_null(False))
             logger.warning(
                 "%s: %s is not a number, so all of %s was read as text; if it is a mistake, "

@@ -100,6 +100,4 @@ def _is_whole(cell: str) -> bool:
 
 
 def is_wordy(column: Column) -> bool:
-    if pa.types.is_dictionary(column.type):
-        return True
     return is_text(column.type) and not holds_numbers(column) and not is_list(column)

@@ -1,5 +1,7 @@
 """Labels or names of nodes from a table."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,9 +38,10 @@ def labels_from_table(table: Table, *, names: bool = False) -> tuple[Strings, St
         given = ~np.asarray(pc.is_null(column, nan_is_null=True))
     kept = table.take(rows[given])
     nodes = table_ids(kept, key, "node")
-    if label in table.doubts and not names:
-        raise InputError(table.doubts[label])
-    labels = ids_from_column(column.filter(given), kept.at, "label")
+    cells = replace(kept, column=lambda _: column.filter(given))
+    labels = (
+        ids_from_column(cells.column(0), kept.at) if names else table_ids(cells, label, "label")
+    )
     if unlabelled := table.height - len(np.unique(rows[given])):
         roles.append(f"{unlabelled:,} without a label")
     table.report(roles, [i for i in range(table.width) if i not in (key, label)])

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.arrays import Mask, Values, Vectors
+from graphtide._core.arrays import Mask, Vectors
 from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io.cells.ids import TEXT, check_distinct, first, table_ids
 from graphtide.io.cells.numbers import (
@@ -23,6 +23,8 @@ from graphtide.io.columns.node_names import (
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import VectorList, as_text
 from graphtide.io.table import Locate, Table
+
+_TRUE_FALSE = ("true|1|yes|t|y", "false|0|no|f|n")
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,6 @@ def vectors_from_table(
         logger.info("Left out %s with no vector.", counted(column.null_count, "row"))
         table = table.take(np.flatnonzero(np.asarray(column.is_valid())))
         listed = None if listed is None else listed.filter(np.asarray(column.is_valid()))
-    extras = {name: i for name in EXTRA_NAMES[:3] for i in table.named([name]) if i != key}
-    if "cluster" in extras and not holds_integers(table.column(extras["cluster"])):
-        del extras["cluster"]
     ids = row_numbers(table.height) if key is None else as_text(table_ids(table, key))
     vectors = table_matrix(table, taken, np.float32)
     if listed is not None:
@@ -79,27 +78,37 @@ def vectors_from_table(
     elif table.how and options.id_column is None and ids.equals(row_numbers(len(ids))):
         refuse_hidden_ids(table, key, taken, vectors)
     check_vectors(ids, vectors, table.at)
-    _refuse_total(table, ids, vectors)
+    refuse_total(table, ids, vectors)
+    record, extras = with_extras(ids, vectors, table, key)
+    _report(table, key, taken, vectors.shape[1], extras, options.ids)
+    return record
+
+
+def with_extras(
+    ids: pa.Array, vectors: Vectors, table: Table, key: int | None
+) -> tuple[VectorList, list[int]]:
+    """Return vectors with the table's confidence, inferred and cluster, and those columns."""
+    extras = {name: i for name in EXTRA_NAMES[:3] for i in table.named([name]) if i != key}
     confidence = inferred = clusters = None
     if "confidence" in extras:
         confidence = table_numbers(table, extras["confidence"], "confidence")[0]
-        confidence = check_confidence(confidence, table.at)
+        if (bad := ~((confidence >= 0) & (confidence <= 1))).any():
+            raise InputError(
+                f"{table.at(first(bad))}: confidence is {confidence[first(bad)]:g}; it must lie "
+                "from 0 to 1. If the column means something else, rename it."
+            )
+        confidence = confidence.astype(np.float32)
     if "inferred" in extras:
         inferred = _flags(table, extras["inferred"])
-    if "cluster" in extras:
+    if "cluster" in extras and holds_integers(table.column(extras["cluster"])):
         clusters = np.array(table.column(extras["cluster"]).cast(pa.int64()))
-    _report(table, key, taken, vectors, list(extras.values()), options)
-    return VectorList(ids, vectors, confidence, inferred, clusters)
+    else:
+        extras.pop("cluster", None)
+    return VectorList(ids, vectors, confidence, inferred, clusters), [*extras.values()]
 
 
-def check_confidence(values: Values, at: Locate) -> Values:
-    """Return confidences as a float32 copy, if all lie in [0, 1]."""
-    if (bad := ~((values >= 0) & (values <= 1))).any():
-        raise InputError(
-            f"{at(first(bad))}: confidence is {values[first(bad)]:g}; it must lie from 0 to 1. "
-            "If the column means something else, rename it."
-        )
-    return values.astype(np.float32)
+def describe(vectors: Vectors) -> str:
+    return f"{counted(vectors.shape[0], 'vector')} of {counted(vectors.shape[1], 'dimension')}"
 
 
 def points_from_table(
@@ -119,48 +128,35 @@ def points_from_table(
     ids = listed if key is None or listed is not None else as_text(table_ids(table, key))
     coordinates = table_matrix(table, taken, np.float64)
     check_finite(coordinates, table.at)
-    _refuse_total(table, ids, coordinates)
-    ignored = _report(table, key, taken, coordinates, [], options)
+    refuse_total(table, ids, coordinates)
+    ignored = _report(table, key, taken, coordinates.shape[1], [], options.ids)
     return Points(ids, coordinates, [names[i] for i in taken], [names[i] for i in ignored])
 
 
-def _refuse_total(table: Table, ids: pa.Array | None, matrix: Vectors) -> None:
+def refuse_total(table: Table, ids: pa.Array | None, matrix: Vectors) -> None:
     named = ids is not None and len(ids) > 2 and re.search("(?i)total|sum", ids[-1].as_py())
     if named and np.allclose(matrix[:-1].sum(0, np.float64), matrix[-1], 1e-3, 1e-3):
         raise InputError(f"{table.at(table.height - 1)}: this is a row of totals; remove it.")
 
 
 def _report(
-    table: Table,
-    key: int | None,
-    taken: list[int],
-    matrix: Vectors,
-    extras: list[int],
-    options: ReadOptions,
+    table: Table, key: int | None, taken: list[int], width: int, extras: list[int], listed: object
 ) -> list[int]:
-    used = {key, *taken, *extras}
-    ignored = [i for i in range(table.width) if i not in used]
+    ignored = sorted({*range(table.width)} - {key, *taken, *extras})
     ids = "rows numbered from 0" if key is None else f"ids in {table.title(key)}"
-    ids = ids if options.ids is None else f"ids from {options.ids}"
     span = table.title(taken[0]) + (f" to {table.title(taken[-1])}" if len(taken) > 1 else "")
-    replace(table, how=table.how or ["a data frame"]).report(
-        [ids, f"{counted(matrix.shape[1], 'dimension')} in {span}", *map(table.title, extras)],
-        ignored,
-    )
+    roles = [f"ids from {listed}" if listed else ids, f"{counted(width, 'dimension')} in {span}"]
+    table = replace(table, how=table.how or ["a data frame"])
+    table.report([*roles, *map(table.title, extras)], ignored)
     return ignored
 
 
 def _flags(table: Table, index: int) -> Mask:
     text = pc.utf8_lower(table.column(index).cast(TEXT)).fill_null("")
-    yes, no = (
-        np.asarray(pc.is_in(text, pa.array(spellings, TEXT)))
-        for spellings in (["true", "1", "yes", "t", "y"], ["false", "0", "no", "f", "n"])
-    )
-    if not (yes | no).all():
-        row = first(~(yes | no))
-        raise InputError(
-            f"{table.at(row)}: inferred is {shown(text[row].as_py())}; it must be true or false."
-        )
+    yes, no = (np.asarray(pc.match_substring_regex(text, f"^({form})$")) for form in _TRUE_FALSE)
+    if (bad := ~(yes | no)).any():
+        found = shown(text[first(bad)].as_py())
+        raise InputError(f"{table.at(first(bad))}: inferred is {found}; it must be true or false.")
     return yes
 
 

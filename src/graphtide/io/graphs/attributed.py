@@ -77,9 +77,6 @@ class AttributedGraph:
             )
         keys = list(dict.fromkeys(key for attributes in self.attributes for key in attributes))
 
-        def place(row: int) -> str:
-            return f"line {self.lines[row]}" if self.lines else f"edge {row + 1}"
-
         @cache
         def column(i: int) -> Column:
             if i >= 2:
@@ -92,7 +89,8 @@ class AttributedGraph:
             return ids_from_values(ends, table.at, role)
 
         names = ["source", "target", *map(str, keys)]
-        table = Table(self.origin, names, len(names), len(self.sources), column, place, self.how)
+        table = Table(self.origin, names, len(names), len(self.sources), column, how=self.how)
+        table.place = lambda row: f"line {self.lines[row]}" if self.lines else f"edge {row + 1}"
         edges = edges_from_table(table, replace(options, source=1, target=2), two_sided=True)
         chosen = {role: name for role, name in edges.chosen.items() if role not in names[:2]}
         edges = replace(edges, nodes=as_text(nodes), chosen=chosen)

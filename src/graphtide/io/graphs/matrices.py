@@ -12,7 +12,7 @@ from graphtide._core.errors import InputError, counted, listed, logger, shown
 from graphtide.io import limits
 from graphtide.io.cells.ids import table_ids
 from graphtide.io.cells.numbers import check_weights, table_numbers
-from graphtide.io.npy import Archive, parse_array
+from graphtide.io.npy import Arrays
 from graphtide.io.options import ReadOptions, bipartite
 from graphtide.io.records import EdgeList, as_text
 from graphtide.io.source import Source, parsing
@@ -94,27 +94,24 @@ def edges_from_square_table(table: Table, options: ReadOptions) -> EdgeList:
 
 def read_numpy_edges(source: Source, options: ReadOptions, *, two_sided: bool) -> EdgeList:
     """Read a matrix saved by ``scipy.sparse.save_npz``, or a (2, m) or (m, 2) integer array."""
-    if source.data[:6] == b"\x93NUMPY":
-        pairs = parse_array(source.data, source.name)
-    elif (archive := Archive(source)).holds_matrix():
+    if (archive := Arrays(source)).holds_matrix():
         matrix = archive.matrix()
         limits.check_declared(max(matrix.shape), matrix.nnz, source.name)
-        logger.info("Read %s: a SciPy sparse matrix; nodes numbered from 0.", source.name)
+        source.report("a SciPy sparse matrix", "nodes numbered from 0")
         return edges_from_matrix(matrix, source.name, options, two_sided=two_sided)
-    elif len(archive.names) == 1 or "edge_index" in archive.names:
-        pairs = archive["edge_index" if "edge_index" in archive.names else archive.names[0]]
-    else:
+    if len(archive.names) != 1 and "edge_index" not in archive.names:
         raise InputError(
             f"{source.name}: its arrays ({listed(archive.names)}) are not edges; save a matrix "
             "with scipy.sparse.save_npz, or an integer array of shape (2, m) as edge_index."
         )
+    pairs = archive["edge_index" if "edge_index" in archive.names else archive.names[0]]
     if pairs.ndim != 2 or 2 not in pairs.shape or pairs.dtype.kind not in "iu":
         raise InputError(
             f"{source.name}: the array has shape {pairs.shape} and type {pairs.dtype}; edges "
             "must be integers in the shape (2, m), or a matrix from scipy.sparse.save_npz."
         )
     ends = (pairs if len(pairs) == 2 else pairs.T).astype(pairs.dtype.newbyteorder("="), order="C")
-    logger.info("Read %s: a NumPy array of %s.", source.name, counted(ends.shape[1], "pair"))
+    source.report(f"a NumPy array of {counted(ends.shape[1], 'pair')}")
     return EdgeList(pa.array(ends[0]), pa.array(ends[1]), mirrored=True)
 
 
@@ -135,6 +132,5 @@ def read_matrix_market(source: Source, options: ReadOptions, *, two_sided: bool)
         if entries > 2 * len(text):
             raise ValueError(f"it declares {entries:,} entries")
         matrix = sparse.coo_array(io.mmread(BytesIO(text)))
-    how = ", ".join([*source.how, "Matrix Market", counted(entries, "entry", "entries")])
-    logger.info("Read %s: %s; nodes numbered from 1.", source.name, how)
+    source.report("Matrix Market", counted(entries, "entry", "entries"), "nodes numbered from 1")
     return edges_from_matrix(matrix, source.name, options, two_sided=two_sided, base=1)

@@ -16,7 +16,7 @@ _LINKS = re.compile(rb'"(links|edges)"\s*:\s*\[\s*[{\]]')
 def node_link_document(source: Source) -> dict[str, Any] | None:
     """Return the file's one object, if it has a list of links."""
     likely = re.match(rb"\s*\{", source.data) and _LINKS.search(source.data)
-    if len(found := read_documents(source) if likely else []) != 1:
+    if len(found := read_documents(source)[0] if likely else []) != 1:
         return None
     document = _flat(found[0], "elements")
     return document if isinstance(document.get("links", document.get("edges")), list) else None

@@ -8,7 +8,7 @@ from itertools import repeat
 import numpy as np
 import pyarrow as pa
 
-from graphtide._core.errors import InputError, counted, logger, shown
+from graphtide._core.errors import InputError, counted, shown
 from graphtide.io import limits
 from graphtide.io.cells.ids import TEXT
 from graphtide.io.cells.numbers import looks_numeric
@@ -16,8 +16,7 @@ from graphtide.io.graphs.attributed import AttributedGraph
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import EdgeList
 from graphtide.io.source import Source, parsing
-from graphtide.io.tables.delimiter import check_delimiter
-from graphtide.io.tables.dialect import Dialect, Record
+from graphtide.io.tables.dialect import Dialect, Record, check_delimiter
 from graphtide.io.text import lines_of
 
 
@@ -39,8 +38,7 @@ def read_adjacency_list(source: Source, options: ReadOptions) -> EdgeList:
     if all(len(node) > 1 and node[-1] == ":" for node in nodes) and not {*nodes} & {*targets}:
         nodes, sources = ([node[:-1] for node in some] for some in (nodes, sources))  # "a: b c"
         targets = [node.rstrip(",") or node for node in targets]
-    how = ", ".join([*source.how, "adjacency list", counted(len(nodes), "row")])
-    logger.info("Read %s: %s.", source.name, how)
+    source.report("adjacency list", counted(len(nodes), "row"))
     limits.check_unpacked(sum(map(len, sources)), len(source.data), source.name)
     ends = pa.array(sources, TEXT), pa.array(targets, TEXT)
     return EdgeList(*ends, nodes=pa.array(nodes, TEXT), mirrored=True)

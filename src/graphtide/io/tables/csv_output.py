@@ -11,7 +11,7 @@ from graphtide.io.tables.dialect import COMMENT_MARKS, LEFTOVERS, PADDING
 
 # Bare, these would be read as padding, a comment, a rule under a header, or a header.
 _MISTAKEN = (
-    f"^[{PADDING}{COMMENT_MARKS}]|[{PADDING}]$|[{LEFTOVERS}]|^[|+: ]*[-=]{{3}}|^(?i:source|id)$"
+    f"^[{PADDING}{COMMENT_MARKS}`]|[{PADDING}]$|[{LEFTOVERS}]|^[|+: ]*[-=]{{3}}|^(?i:source|id)$"
 )
 
 

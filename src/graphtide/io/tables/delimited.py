@@ -16,8 +16,7 @@ from graphtide.io.options import ReadOptions, option
 from graphtide.io.records import Column
 from graphtide.io.source import Source
 from graphtide.io.table import Table, words
-from graphtide.io.tables.delimiter import NAMES
-from graphtide.io.tables.dialect import Record
+from graphtide.io.tables.dialect import NAMES, Record
 from graphtide.io.tables.headers import Kind
 from graphtide.io.tables.layout import Layout, find_layout
 from graphtide.io.tables.regular import read_regular, whole_text
@@ -86,24 +85,7 @@ def _read_body(source: Source, layout: Layout, floats: dict[int, pa.DataType]) -
     height = len(columns[0]) if columns else 0
     table = Table(source.name, layout.names, len(columns), height, columns.__getitem__)
     table.place = lambda row: f"line {line_of(row)}"
-    start = layout.sample[0].line.offset if height else len(source.data)
-    if any(source.data.find(mark, start) >= 0 for mark in (b"#", b"%")):
-        _warn_of_hashes(table, layout)
     return table
-
-
-def _warn_of_hashes(table: Table, layout: Layout) -> None:
-    """A row such as ``#a,b`` is read as data, which deserves a word if it is the exception."""
-    if layout.dialect.kind != "edges" or table.width < 2:
-        return
-    marked = pc.match_substring_regex(table.column(0), "^(#|%[^0-9A-F])")
-    count = pc.sum(marked).as_py()
-    if 0 < count <= table.height / 2 and not pc.any(pc.starts_with(table.column(1), "#")).as_py():
-        row = pc.index(marked, True).as_py()
-        logger.warning(
-            "%s: %s was read as an id; to make the line a comment, put a space after its mark.",
-            *(table.at(row), shown(table.column(0)[row].as_py())),
-        )
 
 
 def _floats(layout: Layout, options: ReadOptions) -> dict[int, pa.DataType]:
@@ -123,8 +105,6 @@ def _floats(layout: Layout, options: ReadOptions) -> dict[int, pa.DataType]:
 
 
 def _records(source: Source, layout: Layout) -> Iterator[Record]:
-    if not layout.sample:
-        return
     start = layout.sample[0].line
     header = layout.header.text.strip() if layout.header else None
     lines = lines_of(source.data, start.offset, start.number)
@@ -140,7 +120,7 @@ def _read_rows(source: Source, layout: Layout) -> tuple[list[Column], "array[int
     open_ended = layout.names is None and layout.dialect.kind == "edges" and 2 <= width < 4
     width = 4 if open_ended else width
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    numbers, records = array("q"), _records(source, layout)
+    numbers, records = array("q"), _records(source, layout) if layout.sample else iter(())
     while batch := list(islice(records, max(16, (1 << 11) // max(width, 1)))):
         rows = [_fitted(record, width, layout, source.name) for record in batch]
         numbers.extend(record.line.number for record in batch)

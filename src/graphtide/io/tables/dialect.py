@@ -13,6 +13,7 @@ from graphtide.io.cells.numbers import looks_numeric
 from graphtide.io.tables.headers import Kind, filled
 from graphtide.io.text import Line
 
+NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 QUOTE = '"'
 PADDING = " \t\u00a0"
 COMMENT_MARKS = "#%/("  # As in "# a remark", "% sym", "// a remark" and psql's "(3 rows)".
@@ -20,8 +21,8 @@ LEFTOVERS = "\ufeff\x1a"  # The byte-order mark of a file that was appended, and
 ATTRIBUTES = "{"  # NetworkX follows an edge with a dict.
 
 # What psql, MySQL and Markdown draw around a table.
-_RULE = re.compile(r"[|+: ]*[-=]{3}[-=|+: ]*|\(\d+ rows?\)")
-_OPENINGS = COMMENT_MARKS + "-=+|: \t"
+_RULE = re.compile(r"[|+: ]*[-=]{3}[-=|+: ]*|\(\d+ rows?\)|```\w*")
+_OPENINGS = COMMENT_MARKS + "-=+|:` \t"
 _DATA = re.compile(
     r"(?<=[ \t,;|])\{(?:(?:'.*?, )?'weight': (?:np\.\w+\()?([^,})]+)|(?=['}]))(?:.*\})?$"
 )
@@ -136,3 +137,14 @@ class _Strict(csv.excel):
 
 def _enclosed(cell: str) -> str:
     return QUOTE + cell.replace(QUOTE, 2 * QUOTE) + QUOTE
+
+
+def check_delimiter(delimiter: str) -> str:
+    """Return the character that an option names."""
+    character = {name: mark for mark, name in NAMES.items()}.get(delimiter, delimiter)
+    character = "\t" if character == "\\t" else character
+    if not isinstance(character, str) or not re.fullmatch(r'[\x01-\x7f](?<!["\r\n])', character):
+        raise InputError(
+            f"delimiter is {delimiter!r}; give one ASCII character, '::', 'tab' or 'space'."
+        )
+    return character

@@ -18,24 +18,21 @@ from graphtide.io.columns.node_names import VECTOR_NAMES
 from graphtide.io.source import Source
 from graphtide.io.table import Table
 from graphtide.io.tables.headers import Kind, has_known_names
-from graphtide.io.text import check_lines, lines_of
+from graphtide.io.text import check_lines
+
+_BETWEEN = re.compile(r"(?:[\s\ufeff]+|(?:#|//).*)*+")
 
 
 def read_json(source: Source, kind: Kind) -> Table:
     """Return one row per object, under its keys, or per array, without names."""
-    rows: list[Any] = []
-    numbers: list[int] = []
-    # A document opens with a bracket alone on its line, or with a list of objects or lists.
-    if re.match(rb"\s*(\[\s*[\[{\]]|\[[ \t]*[\r\n]|\{[ \t]*[\r\n])", source.data[:4096]):
-        rows = read_documents(source)
-    else:
+    if re.match(rb"\s*\{.*\}\s*\n\s*\{", source.data[: 1 << 16]):
         check_lines(source)
-        for line in lines_of(source.data):
-            text = line.text.strip("\ufeff \t\r\n\x1e")
-            if text and not text.startswith(("#", "//")):
-                rows.append(_compact(_parse(text, source.name, line.number)))
-                numbers.append(line.number)
-
+    rows, numbers = read_documents(source)
+    # A list of objects or of lists is a whole table, and one of plain values is a row.
+    if rows and all(
+        type(row) is list and (not row or type(row[0]) in (dict, list)) for row in rows
+    ):
+        rows, numbers = [item for row in rows for item in row], []
     if len(rows) == 1 and (inner := _rows_within(rows[0], kind)):
         rows, numbers = inner, []
 
@@ -81,31 +78,24 @@ def _rows_within(document: Any, kind: Kind) -> list[Any] | None:
     return None
 
 
-def read_documents(source: Source) -> list[Any]:
-    """Return the items of one list, or a series of objects printed over several lines each."""
-    text, found, position = str(source.data, "utf-8"), [], 0
-    decoder, space = json.JSONDecoder(), re.compile(r"\s*")
-    while (position := space.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+def read_documents(source: Source) -> tuple[list[Any], list[int]]:
+    """Return the values that follow one another, on a line each or not, and their first lines."""
+    values: list[Any] = []
+    text, numbers = str(source.data, "utf-8"), []
+    decoder, position, counted_to, line = json.JSONDecoder(), 0, 0, 1
+    while (position := _BETWEEN.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        line, counted_to = line + text.count("\n", counted_to, position), position
         try:
             value, position = decoder.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
-            raise _invalid(error, source.name, getattr(error, "lineno", 1)) from None
-        found += value if isinstance(value, list) else [value]
-    return found
-
-
-def _parse(text: str, origin: str, number: int) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise _invalid(error, origin, number) from None
-
-
-def _invalid(error: Exception, origin: str, number: int) -> InputError:
-    cause = getattr(error, "msg", "too long or too deep")
-    return InputError(
-        f"{origin}, line {number}: this is not valid JSON ({cause}); write one object per line."
-    )
+            line = line if values else getattr(error, "lineno", line)
+            cause = getattr(error, "msg", "too long or too deep")
+            raise InputError(
+                f"{source.name}, line {line}: this is not valid JSON ({cause})."
+            ) from None
+        values.append(_compact(value))
+        numbers.append(line)
+    return values, numbers
 
 
 def _compact(row: Any) -> Any:

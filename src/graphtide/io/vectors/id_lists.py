@@ -7,7 +7,7 @@ from graphtide._core.atomic import PathLike
 from graphtide._core.errors import InputError, counted
 from graphtide.io.cells.ids import ids_from_values
 from graphtide.io.columns.node_names import ID_NAMES
-from graphtide.io.npy import parse_array
+from graphtide.io.npy import Arrays
 from graphtide.io.source import open_source, parsing
 from graphtide.io.text import as_utf8
 
@@ -20,7 +20,7 @@ def read_id_list(path: PathLike, encoding: str | None = None) -> pa.Array:
     if source.is_folder:
         raise InputError(f"{source.name} is a folder; give a file with one id on each line.")
     if source.data[:6] == b"\x93NUMPY":
-        return ids_from_array(parse_array(source.data, source.name), source.name)
+        return ids_from_array(Arrays(source)[""], source.name)
     text = str(as_utf8(source, encoding).data, "utf-8").replace("\r\n", "\n").rstrip("\n")
     lines = text.split("\n") if text else []
     return ids_from_values(lines, lambda row: f"{source.name}, line {row + 1}")
@@ -43,9 +43,11 @@ def ids_for_rows(path: PathLike, count: int, encoding: str | None) -> pa.Array:
     ids = read_id_list(path, encoding)
     if len(ids) == count + 1 and may_be_heading(ids):
         ids = pa.concat_arrays([ids[1:]])
+    return one_per_row(ids, count, path)
+
+
+def one_per_row(ids: pa.Array, count: int, origin: PathLike) -> pa.Array:
     if len(ids) != count:
-        raise InputError(
-            f"{path}: there are {counted(count, 'vector')} but {counted(len(ids), 'id')}; "
-            "give one id per row."
-        )
+        found = f"{counted(count, 'vector')} but {counted(len(ids), 'id')}"
+        raise InputError(f"{origin}: there are {found}; give one id per row.")
     return ids

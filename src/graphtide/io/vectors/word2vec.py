@@ -18,7 +18,7 @@ from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io import limits
 from graphtide.io.cells.ids import TEXT
 from graphtide.io.cells.numbers import looks_numeric
-from graphtide.io.columns.vectors import check_vectors
+from graphtide.io.columns.vectors import check_vectors, describe
 from graphtide.io.records import VectorList, as_text
 from graphtide.io.source import Bytes, Source
 from graphtide.io.tables.regular import parse_regular
@@ -127,10 +127,7 @@ def read_text(source: Source, *, headed: bool) -> VectorList:
             source.data, start, width + counts, trailing
         ) or _read_irregular(source, start, number, width + counts)
     if counts:
-        vectors, source = (
-            vectors[:, 1:].copy(),
-            replace(source, how=[*source.how, "Cleora's counts ignored"]),
-        )
+        vectors = vectors[:, 1:].copy()
     if count is not None and count != len(ids):
         raise miscount(source, count, f"holds {len(ids):,}")
 
@@ -139,7 +136,9 @@ def read_text(source: Source, *, headed: bool) -> VectorList:
         return f"{source.name}, line {line.number}"
 
     check_vectors(ids, vectors, at)
-    return noted(source, "word2vec text" if headed else "text with no header", ids, vectors)
+    what = "Cleora's text" if counts else "word2vec text" if headed else "text with no header"
+    source.report(what, describe(vectors))
+    return VectorList(ids, vectors)
 
 
 def _has_counts(source: Source, start: int, width: int) -> bool:
@@ -184,12 +183,6 @@ def warn_of_cut(source: Source, count: int) -> None:
         r"%s: %s cut inside a character; the bytes that are left are spelled like \xe3.",
         *(source.name, counted(count, "id is", "ids are")),
     )
-
-
-def noted(source: Source, what: str, ids: pa.Array, vectors: Vectors) -> VectorList:
-    sizes = counted(len(ids), "vector"), counted(vectors.shape[1], "dimension")
-    logger.info("Read %s: %s, %s of %s.", source.name, ", ".join([*source.how, what]), *sizes)
-    return VectorList(ids, vectors)
 
 
 def _read_regular(

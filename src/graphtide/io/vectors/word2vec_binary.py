@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from graphtide._core.errors import InputError, shown
 from graphtide.io.cells.ids import TEXT
-from graphtide.io.columns.vectors import check_vectors
+from graphtide.io.columns.vectors import check_vectors, describe
 from graphtide.io.records import VectorList
 from graphtide.io.source import Source
-from graphtide.io.vectors.word2vec import miscount, noted, read_header, warn_of_cut
+from graphtide.io.vectors.word2vec import miscount, read_header, warn_of_cut
 
 
 def read_binary(source: Source) -> VectorList:
@@ -42,7 +42,8 @@ def read_binary(source: Source) -> VectorList:
         warn_of_cut(source, cut)
     text = pa.array(ids, TEXT)
     check_vectors(text, vectors, lambda row: f"{source.name}, vector {row + 1}")
-    return noted(source, "word2vec binary", text, vectors.astype(np.float32, copy=False))
+    source.report("word2vec binary", describe(vectors))
+    return VectorList(text, vectors.astype(np.float32, copy=False))
 
 
 def write_binary(file: BinaryIO, record: VectorList) -> None:
