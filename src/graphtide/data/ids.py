@@ -19,8 +19,10 @@ from graphtide._core.arrays import (
     Strings,
 )
 from graphtide._core.kernels import inner_kernel, kernel, readonly, run_blocks
+from graphtide.io.records import as_text
 
 _LOOKAHEAD = 256
+_NO_TEXT = pa.array([], pa.large_string())
 
 
 class Ids:
@@ -39,9 +41,7 @@ class Ids:
     @classmethod
     def from_arrow(cls, strings: pa.Array | pa.ChunkedArray) -> Self:
         """Wrap Arrow strings that have no nulls."""
-        strings = strings.cast(pa.large_string())
-        if isinstance(strings, pa.ChunkedArray):
-            strings = strings.chunk(0) if strings.num_chunks == 1 else strings.combine_chunks()
+        strings = as_text(strings)
         if len(strings) == 0:
             return cls(np.zeros(0, np.uint8), np.zeros(1, np.int64))
         _, offsets, text = strings.buffers()
@@ -77,7 +77,7 @@ class Ids:
         return readonly(np.asarray(self.to_arrow(), object))
 
     def take(self, rows: Rows) -> "Ids":
-        return Ids.from_arrow(self.to_arrow().take(rows))
+        return Ids.from_arrow(self.to_arrow().take(rows) if len(rows) else _NO_TEXT)
 
     def first(self, count: int) -> "Ids":
         return Ids(self.text, self.offsets[: count + 1], self.slots)

@@ -1,13 +1,14 @@
 """Knowing a batch again, by the id that its sender gave it or else by its content."""
 
 import hashlib
+import struct
 from typing import NamedTuple
 
 import numpy as np
 
 from graphtide._core.arrays import Bytes, Keys, Starts
 from graphtide._core.errors import InputError, shown
-from graphtide._core.kernels import inner_kernel, kernel, readonly
+from graphtide._core.kernels import inner_kernel, kernel
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.state.receipts import Receipt
 from graphtide.depthlgp.state.state import State
@@ -46,22 +47,20 @@ def _digest(content: bytes) -> bytes:
 
 def fingerprint(edges: EdgeList, *, directed: bool) -> bytes:
     """Sum up rows, whatever their order and form. Stores keep the result, so it must not change."""
-    source, target = _hashes(edges.source), _hashes(edges.target)
-    if not directed:
-        source, target = np.minimum(source, target), np.maximum(source, target)
+    ids = [_hashes(column) for column in (edges.source, edges.target, edges.relation)]
     values = np.full((3, len(edges)), np.inf)  # Stands for a blank, which has many spellings.
-    for row, column in zip(values, (edges.weight, edges.time, edges.last_time), strict=True):
+    for k, column in enumerate((edges.weight, edges.time, edges.last_time)):
         if column is not None:
-            np.fmin(column, row, out=row)
-    relation = np.zeros_like(source) if edges.relation is None else _hashes(edges.relation)
-    total = _sum_rows(np.vstack([source, target, relation, values.view(np.uint64)]))
-    nodes = 0 if edges.nodes is None else _hashes(edges.nodes).sum()
-    return np.array([len(edges), total, nodes], "<u8").tobytes()
+            np.fmin(column, np.inf, out=values[k])
+    total = int(_sum_rows(ids[0], ids[1], ids[2], values.view(np.uint64), directed))
+    return struct.pack("<3Q", len(edges), total, int(_hashes(edges.nodes).sum()))
 
 
-def _hashes(column: Column) -> Keys:
+def _hashes(column: Column | None) -> Keys:
+    if column is None:
+        return np.zeros(0, np.uint64)
     ids = Ids.from_arrow(column)
-    return _hash_ids(readonly(ids.text), ids.offsets)
+    return _hash_ids(ids.text, ids.offsets)
 
 
 @inner_kernel
@@ -84,11 +83,18 @@ def _hash_ids(text: Bytes, offsets: Starts) -> Keys:
 
 
 @kernel
-def _sum_rows(columns: Keys) -> np.uint64:
+def _sum_rows(
+    source: Keys, target: Keys, relation: Keys, values: Keys, directed: bool
+) -> np.uint64:
     total = np.uint64(0)
-    for row in range(columns.shape[1]):
-        state = np.uint64(0)
-        for value in columns[:, row]:
+    for row in range(len(source)):
+        first, second = source[row], target[row]
+        if not directed and first > second:
+            first, second = second, first
+        state = _mix(_mix(first) ^ second)
+        if len(relation):
+            state = _mix(state ^ relation[row])
+        for value in values[:, row]:
             state = _mix(state ^ value)
         total += state
     return total
