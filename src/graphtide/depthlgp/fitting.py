@@ -20,15 +20,18 @@ from graphtide.data.ids import Ids
 from graphtide.depthlgp.placement.adding import plan_addition
 from graphtide.depthlgp.placement.arrivals import Arrivals
 from graphtide.depthlgp.solver.table import Layout
+from graphtide.depthlgp.state.features import feature_arrays, feature_parts
 from graphtide.depthlgp.state.snapshot import GIVEN, RECORD, Settings, Snapshot, compute_sums
 from graphtide.depthlgp.state.state import State
 from graphtide.depthlgp.training.confidence import fit_confidence
 from graphtide.depthlgp.training.dataset import make_dataset
+from graphtide.depthlgp.training.means import fit_means
 from graphtide.depthlgp.training.objectives import Targets
 from graphtide.depthlgp.training.recipe import Recipe
 from graphtide.depthlgp.training.trainer import Trainer
 from graphtide.depthlgp.transform.known import table_rows
-from graphtide.depthlgp.transform.predictor import pack_predictor
+from graphtide.depthlgp.transform.predictor import pack_predictor, with_pulls
+from graphtide.features.fitted import FittedFeatures
 
 _BLOCK = 16_384
 
@@ -43,10 +46,11 @@ def fit_snapshot(
     n_jobs: int,
     verbose: bool,
     unit: float | None = None,
+    features: FittedFeatures | None = None,
     make_trainer: Callable[..., Trainer] = Trainer,
 ) -> Snapshot:
     """Train on the nodes that have vectors, then place the others."""
-    data = make_dataset(graph, embedding, unit)
+    data = make_dataset(graph, embedding, unit, features and features.features.ids)
     ids, vectors, _, _, weights, times, entries, unit = data
     known, (adjacency, inner) = len(vectors), data.known_graph()
     if adjacency.nnz == 0:
@@ -63,9 +67,16 @@ def fit_snapshot(
     run_blocks(fill, known, n_jobs=n_jobs)
     table[:, layout.degree] = np.diff(adjacency.indptr)
     inner_times = None if times is None else times[inner]
-    trainer = make_trainer(adjacency, inner_times, table, layout, targets, recipe, seed)
+    rows, n_roles = features and features.features.of(ids), graph.reading.n_roles
+    roles = data.known_roles(n_roles) if n_roles > 1 and recipe.reads_roles else None
     # With one BLAS thread, the result does not depend on the number of cores.
     with threadpool_limits(1, "blas"), progress("Training", recipe.steps, show=verbose) as advance:
+        regression = means = None
+        if features and rows:
+            regression, means = fit_means(features, rows.take(slice(known)), targets, seed, n_jobs)
+        trainer = make_trainer(
+            adjacency, inner_times, table, layout, targets, recipe, seed, means, roles
+        )
         trainer.run(n_jobs, advance)
         confidence = fit_confidence(trainer, n_jobs)
     predictor = pack_predictor(
@@ -75,6 +86,7 @@ def fit_snapshot(
         np.vstack([trainer.ranges, confidence]),
         space,
         np.tile(trainer.prior, (trainer.offsets.shape[1], 1)),
+        trainer.basis,
     )
     for start in range(0, known, _BLOCK):
         block = slice(start, start + _BLOCK)
@@ -90,12 +102,14 @@ def fit_snapshot(
             reading=graph.reading.to_json(),
             keeps_latent=recipe.keeps_latent,
         ),
-        predictor=predictor,
+        predictor=with_pulls(predictor, trainer.pulls.pulls, regression),
         ids=ids,
         vectors=trainer.targets.vectors,
         table=table,
         records=records,
         edges=entries,
+        parts=feature_parts(features) if features else {},
+        node_arrays=feature_arrays(rows),
     )
     inside = EntryTable(adjacency.indptr, adjacency.indices, weights[inner])
     compute_sums(replace(snapshot, edges=inside), layout, n_jobs)
@@ -122,9 +136,10 @@ def _place_the_rest(snapshot: Snapshot, n_jobs: int) -> Snapshot:
     arrivals = Arrivals(Ids.join([]), named=lacking, woken=lacking)
     change, _, placed = plan_addition(state, arrivals, n_jobs=n_jobs)
     logger.warning(
-        "%s no vector: %s placed from their edges, %s unplaced.",
-        counted(len(lacking), "node of the graph has", "nodes of the graph have"),
+        "%s no vector: %s placed from their %s, %s unplaced.",
+        counted(len(lacking), "node has", "nodes have"),
         f"{len(placed.rows):,}",
+        "edges or features" if state.predictor.has_features else "edges",
         f"{len(placed.unplaced):,}",
     )
     change.records["version"] = 0

@@ -57,7 +57,6 @@ class Encoder:
 
     @classmethod
     def fit(cls, table: FeatureTable) -> "Encoder":
-        table = table.take(table.ids.order())
         blocks = [_fit_block(source, _read(source, table)) for source in _sources(table.values)]
         if not any(blocks):
             raise InputError("The features hold nothing but ids and blanks; leave them out.")
@@ -84,6 +83,14 @@ class Encoder:
             for field, array in scaler._asdict().items()
         }
         return {"blocks": [asdict(block.source) for block in self.blocks]}, arrays
+
+    def equals(self, other: "Encoder | None") -> bool:
+        if other is None:
+            return False
+        (values, arrays), (others, their_arrays) = self.to_part(), other.to_part()
+        return values == others and all(
+            np.array_equal(array, their_arrays.get(name, ())) for name, array in arrays.items()
+        )
 
     def blank(self, count: int) -> FeatureRows:
         slots = sum(block.source.slots for block in self.blocks)

@@ -10,6 +10,7 @@ _FOLDS = 4
 _MOST_ROWS = 50_000
 _PENALTIES = np.array([0.1, 0.3, 1, 3, 10, 100, 1e4], np.float32)
 _PROBES = 8  # The penalty is chosen on this many random mixtures of the dimensions.
+_ENOUGH_ROWS = 1000  # With more, one fold is enough to choose it.
 _MOST_GRAM = 2048
 _TOLERANCE = 0.01
 _ITERATIONS = 40
@@ -29,12 +30,14 @@ def cross_fit(
     matrix = compact(features)
 
     probes = targets @ rng.normal(size=(targets.shape[1], _PROBES)).astype(np.float32)
-    train, test = used & (fold != 0), used & (fold == 0)
-    trials = _ridge(
-        matrix[train], np.tile(probes[train], len(_PENALTIES)), _PENALTIES.repeat(_PROBES)
-    )
-    errors = (matrix[test] @ trials).reshape(-1, len(_PENALTIES), _PROBES) - probes[test, None]
-    penalty = np.full(targets.shape[1], _PENALTIES[np.sum(errors**2, axis=(0, 2)).argmin()])
+    errors = np.zeros(len(_PENALTIES))
+    for k in range(_FOLDS if len(targets) < _ENOUGH_ROWS else 1):
+        train, test = used & (fold != k), used & (fold == k)
+        wanted = np.tile(probes[train], len(_PENALTIES))
+        trials = matrix[test] @ _ridge(matrix[train], wanted, _PENALTIES.repeat(_PROBES))
+        missed = trials.reshape(-1, len(_PENALTIES), _PROBES) - probes[test, None]
+        errors += np.sum(missed**2, axis=(0, 2))
+    penalty = np.full(targets.shape[1], _PENALTIES[errors.argmin()])
 
     def without(left_out: int) -> Matrix:
         rows = used & (fold != left_out)

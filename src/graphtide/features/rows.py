@@ -1,5 +1,6 @@
 """Encoded features: a row of fixed length for each node, so that a store can keep them."""
 
+import hashlib
 from typing import NamedTuple
 
 import numpy as np
@@ -27,15 +28,19 @@ class FeatureRows(NamedTuple):
     def present(self) -> Mask:
         return self.numbers[:, 0] > 0
 
-    def take(self, rows: Rows | Mask) -> "FeatureRows":
+    def take(self, rows: Rows | Mask | slice) -> "FeatureRows":
         return FeatureRows(self.numbers[rows], self.terms[rows], self.weights[rows])
 
     def blank(self, count: int) -> "FeatureRows":
         """Return rows like these for ``count`` nodes without features."""
         return FeatureRows._make(np.zeros((count, part.shape[1]), part.dtype) for part in self)
 
-    def put(self, rows: Rows | Mask, values: "FeatureRows") -> None:
+    def put(self, rows: Rows | Mask | slice, values: "FeatureRows") -> None:
         self.numbers[rows], self.terms[rows], self.weights[rows] = values
+
+    def differs(self, other: "FeatureRows") -> Mask:
+        pairs = zip(self, other, strict=True)
+        return np.any([(mine != theirs).any(axis=1) for mine, theirs in pairs], axis=0)
 
     def matrix(self, n_columns: int) -> sp.csr_array:
         used = self.weights != 0
@@ -57,6 +62,14 @@ class Features(NamedTuple):
 
     ids: Ids
     rows: FeatureRows
+
+    def digest(self) -> bytes:
+        """Sum up the content, whatever the order of the nodes."""
+        order = self.ids.order()
+        ids, summary = self.ids.take(order), hashlib.blake2b(digest_size=16)
+        for part in (ids.offsets, ids.text[: ids.offsets[-1]], *self.rows.take(order)):
+            summary.update(np.ascontiguousarray(part))
+        return summary.digest()
 
     def of(self, ids: Ids) -> FeatureRows:
         """Return a row for each of ``ids``, blank for those that are not here."""

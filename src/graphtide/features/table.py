@@ -12,7 +12,7 @@ from graphtide._core.arrays import Matrix, Rows
 from graphtide._core.errors import InputError, counted, shown
 from graphtide.data.embedding import Embedding
 from graphtide.data.ids import Ids
-from graphtide.data.inputs.frames import is_instance
+from graphtide.data.inputs.frames import as_feature_columns, is_instance
 from graphtide.data.inputs.vectors import as_ids
 
 
@@ -62,16 +62,12 @@ def _convert(features: Any, text: Collection[str]) -> FeatureTable:
         return FeatureTable(as_ids(features[0]), _values(features[1]))
     if isinstance(features, Mapping) or is_instance(features, "pandas", "Series"):
         return _from_mapping(features)
-    if (columns := _frame(features)) is not None:
+    if (columns := as_feature_columns(features)) is not None:
         return FeatureTable(as_ids(columns[0]), columns[1])
     raise InputError(
         f"features is a {type(features).__name__}; give a data frame or a file with an id column, "
         "a dict from id to features, an Embedding, or a pair (ids, matrix)."
     )
-
-
-def _frame(features: Any) -> Any:
-    return None
 
 
 def _values(values: Any) -> pa.Table | Matrix | sp.csr_array:

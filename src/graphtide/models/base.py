@@ -36,14 +36,16 @@ class FittedModel(BaseEstimator):  # type: ignore[misc]
         """The vectors of all known nodes. Those that were given to `fit` are unchanged."""
         return self.fitted_state().derived(State.embedding)
 
-    def predict(self, edges: Any, *, joint: bool = False) -> Placement:
-        """Return vectors for the nodes of ``edges`` that the model does not know, sorted by id.
+    def predict(self, edges: Any = None, features: Any = None, *, joint: bool = False) -> Placement:
+        """Return vectors for the unknown nodes of ``edges`` and ``features``, sorted by id.
 
         Nothing changes. Newcomers connected through newcomers are solved together and apart from
         all others, unless ``joint``, which also lets those that share a known neighbour affect
-        each other. Newcomers with no path to a known node are listed as ``unplaced``.
+        each other. Those with no path to a node that has a vector or features are ``unplaced``.
         """
-        return predict(self.fitted_state(), edges, joint=joint, n_jobs=self.n_jobs)
+        return predict(
+            self.fitted_state(), edges, features=features, joint=joint, n_jobs=self.n_jobs
+        )
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the model, graph included, as a folder for `graphtide.load`.

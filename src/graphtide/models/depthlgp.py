@@ -14,6 +14,8 @@ from graphtide.depthlgp.state.snapshot import Settings, Snapshot
 from graphtide.depthlgp.state.state import State
 from graphtide.depthlgp.training.recipe import PAPER, RECIPES, Recipe
 from graphtide.embedders.methods import describe_embedder, make_embedder, stored_options
+from graphtide.features.carrying import EMBEDDER_DIMENSIONS
+from graphtide.features.fitted import carry, fit_features
 from graphtide.models.base import FittedModel
 
 _SHARING = (None, "shared", "per_dimension")
@@ -21,7 +23,7 @@ _OWN_WEIGHT_RATE = 0.007
 
 
 class DepthLGP(FittedModel):
-    """Place new nodes in the space of an existing embedding, from their edges alone.
+    """Place new nodes in the space of an existing embedding, from their edges and features.
 
     Each latent dimension is a Gaussian process with precision I + eta L(A) + zeta L(A A), where L
     is the Laplacian and A the adjacency matrix scaled by learned node weights. A newcomer's
@@ -44,7 +46,8 @@ class DepthLGP(FittedModel):
         Whether the dimensions share the node weights, and eta and zeta. None means as in the
         recipe: both per dimension in the paper's, and only the strengths in the default.
     embedder : estimator or None
-        Embeds the graph if `fit` gets no vectors. None means `Node2Vec`.
+        Embeds the graph if `fit` gets no vectors. None means `Node2Vec`, of 64 dimensions if
+        features fill the others.
     n_steps : int or None
         Training steps. None means those of the recipe.
     random_state : int or None
@@ -91,15 +94,19 @@ class DepthLGP(FittedModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, graph: Any, vectors: Any = None) -> Self:
-        """Learn how the vectors of ``graph``'s nodes follow from their edges.
+    def fit(self, graph: Any, vectors: Any = None, features: Any = None) -> Self:
+        """Learn how the vectors of ``graph``'s nodes follow from their edges and features.
 
         ``vectors`` may come from any tool. Nodes that have none are placed like newcomers.
+        ``features`` are a data frame or a file with an id column, a dict, an `Embedding`, or a pair
+        (ids, matrix). Without ``vectors``, those that are made carry the features too.
         """
-        self.state_ = State(self.train(graph, vectors))
+        self.state_ = State(self.train(graph, vectors, features))
         return self
 
-    def train(self, graph: Any, vectors: Any = None, *, unit: float | None = None) -> Snapshot:
+    def train(
+        self, graph: Any, vectors: Any = None, features: Any = None, *, unit: float | None = None
+    ) -> Snapshot:
         """Return what `fit` would learn, and leave this estimator as it is.
 
         ``unit`` is the weight that counts as 1. A refresh keeps it, so that an edge sent again
@@ -110,9 +117,12 @@ class DepthLGP(FittedModel):
         graph, origin = as_graph(graph), None
         if graph.n_edges == 0:
             raise InputError("The graph has no edges, so there is nothing to learn from.")
+        features = None if features is None else fit_features(features, graph)
         if vectors is None:
-            embedder = self._embedder(seed)
+            embedder = self._embedder(seed, EMBEDDER_DIMENSIONS if features else None)
             vectors, origin = embedder.fit_transform(graph), describe_embedder(embedder)
+            if features:
+                vectors, features = carry(features, graph, as_embedding(vectors), seed)
         vectors = as_embedding(vectors).sorted_by_id()  # Lets go of a copy in another order.
         options = {k: v for k, v in stored_options(self).items() if k != "embedder"}
         return fit_snapshot(
@@ -123,6 +133,7 @@ class DepthLGP(FittedModel):
             seed=seed,
             n_jobs=n_jobs,
             unit=unit,
+            features=features,
             verbose=self.verbose,
         )
 
@@ -151,10 +162,10 @@ class DepthLGP(FittedModel):
             recipe = replace(recipe, steps=check_integer("n_steps", self.n_steps, least=0))
         return recipe
 
-    def _embedder(self, seed: int) -> Any:
+    def _embedder(self, seed: int, n_components: int | None) -> Any:
         if self.embedder is None:
             run = {"n_jobs": self.n_jobs, "verbose": self.verbose}
-            return make_embedder("node2vec", random_state=seed, **run)
+            return make_embedder("node2vec", n_components=n_components, random_state=seed, **run)
         if not hasattr(self.embedder, "fit_transform"):
             raise InputError(f"embedder is {self.embedder!r}; give one such as gt.Node2Vec().")
         return clone(self.embedder, safe=False)

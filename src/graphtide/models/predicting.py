@@ -13,15 +13,20 @@ from graphtide.depthlgp.placement.arrivals import resolve
 from graphtide.depthlgp.placement.batches import read_batch
 from graphtide.depthlgp.placement.lone import place_lone
 from graphtide.depthlgp.placement.pending import place_pending
+from graphtide.depthlgp.state.features import encode
 from graphtide.depthlgp.state.state import State
 
 
-def predict(state: State, edges: Any, *, joint: bool, n_jobs: int | None) -> Placement:
-    """Return vectors for the nodes of ``edges`` that have none, sorted by id."""
-    if lone := place_lone(state, edges):
+def predict(
+    state: State, edges: Any, *, features: Any = None, joint: bool, n_jobs: int | None
+) -> Placement:
+    """Return vectors for the nodes of ``edges`` and ``features`` that have none, sorted by id."""
+    if not state.predictor.has_features and features is None and (lone := place_lone(state, edges)):
         return Placement.from_parts([lone.id], lone.vectors, lone.confidence)
     threads = check_jobs(n_jobs)
-    arrivals = resolve(state, read_batch(state, edges), n_jobs=threads)
+    arrivals = resolve(
+        state, read_batch(state, edges), features=encode(state, features), n_jobs=threads
+    )
     placed = place_pending(state, arrivals, joint=joint, n_jobs=threads)
     ids, order = sorted_ids(state, placed.rows, arrivals.coming)
     unplaced = sorted_ids(state, placed.unplaced, arrivals.coming)[0]

@@ -17,6 +17,7 @@ from graphtide.depthlgp.placement.lone import place_lone
 from graphtide.depthlgp.placement.retries import identify
 from graphtide.depthlgp.solver.batch import distinct
 from graphtide.depthlgp.state.change import Change
+from graphtide.depthlgp.state.features import encode
 from graphtide.depthlgp.state.receipts import Receipt
 from graphtide.depthlgp.state.snapshot import INFERRED, WAITING
 from graphtide.depthlgp.state.state import State, with_vector
@@ -29,23 +30,24 @@ def add(
     edges: Any,
     commit: Callable[[Change], None],
     *,
+    features: Any,
     revise: bool,
     batch_id: object,
     n_jobs: int,
 ) -> Added:
     """Place a batch and pass the change to ``commit``, which must apply it to ``state``."""
-    batch = read_batch(state, edges)
-    key, content, earlier = identify(state, batch, batch_id)
+    batch, features = read_batch(state, edges), encode(state, features)
+    key, content, earlier = identify(state, batch, batch_id, features.digest() if features else b"")
     if earlier and batch_id is not None:
         logger.info("This batch was stored at version %d, so nothing changes.", earlier.version)
         return Added.of(_answer(state, earlier.rows), state, repeated=True)
-    lone = None if revise or earlier else place_lone(state, edges)
+    lone = None if revise or earlier or state.predictor.has_features else place_lone(state, edges)
     if lone and (change := plan_lone_addition(state, lone)):
         commit(change._replace(receipt=Receipt(key, content, change.placed)))
         answer = Placement.from_parts([lone.id], lone.vectors, lone.confidence)
         return Added.of(answer, state, n_edges=len(batch))
 
-    arrivals = resolve(state, batch, again=earlier is not None, n_jobs=n_jobs)
+    arrivals = resolve(state, batch, again=earlier is not None, features=features, n_jobs=n_jobs)
     change, rows, placed = plan_addition(state, arrivals, revise=revise, n_jobs=n_jobs)
     if state.settings.clusters and (count := len(placed.rows)):
         change.records["cluster"][-count:] = label_newcomers(state, placed.vectors, placed.batch)

@@ -13,8 +13,11 @@ from graphtide.data.ids import Ids
 from graphtide.depthlgp.placement.adding import plan_addition
 from graphtide.depthlgp.placement.arrivals import resolve
 from graphtide.depthlgp.placement.removing import plan_removal, plan_unlinking
+from graphtide.depthlgp.state.features import encoder_of, stored_features
 from graphtide.depthlgp.state.snapshot import RECORD, REMOVED, Settings, Snapshot
 from graphtide.depthlgp.state.state import State, with_vector
+from graphtide.features.fitted import FittedFeatures
+from graphtide.features.rows import Features
 from graphtide.store.clusters import carry_over
 
 
@@ -26,10 +29,18 @@ class Outset(NamedTuple):
     removed: Ids
     settings: Settings
     version: int
+    features: FittedFeatures | None
 
 
 def outset(state: State) -> Outset:
-    return Outset(state.graph(), state.embedding(), _removed(state), state.settings, state.version)
+    return Outset(
+        state.graph(),
+        state.embedding(),
+        _removed(state),
+        state.settings,
+        state.version,
+        stored_features(state),
+    )
 
 
 def _removed(state: State) -> Ids:
@@ -45,7 +56,13 @@ def catch_up(snapshot: Snapshot, old: Outset, current: State, n_jobs: int) -> Sn
         gone = state.ids.find(_removed_since(old, graph, current))
         state.apply(plan_removal(state, np.sort(gone)))
         state.apply(plan_unlinking(state, _undone(state, graph)))
-        arrivals = resolve(state, graph.edge_list(), again=True, n_jobs=n_jobs)
+        arrivals = resolve(
+            state,
+            graph.edge_list(),
+            again=True,
+            features=_features_since(old, current, state),
+            n_jobs=n_jobs,
+        )
         state.apply(plan_addition(state, arrivals, n_jobs=n_jobs)[0])
         snapshot = state.snapshot(purge=True, n_jobs=n_jobs)
     snapshot = carry_over(current, snapshot, n_jobs=n_jobs)
@@ -58,6 +75,25 @@ def catch_up(snapshot: Snapshot, old: Outset, current: State, n_jobs: int) -> Sn
         reading=current.settings.reading,
         space=current.settings.space + 1,
     )
+
+
+def _features_since(old: Outset, current: State, refreshed: State) -> Features | None:
+    """Return the features that the store has now, and that the refreshed model may lack."""
+    if old.features is None or (now := stored_features(current)) is None:
+        return None
+    ids = current.ids.take(np.flatnonzero(current.all_records()["status"] != REMOVED))
+    rows, at = now.features.of(ids), refreshed.ids.find(ids)
+    lost = at < 0  # A node that was removed and sent again may have the features that it had.
+    lost[~lost] = refreshed.records.take(at[~lost])["status"] == REMOVED
+    changed = rows.differs(old.features.features.of(ids)) | (lost & rows.present)
+    if not changed.any():
+        return None
+    if not now.encoder.equals(encoder_of(refreshed)):
+        raise InputError(
+            "Features were added while the refresh learned a new encoding of them, so it was "
+            "dropped. Run it again."
+        )
+    return Features(ids.take(np.flatnonzero(changed)), rows.take(changed))
 
 
 def _undone(state: State, now: Graph) -> Entries:

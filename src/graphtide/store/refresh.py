@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from graphtide._core.arrays import Mask
+from graphtide._core.checks import check_seed
 from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.align import align as rotate
 from graphtide.data.convert import as_embedding
@@ -17,6 +18,7 @@ from graphtide.depthlgp.training.objectives import unit_rows
 from graphtide.embedders.base import Embedder
 from graphtide.embedders.mapping import map_into
 from graphtide.embedders.methods import describe_embedder
+from graphtide.features.fitted import carry, updated
 from graphtide.models.depthlgp import DepthLGP, estimator_for
 from graphtide.models.node2vec_plus import Node2VecPlusPlus
 from graphtide.store.catching_up import Outset
@@ -65,7 +67,14 @@ class Refresh:
 
 
 def refit(
-    old: Outset, vectors: Any, embedder: Any, *, align: bool, afresh: bool, **run: Any
+    old: Outset,
+    vectors: Any,
+    embedder: Any,
+    features: Any,
+    *,
+    align: bool,
+    afresh: bool,
+    **run: Any,
 ) -> tuple[Snapshot, bool]:
     """Return a model of the whole graph, and whether its vectors are in the old space."""
     if vectors is not None and embedder is not None:
@@ -74,6 +83,11 @@ def refit(
         estimator_for(old.settings, **run),
         old.embedding.with_vectors(old.embedding.searched),
     )
+    fitted = old.features if features is None else updated(old.features, features, old.graph)
+    carrier = fitted.carrier if fitted and vectors is None else None
+    if carrier:  # Only the embedder's part of the vectors is embedded again.
+        past = past.with_vectors(carrier.embedded(past.vectors))
+        old = old._replace(embedding=old.embedding.with_vectors(past.vectors))
     if vectors is None and embedder is None:
         embedder = model if isinstance(model, Node2VecPlusPlus) else model.embedder
         if embedder is None:
@@ -90,7 +104,7 @@ def refit(
         return _with_isolated(rotate(new, past) if afresh else map_into(new, past), old)
 
     if isinstance(model, Node2VecPlusPlus):
-        if isinstance(embedder, Node2VecPlusPlus):
+        if isinstance(embedder, Node2VecPlusPlus) and not fitted:
             options = {"start": start, "orient": orient if ours else None}
             return clone(embedder).train(old.graph, **options, unit=old.settings.unit), ours
         model = DepthLGP(**run)  # Only DepthLGP can follow vectors that were made elsewhere.
@@ -101,7 +115,11 @@ def refit(
         shared = (past.id_table.find(new.id_table) >= 0).any()
         if align := align and bool(shared) and new.vectors.shape[1] == width:
             new = orient(new)
-    snapshot = model.train(old.graph, new, unit=old.settings.unit)
+    if fitted:
+        fitted = fitted._replace(carrier=carrier if align else None)
+        if vectors is None and (carrier or not align):
+            new, fitted = carry(fitted, old.graph, new, check_seed(model.random_state))
+    snapshot = model.train(old.graph, new, fitted, unit=old.settings.unit)
     return snapshot.with_settings(embedder=describe_embedder(embedder)), align
 
 

@@ -101,17 +101,25 @@ class Store:
         with self._access as state:
             return summarize(state)
 
-    def predict(self, edges: Any, *, joint: bool = False) -> Placement:
-        """Return vectors for the unknown nodes of ``edges``, and remember nothing."""
+    def predict(self, edges: Any = None, features: Any = None, *, joint: bool = False) -> Placement:
+        """Return vectors for the unknown nodes of ``edges`` and ``features``. Nothing changes."""
         with self._access as state:
-            return predict(state, edges, joint=joint, n_jobs=self._n_jobs)
+            return predict(state, edges, features=features, joint=joint, n_jobs=self._n_jobs)
 
-    def add(self, edges: Any, *, revise: bool = False, batch_id: str | None = None) -> Added:
-        """Place the newcomers of ``edges``, and remember them and all the edges.
+    def add(
+        self,
+        edges: Any = None,
+        features: Any = None,
+        *,
+        revise: bool = False,
+        batch_id: str | None = None,
+    ) -> Added:
+        """Place the newcomers of ``edges`` and ``features``, and remember all of both.
 
         The result holds the stored vector of every inferred node that the batch names, and of
         waiting nodes that it connected. Unplaced nodes wait until a later edge connects them.
         ``revise`` infers again, from all their edges, the inferred nodes that the batch names.
+        A row of ``features`` replaces the one that a node had.
 
         A batch sent again changes nothing, and is answered for the same nodes. It is known by its
         ``batch_id``, or else by its content, for as long as it is among the last 100,000.
@@ -119,7 +127,15 @@ class Store:
         if not isinstance(edges, list):  # Read a file before making writers wait.
             edges = self.read_edges(edges)
         with self._access.changing() as (state, commit):
-            return add(state, edges, commit, revise=revise, batch_id=batch_id, n_jobs=self._n_jobs)
+            return add(
+                state,
+                edges,
+                commit,
+                features=features,
+                revise=revise,
+                batch_id=batch_id,
+                n_jobs=self._n_jobs,
+            )
 
     def read_edges(self, edges: Any, **options: Any) -> EdgeList:
         """Read a batch for the other methods, with options of `read_graph` before the fit's."""
@@ -231,7 +247,13 @@ class Store:
         return fit(snapshot)
 
     def refresh(
-        self, vectors: Any = None, *, embedder: Any = None, afresh: bool = False, align: bool = True
+        self,
+        vectors: Any = None,
+        *,
+        features: Any = None,
+        embedder: Any = None,
+        afresh: bool = False,
+        align: bool = True,
     ) -> "Refresh":
         """Embed the grown graph again, or take new ``vectors``, and fit again. All vectors move.
 
@@ -240,6 +262,8 @@ class Store:
         ``afresh`` starts from nothing and only rotates; without ``align``, or in another
         dimension, the old vectors play no part. Others may read and write meanwhile: their
         changes are made again before the switch, which is atomic.
+
+        The stored features are used, with the rows of ``features`` in their place.
         """
         from graphtide.store import refresh
 
@@ -247,7 +271,9 @@ class Store:
         with self._access as state:
             old = outset(state)
         run = {"n_jobs": self._n_jobs, "verbose": self._verbose}
-        fitted, aligned = refresh.refit(old, vectors, embedder, align=align, afresh=afresh, **run)
+        fitted, aligned = refresh.refit(
+            old, vectors, embedder, features, align=align, afresh=afresh, **run
+        )
         new = self._access.rewrite(lambda state: catch_up(fitted, old, state, self._n_jobs))
         cosines = refresh.movement(old.embedding, new.embedding())
         return refresh.Refresh(new.version, new.settings.space, aligned, *cosines)

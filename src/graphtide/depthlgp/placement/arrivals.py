@@ -11,10 +11,11 @@ from graphtide._core.errors import counted, logger
 from graphtide.data.entries import Entries, join_entries, positions_in, turned
 from graphtide.data.ids import Ids
 from graphtide.data.rules import apply_rules, merge_repeats, merge_roles, weigh
-from graphtide.depthlgp.placement.doubts import check_matrix, check_times
+from graphtide.depthlgp.placement.doubts import check_feature_ids, check_matrix, check_times
 from graphtide.depthlgp.placement.waiting import NO_ROWS, woken_by
 from graphtide.depthlgp.state.edges import latest
 from graphtide.depthlgp.state.state import State
+from graphtide.features.rows import FeatureRows, Features
 from graphtide.io.records import EdgeList
 
 _NOTHING = Entries(NO_ROWS, NO_ROWS).filled()
@@ -34,6 +35,7 @@ class Arrivals(NamedTuple):
     low: Rows = NO_ROWS
     weights: Weights = _NOTHING.weights
     before: Weights = _NOTHING.weights
+    features: tuple[Rows, FeatureRows] | None = None  # Whose it brings, and what they are.
 
 
 def resolve(
@@ -41,15 +43,16 @@ def resolve(
     edges: EdgeList,
     *,
     again: bool = False,
-    anchored: Ids | None = None,
+    features: Features | None = None,
     n_jobs: int = 1,
 ) -> Arrivals:
     """Number a batch's ids, apply the input rules, and merge its edges with the model's.
 
     ``again`` says that the model has counted these edges before, so none is added to a sum.
-    ``anchored`` are more nodes, which get a vector even if they have no edge.
+    The nodes that have ``features`` get a vector even if they have no edge.
     """
     reading, known, count = state.reading, len(state.ids), len(edges)
+    anchored = features and features.ids
     more = [part for part in (edges.nodes, anchored and anchored.to_arrow()) if part]
     coming, rows = _number(state, pa.concat_arrays([*edges.ends(), *more]), n_jobs)
     batch = _weighed(state, apply_rules(edges, rows[:count], rows[count : 2 * count], reading))
@@ -68,6 +71,10 @@ def resolve(
         batch = batch.take(batch.weights > 0)
     arrivals = _news(state, Arrivals(coming, rows[rows < known], NO_ROWS), batch, stored)
     anchors = rows[len(rows) - len(anchored or ()) :]
+    if features:
+        check_feature_ids(features.ids, anchors, rows[: 2 * count], known)
+        arrivals = arrivals._replace(features=(anchors, features.rows))
+        anchors = anchors[features.rows.present]
     return arrivals._replace(woken=woken_by(state, arrivals.high, arrivals.low, anchors))
 
 

@@ -31,7 +31,7 @@ def read_batch(state: State, edges: Any, *, repeats: str | None = None, **option
     """
     if isinstance(edges, EdgeList):
         return edges
-    reading = state.reading
+    reading, edges = state.reading, [] if edges is None else edges
     if isinstance(edges, Graph):
         found = _from_graph(state, edges)
     else:

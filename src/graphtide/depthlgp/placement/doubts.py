@@ -3,11 +3,12 @@
 import numpy as np
 
 from graphtide._core.arrays import Rows
-from graphtide._core.errors import InputError, counted, shown
+from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.data.entries import Entries, from_higher_end, positions_in
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.solver.batch import distinct
 from graphtide.depthlgp.state.state import State
+from graphtide.features.fitted import examples
 from graphtide.io.records import EdgeList
 
 _REPEATED = 0.9  # The share of its rows' stored edges from which a matrix is the grown graph.
@@ -54,4 +55,15 @@ def check_matrix(state: State, edges: EdgeList, numbers: Rows, among_known: Entr
             f"edges to {counted(len(landing), 'known node')}. If its rows are newcomers, stack it "
             "under the earlier rows, or under as many empty ones, with scipy.sparse.vstack. If "
             "they are the known nodes, give the edges as a table."
+        )
+
+
+def check_feature_ids(ids: Ids, rows: Rows, ends: Rows, known: int) -> None:
+    """Warn if the edges bring newcomers, and the features are all for other unknown ids."""
+    newcomers = ends[ends >= known]
+    if len(rows) and len(newcomers) and rows.min() >= known and not np.isin(rows, newcomers).any():
+        logger.warning(
+            "No id of the features (%s) is in the edges, so these nodes are placed by features "
+            "alone. If they are the edges' newcomers, spell the ids alike.",
+            examples(ids),
         )

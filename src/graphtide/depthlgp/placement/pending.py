@@ -6,6 +6,7 @@ import numpy as np
 
 from graphtide._core.arrays import Records, Rows, Values, Vectors
 from graphtide.depthlgp.placement.arrivals import Arrivals
+from graphtide.depthlgp.placement.evidence import pending_features, pending_roles
 from graphtide.depthlgp.placement.place import place
 from graphtide.depthlgp.placement.waiting import NO_ROWS
 from graphtide.depthlgp.solver.batch import Batch, distinct, make_batch, merge_repeats
@@ -56,7 +57,11 @@ def place_pending(
     cleared, withdrawn = withdrawal(state, revised)
     tables, references = _tables(state, batch.old_nodes, cleared, withdrawn, raised)
     local = batch._replace(old_nodes=references)
-    placed = place(state.predictor, local, tables, joint=joint, n_jobs=n_jobs)
+    features = pending_features(state, arrivals, pending)
+    roles = pending_roles(state, arrivals, pending, batch, references)
+    placed = place(
+        state.predictor, local, tables, features=features, roles=roles, joint=joint, n_jobs=n_jobs
+    )
     rows, unplaced = pending[placed.found], pending[~placed.found]
     if len(revised) and len(stranded := np.intersect1d(revised, unplaced)):
         # These have lost every path to a node that stays put, so they keep their vectors.

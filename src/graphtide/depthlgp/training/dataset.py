@@ -12,6 +12,11 @@ from graphtide.data.entries import EntryTable, pick
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
 from graphtide.data.rules import check_weight_range, merge_roles
+from graphtide.depthlgp.training.pulls import KnownRoles
+from graphtide.features.fitted import examples
+
+# In training, a heavier edge counts this many units, or its gradient would drown all others.
+_HEAVIEST = 1e4
 
 
 class Dataset(NamedTuple):
@@ -37,12 +42,31 @@ class Dataset(NamedTuple):
         if count < len(self.ids):
             inner = np.flatnonzero(self.neighbors[: starts[count]] < count)
             starts = np.searchsorted(inner, starts[: count + 1])
-        parts = self.weights[inner] / self.unit, self.neighbors[inner], starts.astype(np.int32)
+        parts = (
+            np.minimum(self.weights[inner] / self.unit, _HEAVIEST),
+            self.neighbors[inner],
+            starts.astype(np.int32),
+        )
         return sp.csr_array(parts, (count, count)), inner
 
+    def known_roles(self, n_roles: int) -> KnownRoles:
+        """Return the entries among the nodes with a vector, in units."""
+        entries = self.entries.entries(0, len(self.vectors))
+        entries = entries.take(entries.neighbors < len(self.vectors))
+        weights = entries.weights if len(entries.weights) else np.ones(entries.size)
+        roles = entries.roles if len(entries.roles) else np.zeros(entries.size, np.int32)
+        return KnownRoles(
+            entries.keys(), np.minimum(weights / self.unit, _HEAVIEST), roles, n_roles
+        )
 
-def make_dataset(graph: Graph, embedding: Embedding, unit: float | None) -> Dataset:
+
+def make_dataset(
+    graph: Graph, embedding: Embedding, unit: float | None, others: Ids | None = None
+) -> Dataset:
+    """``others`` are more nodes, which need not be in the graph or have a vector."""
     ids, vectors, rows = _join(graph, embedding)
+    if others is not None:
+        ids = Ids.join([ids, others.take(np.flatnonzero(ids.find(others) < 0))])
     if unit is None:
         unit = float(np.quantile(graph.adjacency.data, 0.5)) if graph.weighted else 1.0
     check_weight_range(float(graph.adjacency.data.max(initial=0)), unit)
@@ -78,8 +102,8 @@ def _join(graph: Graph, embedding: Embedding) -> tuple[Ids, Vectors, Rows]:
     if 2 * covered < whole:
         raise InputError(
             f"Only {covered:,} of the graph's {counted(whole, 'node')} have a "
-            f"vector. Nodes without one: {_examples(graph.id_table.take(lacking))}. Ids of the "
-            f"vectors: {_examples(with_vector)}. Ids must be spelled alike on both sides."
+            f"vector. Nodes without one: {examples(graph.id_table.take(lacking))}. Ids of the "
+            f"vectors: {examples(with_vector)}. Ids must be spelled alike on both sides."
         )
     rows[lacking] = len(given) + np.arange(len(lacking))
     in_order = np.array_equal(given, np.arange(len(usable)))
@@ -89,11 +113,6 @@ def _join(graph: Graph, embedding: Embedding) -> tuple[Ids, Vectors, Rows]:
         np.ascontiguousarray(vectors),
         rows,
     )
-
-
-def _examples(ids: Ids) -> str:
-    shown = [repr(ids[row][:40]) for row in range(min(len(ids), 3))]
-    return ", ".join(shown + ["..."] * (len(ids) > 3)) or "none"
 
 
 def _renumbered(table: EntryTable, rows: Rows, count: int) -> EntryTable:

@@ -11,6 +11,7 @@ class Recipe:
     layers: tuple[int, ...] = (64,)
     linear: bool = True  # Whether g has the matrix W and the gain s.
     reads_inputs: bool = True  # Whether the network reads a newcomer's inputs beside z.
+    reads_roles: bool = True
     keeps_latent: bool = False  # Whether an added node's h is z, or its standardised vector.
     weights_per_dimension: bool = False
     strengths_per_dimension: bool = True
@@ -88,7 +89,12 @@ PAPER = Recipe(
 )
 
 # node2vec++, whose trainer brings its own loss. Its starting vectors have seen the hidden nodes
-# too, so the kernel learns slowly.
+# too, so the kernel learns slowly. Its walks ignore roles, and so does it.
 SKIP_GRAM = Recipe(
-    keeps_latent=True, steps=100, strength_rate=0.01, latent_rate=0.02, weight_rate=0.004
+    reads_roles=False,
+    keeps_latent=True,
+    steps=100,
+    strength_rate=0.01,
+    latent_rate=0.02,
+    weight_rate=0.004,
 )
