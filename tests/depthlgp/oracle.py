@@ -94,11 +94,14 @@ class Oracle:
 
     def add(self, edges, revise=False):
         named = {node for edge in edges for node in edge[:2]}
+        before = self.graph.copy()
         gained, touched = self._join(self.graph, edges), named & self.inferred
         self.stale |= gained & touched
         revised = touched & self.stale if revise else set()
         self.stale -= revised
-        vectors, unplaced = self._infer(self.graph, named, revised)
+        revised = self._with_ripples(revised, before)
+        vectors, unplaced = self._infer(self.graph, named | revised, revised)
+        self.stale -= vectors.keys()
         for node, vector in vectors.items():
             self.vectors[node], self.latent[node] = vector, self._standard(vector)
             inputs = [1, np.log(len(self.graph[node])), self._size(node)]
@@ -111,6 +114,22 @@ class Oracle:
             if self.graph.has_edge(u, v):
                 self.graph.remove_edge(u, v)
                 self.stale |= {u, v} & self.inferred
+
+    def _with_ripples(self, revised, before):
+        degree = {node: len(before[node].keys() & self.vectors) for node in self.inferred}
+        gained = {
+            node: max(sum(before[node].get(v) != w for v, w in self.graph[node].items()), 1)
+            for node in revised
+        }
+        moves = {node: gained[node] / (degree[node] + gained[node]) for node in revised}
+        for _ in range(3):
+            moves = {
+                node: sum(moves.get(other, 0) for other in before[node]) / max(degree[node], 1)
+                for node in self.inferred - revised
+            }
+            moves = {node: move for node, move in moves.items() if move >= 0.015}
+            revised = revised | moves.keys()
+        return revised
 
     def remove(self, nodes):
         for node in set(nodes) & set(self.graph):

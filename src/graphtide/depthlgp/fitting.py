@@ -91,6 +91,7 @@ def fit_snapshot(
     for start in range(0, known, _BLOCK):
         block = slice(start, start + _BLOCK)
         table[block, layout.weight] = trainer.node_weights(table[block], block)
+    table[:, layout.seen] = table[:, layout.degree]
 
     records = np.zeros(len(ids), RECORD)
     records[:known] = (0, 1.0, -1, GIVEN, False)

@@ -60,14 +60,15 @@ def fit_tables(
     def with_edges(rows: DataFrame, pairs: DataFrame) -> DataFrame:
         pairs = pairs.withColumns({"weight": f.col("weight") / shared.unit, "gain": f.lit(1)})
         size, layout = edges.length + rows.count(), shared.predictor.layout
-        return hold(add_edges(rows, pairs, layout, hubs, size=size, limit=limit))
+        return hold(add_edges(rows, pairs, layout, hubs, size=size, limit=limit, entering=True))
 
-    def fresh_rows(vectors: DataFrame, degrees: DataFrame) -> DataFrame:
+    def fresh_rows(vectors: DataFrame, degrees: DataFrame, *, embedded: bool) -> DataFrame:
         inputs = vectors.select("id", "vector").join(degrees, "id", "left").fillna({"degree": 0})
-        return hold(inputs.mapInArrow(partial(tasks.make_rows, shared.predictor), tasks.ROWS))
+        make_rows = partial(tasks.make_rows, shared.predictor, embedded)
+        return hold(inputs.mapInArrow(make_rows, tasks.ROWS))
 
     given = vectors.withColumns({"confidence": f.lit(1).cast("float"), "inferred": f.lit(False)})
-    rows = with_edges(fresh_rows(vectors, degrees), weighed)
+    rows = with_edges(fresh_rows(vectors, degrees, embedded=True), weighed)
     tables = Tables(shared, rows, given, weighed, weighed.limit(0))
     if not n_lacking:
         return tables
@@ -86,7 +87,7 @@ def fit_tables(
     joined = hold(_between(outer, unplaced, hubs, "left_anti"))
     return Tables(
         shared,
-        with_edges(rows.unionByName(fresh_rows(placed, lacking)), joined),
+        with_edges(rows.unionByName(fresh_rows(placed, lacking, embedded=False)), joined),
         given.unionByName(placed),
         weighed.unionByName(joined),
         hold(_between(outer, unplaced, hubs, "left_semi")),

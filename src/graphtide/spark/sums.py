@@ -11,7 +11,14 @@ from graphtide.spark.joins import Hubs, both_ways, bucket, task_count, with_rows
 
 
 def add_edges(
-    rows: DataFrame, pairs: DataFrame, layout: Layout, hubs: Hubs, *, size: int, limit: int
+    rows: DataFrame,
+    pairs: DataFrame,
+    layout: Layout,
+    hubs: Hubs,
+    *,
+    size: int,
+    limit: int,
+    entering: bool = False,
 ) -> DataFrame:
     """Return ``rows`` with ``pairs`` in their sums. ``size`` is about the length of both together.
 
@@ -25,6 +32,6 @@ def add_edges(
     span = 4 * layout.width
     slim = f.concat(f.substring("row", 1, span), f.substring("row", 2 * span + 1, 2**30))
     neighbors = rows.withColumn("row", slim)
-    parts = with_rows(arcs, neighbors, partial(tasks.sum_neighbors, layout), tasks.ROWS)
+    parts = with_rows(arcs, neighbors, partial(tasks.sum_neighbors, layout, entering), tasks.ROWS)
     together = rows.unionByName(parts).withColumn("task", bucket(count, f.col("id")))
     return together.groupBy("task").applyInArrow(lambda t: tasks.add_rows(layout, t), tasks.ROWS)

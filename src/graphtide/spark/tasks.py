@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from graphtide._core.arrays import Counts, Mask, Matrix, Rows, Vectors, Weights
+from graphtide._core.arrays import Mask, Matrix, Rows, Vectors, Weights
 from graphtide._core.lanes import aligned_zeros
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.placement import place as placing
@@ -22,6 +22,7 @@ from graphtide.depthlgp.solver.batch import (
     row_starts,
 )
 from graphtide.depthlgp.solver.table import Layout, add_neighbors, alone
+from graphtide.depthlgp.transform.age import add_support
 from graphtide.depthlgp.transform.predictor import Predictor
 
 ROWS = "id string, row binary"
@@ -66,25 +67,22 @@ def _positions(among: pa.Array | pa.ChunkedArray, ids: pa.ChunkedArray) -> Rows:
     return Ids.from_arrow(among).find(Ids.from_arrow(ids))
 
 
-def _fresh_rows(predictor: Predictor, vectors: Vectors, degrees: Counts) -> Matrix:
-    """Return rows with latent states and node weights, and with empty sums."""
-    table, layout = predictor.table_rows(vectors), predictor.layout
-    table[:, layout.weight] = predictor.node_weights(vectors, degrees)
-    return table
-
-
-def make_rows(predictor: Predictor, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """From id, vector and degree to `ROWS`."""
+def make_rows(
+    predictor: Predictor, embedded: bool, batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    """From id, vector and degree to `ROWS` with latent states, node weights and empty sums."""
     for batch in batches:
         vectors = batch["vector"].flatten().to_numpy().reshape(-1, predictor.dimension)
-        rows = _fresh_rows(predictor, vectors, batch["degree"].to_numpy())
+        rows, degrees = predictor.table_rows(vectors), batch["degree"].to_numpy()
+        rows[:, predictor.layout.weight] = predictor.node_weights(vectors, degrees)
+        rows[:, predictor.layout.seen] = degrees if embedded else 0
         yield pa.record_batch({"id": batch["id"], "row": pack_rows(rows)})
 
 
-def sum_neighbors(layout: Layout, arcs: pa.Table, rows: pa.Table) -> pa.Table:
+def sum_neighbors(layout: Layout, entering: bool, arcs: pa.Table, rows: pa.Table) -> pa.Table:
     """Return as `ROWS` what some arcs add to the sums of their ``own`` ends.
 
-    ``rows`` come without their sums S.
+    ``rows`` come without their sums S. ``entering`` means that the inferred ends are just placed.
     """
     ids, own = _numbered(arcs["own"])
     table = _unpack_rows(rows["row"], layout, spare=len(ids), gap=layout.width)
@@ -93,6 +91,8 @@ def sum_neighbors(layout: Layout, arcs: pa.Table, rows: pa.Table) -> pa.Table:
         raise ValueError("An edge names a node that has no row; did the input change meanwhile?")
     own, others, weights = merge_repeats(own, others, arcs["weight"].to_numpy().copy())
     targets = np.arange(len(rows), len(table))
+    if entering:
+        add_support(table, targets[own], others, layout.width)
     add_neighbors(table, targets, row_starts(own, len(ids)), others, weights, layout.width)
     np.add.at(table[len(rows) :, layout.degree], _positions(ids, arcs["own"]), arcs["gain"])
     return pa.table({"id": ids, "row": pack_rows(table[len(rows) :])})

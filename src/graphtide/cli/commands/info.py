@@ -70,13 +70,10 @@ def _file_summary(path: str, read: Options) -> dict[str, Any]:
 
 
 def _model_lines(summary: dict[str, Any]) -> dict[str, Any]:
-    from graphtide.store.summary import REFRESH_SHARE
-
     def settings(options: dict[str, Any]) -> str:
         return ", ".join(f"{name}={value}" for name, value in options.items() if value is not None)
 
     trend = " -> ".join(f"{value:.2f}" for value in summary["confidence_trend"])
-    share = f"{REFRESH_SHARE:.0%} of the vectors are inferred"
     lines = {name: summary[name] for name in ("kind", "nodes", "edges", "dimensions")}
     lines["inferred"] = f"{summary['inferred']:,} ({summary['inferred_share']:.1%})"
     lines["confidence"] = f"{trend} (oldest to newest)" if "->" in trend else trend or None
@@ -88,9 +85,8 @@ def _model_lines(summary: dict[str, Any]) -> dict[str, Any]:
     lines |= {name: summary[name] for name in ("weight_unit", "bipartite")}
     lines["options"] = settings(summary["options"])
     lines["vectors_from"] = settings(summary["embedder"] or {}) or "another tool"
-    lines["refresh"] = (
-        f"advised: over {share}" if summary["refresh_advised"] else f"not needed until {share}"
-    )
+    advice = "advised" if summary["refresh_advised"] else "not needed"
+    lines["refresh"] = f"{advice}: {summary['refresh_reason']}"
     return lines
 
 

@@ -11,6 +11,7 @@ from graphtide.depthlgp.placement.arrivals import Arrivals
 from graphtide.depthlgp.placement.lone import Lone
 from graphtide.depthlgp.placement.pending import Outcome, place_pending
 from graphtide.depthlgp.placement.removing import tally
+from graphtide.depthlgp.placement.ripples import with_ripples
 from graphtide.depthlgp.placement.waiting import NO_ROWS
 from graphtide.depthlgp.solver.batch import distinct
 from graphtide.depthlgp.state.change import EDGE, SHIFT, Change, rows_of
@@ -34,6 +35,8 @@ def plan_addition(
         stale = inferred & (records["stale"] | gained)
         # Revising only the nodes whose edges have changed makes a repeated batch harmless.
         updated["stale"], revised = (False, named[stale]) if revise else (stale, NO_ROWS)
+    if len(revised):
+        revised = with_ripples(state, revised, np.concatenate([arrivals.high, arrivals.low]))
     placed = place_pending(state, arrivals, revised=revised, n_jobs=n_jobs)
     updated["status"][records["status"] == REMOVED] = WAITING
     differs = updated != records

@@ -9,6 +9,8 @@ With w the padded width of the latent space, the row of node v holds::
     2w + DEGREE   the number of its neighbours
     2w + SIZE     the logarithm of the root mean square of its standardised vector
     2w + PLACED   1, or 0 in the row of a node that has no vector
+    2w + SEEN     its degree when it was embedded, or 0 if it was inferred
+    2w + SUPPORTED  if it was inferred, the sum of its neighbours' freshness then
 
 If node weights differ by dimension, a_v and D_v follow instead, w columns each. The sums are
 why prediction never reads a neighbour's neighbours, and why a hub costs what a leaf costs.
@@ -31,7 +33,7 @@ from graphtide._core.arrays import (
 from graphtide._core.kernels import inner_kernel, kernel, readonly
 from graphtide._core.lanes import LANES, doubles, fma, load, prefetch, store, total
 
-WEIGHT, MASS, DEGREE, SIZE, PLACED = range(5)
+WEIGHT, MASS, DEGREE, SIZE, PLACED, SEEN, SUPPORTED = range(7)
 ETA, ZETA = 0, 1  # The rows of the strengths, which have a column for each dimension.
 
 T = TypeVar("T", bound=np.generic)
@@ -75,6 +77,10 @@ class Layout(NamedTuple):
     @property
     def size(self) -> int:
         return 2 * self.width + SIZE
+
+    @property
+    def seen(self) -> int:
+        return 2 * self.width + SEEN
 
     @property
     def placed(self) -> int:

@@ -28,6 +28,7 @@ from graphtide.depthlgp.state.layered import Layered
 from graphtide.depthlgp.state.log import Log
 from graphtide.depthlgp.state.receipts import Receipts, renumbered
 from graphtide.depthlgp.state.snapshot import GIVEN, INFERRED, REMOVED, Part, Snapshot, compute_sums
+from graphtide.depthlgp.transform.age import add_support
 from graphtide.storage.arrays import Guard
 from graphtide.storage.history import extended
 
@@ -186,6 +187,8 @@ class State:
             ends = np.concatenate([shifts["target"], shifts["source"]], dtype=int)
             patch, slots = self.table.own(ends, self.version, n_jobs)
             targets, sources = slots[: len(shifts)], slots[len(shifts) :]
+            if both_ways:
+                add_support(patch, targets, sources, self.layout.width)
             shift_sums(patch, self.layout, targets, sources, shifts)
             if both_ways:
                 shift_sums(patch, self.layout, sources, targets, shifts)
@@ -195,19 +198,28 @@ class State:
         """The snapshot's vectors, not copied."""
         count = self.table.n_base
         ids, records = self.ids.base.first(count), self.records.base[:count]
-        return self._labelled(ids, self.vectors.base, records)
+        return self._labelled(ids, self.vectors.base, records, lambda rows: self.table.base[rows])
 
     def embedding(self, rows: Rows | None = None) -> Embedding:
         """Return the vectors of some rows, or of all that have one."""
         if rows is None and not self.changed:
             return self.base_embedding
         rows = np.flatnonzero(with_vector(self.all_records())) if rows is None else rows
-        return self._labelled(self.ids.take(rows), self.vectors.take(rows), self.records.take(rows))
+        parts = self.ids.take(rows), self.vectors.take(rows), self.records.take(rows)
+        return self._labelled(*parts, lambda some: self.table.take(rows[some]))
 
-    def _labelled(self, ids: Ids, vectors: Vectors, records: Records) -> Embedding:
+    def _labelled(
+        self, ids: Ids, vectors: Vectors, records: Records, table_rows: Callable[[Rows], Matrix]
+    ) -> Embedding:
         inferred = records["status"] == INFERRED
         clusters = records["cluster"].astype(np.int64) if self.settings.clusters else None
-        return Embedding.from_parts(ids, vectors, records["confidence"].copy(), inferred, clusters)
+        keys = None
+        if self.settings.options.get("objective") == "links" and inferred.any():
+            # Those vectors are queries. The latent state says where such a node itself lies.
+            keys, (center, scale) = np.array(vectors), self.predictor.network.space
+            keys[inferred] = table_rows(np.flatnonzero(inferred))[:, : len(center)] * scale + center
+        confidence = records["confidence"].copy()
+        return Embedding.from_parts(ids, vectors, confidence, inferred, clusters, keys)
 
     def graph(self) -> Graph:
         """Return all nodes and edges, waiting ones included."""

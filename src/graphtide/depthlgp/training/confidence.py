@@ -3,7 +3,8 @@
 The posterior variance of the Gaussian process says little about the real error. Instead a ridge
 regression predicts, from a newcomer's inputs, the cosine that hidden nodes reach. Hidden nodes
 cannot show one source of error: embedding again would also move the newcomer's neighbours, the
-more so the more of their edges are new. A fixed penalty on poor anchoring stands for that.
+more so the more of their edges are new. Fixed penalties on age and on poor anchoring stand for
+that. They were set against reruns of growing citation, coauthor and social graphs.
 """
 
 import numpy as np
@@ -12,7 +13,7 @@ from graphtide._core.arrays import Matrix, Values
 from graphtide._core.kernels import run_tasks
 from graphtide.depthlgp.training.objectives import unit_rows
 from graphtide.depthlgp.training.trainer import Trainer
-from graphtide.depthlgp.transform.finish import ANCHORING_SLOPE, INTERCEPT
+from graphtide.depthlgp.transform.finish import AGE_SLOPE, ANCHORING_SLOPE, INTERCEPT
 from graphtide.depthlgp.transform.inputs import VECTOR_SIZE
 from graphtide.depthlgp.transform.network import (
     input_ranges,
@@ -25,12 +26,13 @@ _EXAMPLES = 8000
 _MOST_ROUNDS = 20
 _RIDGE = 0.01
 _PRIOR_NODES = 30
-_ANCHORING_PENALTY = 0.2
+_ANCHORING_PENALTY = 0.06
+_AGE_PENALTY = 0.3
 _STEEPNESS = 5.0  # The logistic function of 5 (x - 0.5) stays near x from 0.1 to 0.9.
 
 
 def fit_confidence(trainer: Trainer, n_jobs: int) -> Matrix:
-    """Return the inputs' ranges, a row of slopes, and the intercept and anchoring's slope."""
+    """Return the inputs' ranges, a row of slopes, and the intercept with the penalties."""
 
     def examples(key: tuple[int, int]) -> tuple[Matrix, Values]:
         sample, _ = trainer.sample(*key)
@@ -58,4 +60,5 @@ def fit_confidence(trainer: Trainer, n_jobs: int) -> Matrix:
     constants = np.zeros(inputs.shape[1])
     constants[INTERCEPT] = cosines.mean() - 0.5 - _ANCHORING_PENALTY
     constants[ANCHORING_SLOPE] = _ANCHORING_PENALTY
+    constants[AGE_SLOPE] = -_AGE_PENALTY
     return np.vstack([ranges, _STEEPNESS * slopes, _STEEPNESS * constants])

@@ -7,7 +7,14 @@ import numpy as np
 from graphtide._core.arrays import Matrix, Values, Vectors
 from graphtide._core.kernels import kernel
 from graphtide._core.lanes import LANES, fma, load, store, total
-from graphtide.depthlgp.transform.inputs import ANCHORING, STATE_SIZE, VECTOR_SIZE
+from graphtide.depthlgp.transform.age import age
+from graphtide.depthlgp.transform.inputs import (
+    ANCHORING,
+    LOG_DEGREE,
+    REACH,
+    STATE_SIZE,
+    VECTOR_SIZE,
+)
 from graphtide.depthlgp.transform.known import CENTER, SCALE
 from graphtide.depthlgp.transform.layers import activate, affine, row_log_size
 from graphtide.depthlgp.transform.network import (
@@ -27,8 +34,8 @@ TILE = 32
 NETWORK_RANGES = 0  # The four rows of `input_ranges` by which the network reads the inputs,
 CONFIDENCE_RANGES = 4  # and the four by which the confidence does.
 SLOPES = 8  # The confidence's coefficient for each standardised input.
-OFFSETS = 9  # Its two other coefficients, in these columns:
-INTERCEPT, ANCHORING_SLOPE = 0, 1
+OFFSETS = 9  # Its three other coefficients, in these columns:
+INTERCEPT, ANCHORING_SLOPE, AGE_SLOPE = 0, 1, 2
 
 
 class Network(NamedTuple):
@@ -127,6 +134,8 @@ def finish_rows(
                 score += total(load(joined, r, width + c) * load(constants, SLOPES, c))
             anchored = constants[OFFSETS, ANCHORING_SLOPE] * inputs[row, ANCHORING]
             score += constants[OFFSETS, INTERCEPT] + anchored
+            aged = age(inputs[row, REACH], inputs[row, LOG_DEGREE])
+            score += constants[OFFSETS, AGE_SLOPE] * np.float32(aged)
             confidence[row] = 1 / (1 + np.exp(-score))
             finite &= not np.isnan(score)
     return finite

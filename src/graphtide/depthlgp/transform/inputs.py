@@ -14,6 +14,7 @@ from graphtide._core.lanes import LANES, prefetch
 from graphtide.depthlgp.solver.batch import Batch
 from graphtide.depthlgp.solver.groups import Groups
 from graphtide.depthlgp.solver.table import DEGREE, PLACED, SIZE, Tables
+from graphtide.depthlgp.transform.age import lent_by
 
 LOG_DEGREE = 0
 LOG_KNOWN = 1  # log(1 + known neighbours)
@@ -25,6 +26,8 @@ LEAST_DEGREE = 6  # and log(1 + their least degree).
 KNOWN_SHARE = 7  # The share of known nodes among its neighbours,
 KNOWN_REACH = 8  # and the same after one more step from each new one.
 ANCHORING = 9  # The chance that a walk of two steps from it ends on a known node.
+# These two are for the confidence's `age`. In training they are 0, so nothing learns from them.
+SUPPORT, REACH = 10, 11
 # A row is padded to `LANES`. Whoever applies the transform fills in its last two columns.
 VECTOR_SIZE = LANES - 2  # The log mean square of its predicted vector, for the confidence only,
 STATE_SIZE = LANES - 1  # and that of its latent state.
@@ -39,6 +42,8 @@ def describe(
     count = len(batch.old_starts) - 1
     inputs = np.zeros((count, LANES), np.float32)
     run_blocks(describe_rows, count, batch, groups.company, tables, width, inputs, n_jobs=n_jobs)
+    if len(batch.new_nodes):
+        _reach_through_newcomers(batch, inputs)
     return inputs
 
 
@@ -57,10 +62,11 @@ def describe_rows(
     for row in range(start, stop):
         old = batch.old_starts[row + 1] - batch.old_starts[row]
         new = batch.new_starts[row + 1] - batch.new_starts[row]
-        if old + new == 0:  # It is placed by its features.
+        if old + new == 0:  # It is placed by its features, which do not age.
+            inputs[row, REACH] = 1
             continue
         strength = old_degree = old_size = new_degree = new_share = 0.0
-        least, stays = np.inf, 0.0
+        least, stays, support, reach = np.inf, 0.0, 0.0, 0.0
         for edge in range(batch.old_starts[row], batch.old_starts[row + 1]):
             ahead = batch.old_nodes[min(edge + _AHEAD, len(batch.old_nodes) - 1)]
             prefetch(base, max(ahead, 0), 2 * width)
@@ -74,6 +80,8 @@ def describe_rows(
             old_size += size
             least = min(least, degree)
             stays += degree / (degree + company[edge])
+            near, far = lent_by(table, at, width, float(company[edge]))
+            support, reach = support + near, reach + far
         for edge in range(batch.new_starts[row], batch.new_starts[row + 1]):
             other = batch.new_nodes[edge]
             its_old = batch.old_starts[other + 1] - batch.old_starts[other]
@@ -91,3 +99,14 @@ def describe_rows(
         inputs[row, KNOWN_SHARE] = old / (old + new)
         inputs[row, KNOWN_REACH] = (old + new_share) / (old + new)
         inputs[row, ANCHORING] = (stays + new_share) / (old + new)
+        inputs[row, SUPPORT], inputs[row, REACH] = support / (old + new), reach / (old + new)
+
+
+@kernel
+def _reach_through_newcomers(batch: Batch, inputs: Matrix) -> None:
+    for row in range(len(inputs)):
+        first, last = batch.new_starts[row], batch.new_starts[row + 1]
+        degree, reach = batch.old_starts[row + 1] - batch.old_starts[row] + last - first, 0.0
+        for edge in range(first, last):
+            reach += inputs[batch.new_nodes[edge], SUPPORT]
+        inputs[row, REACH] += reach / max(degree, 1)
