@@ -11,8 +11,9 @@ from graphtide._core.arrays import Strings
 from graphtide._core.checks import check_choice, check_integer, check_jobs
 from graphtide._core.errors import InputError
 from graphtide.clustering.graphs.affinity import Affinity, Links
+from graphtide.clustering.graphs.gaussian import GaussianAffinity
 from graphtide.clustering.graphs.networks import MatrixAffinity, NetworkAffinity
-from graphtide.clustering.graphs.points import METRICS, GaussianAffinity, NeighborAffinity
+from graphtide.clustering.graphs.points import METRICS, NeighborAffinity
 from graphtide.clustering.inputs import Items, fit_items
 from graphtide.data.ids import Ids
 from graphtide.io.columns.vectors import row_numbers
@@ -77,7 +78,14 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
         return items
 
     def _build(
-        self, items: Items, seed: int, one_sided: float, delta: float | None, *, density: bool
+        self,
+        items: Items,
+        seed: int,
+        one_sided: float,
+        delta: float | None,
+        *,
+        density: bool,
+        earlier: Affinity | None = None,
     ) -> tuple[Affinity, Links]:
         if items.points is None:
             return (MatrixAffinity if items.ids is None else NetworkAffinity).build(items)
@@ -88,7 +96,9 @@ class GraphEstimator(BaseEstimator):  # type: ignore[misc]
             built = GaussianAffinity.build(x, metric, self.epsilon, delta, density=density)
         else:
             jobs = check_jobs(self.n_jobs)
-            built = NeighborAffinity.build(x, metric, self.n_neighbors, one_sided, seed, jobs)
+            built = NeighborAffinity.build(
+                x, metric, self.n_neighbors, one_sided, seed, jobs, earlier
+            )
         built[0].ids = items.ids
         return built
 

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn import get_config
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from graphtide._core.arrays import Values, Vectors
@@ -12,6 +13,7 @@ from graphtide._core.errors import InputError
 from graphtide.clustering.base import GraphEstimator
 from graphtide.clustering.flow.spectrum import slowest_modes
 from graphtide.clustering.threads import one_blas_thread
+from graphtide.data.ids import Ids
 from graphtide.dynamics.entries import reciprocal
 from graphtide.dynamics.generators import check_alpha, coifman_lafon_walk
 
@@ -106,19 +108,30 @@ class DiffusionMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GraphEstim
         self._coordinates, self._n_features_out = modes * (1 - values) ** t, count
         self.eigenvalues_, self.embedding_ = values, self._coordinates[affinity.node_of]
 
-    def fit_transform(self, X: Any, y: Any = None) -> Vectors:
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and return the coordinates in the order of ``ids_``."""
-        return self.fit(X).embedding_.copy()
+        self.fit(X)
+        return self._output(self.embedding_.copy(), self._affinity.ids)
 
-    def transform(self, X: Any) -> Vectors:
+    def transform(self, X: Any) -> Any:
         """Return the coordinates of new points, by one step of the walk. Fitted ones keep theirs.
 
         After fitting a graph, give edges. There is then a row for every node in them, in the
         order of ``Graph(edges).ids``. An item with no link to a fitted one gets NaN.
         """
-        _, links = self._link(X)
+        items, links = self._link(X)
         walk = coifman_lafon_walk(links.weights, self._alpha, self._degrees)
         result: Vectors = walk @ self._coordinates * reciprocal(1 - self.eigenvalues_)
         result[np.diff(links.weights.indptr) == 0] = np.nan
         result[links.same >= 0] = self._coordinates[links.same[links.same >= 0]]
-        return result
+        return self._output(result, items.ids)
+
+    def _output(self, rows: Vectors, ids: Ids | None) -> Any:
+        """Under pandas output, index nodes by id, since a table of edges has other rows."""
+        chosen = getattr(self, "_sklearn_output_config", {})  # Where `set_output` keeps it.
+        wanted = chosen.get("transform", get_config()["transform_output"])
+        if wanted != "pandas" or ids is None or self._affinity.has_density:
+            return rows
+        import pandas as pd
+
+        return pd.DataFrame(rows, pd.Index(ids.strings, name="id"), self.get_feature_names_out())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,21 +11,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphtide._core.arrays import Labels, Values, Vectors
 from graphtide._core.checks import check_jobs, check_positive, check_seed
-from graphtide._core.errors import InputError, counted
+from graphtide._core.errors import InputError, counted, logger
 from graphtide._core.progress import progress
 from graphtide.clustering.base import GraphEstimator
-from graphtide.clustering.cuts.choice import Request
-from graphtide.clustering.cuts.hierarchy import Hierarchy, from_links
-from graphtide.clustering.cuts.partition import MAX_CLUSTERS, Partition, partition
-from graphtide.clustering.flow.chain import start_chain
-from graphtide.clustering.graphs.affinity import Affinity, Links
-from graphtide.clustering.graphs.points import FEW_DISTINCT, one_sided_share
+from graphtide.clustering.cuts.bottlenecks import MAX_CLUSTERS
+from graphtide.clustering.cuts.hierarchy import Hierarchy
+from graphtide.clustering.cuts.outline import Outline, around, from_scan
+from graphtide.clustering.cuts.partition import Partition, Request, partition
+from graphtide.clustering.flow.field import Field
+from graphtide.clustering.flow.stability import renumbered
+from graphtide.clustering.graphs.points import one_sided_share
 from graphtide.clustering.inputs import Items
 from graphtide.clustering.threads import one_blas_thread
-from graphtide.clustering.tracking.matching import inherit_ids, shared_labels
+from graphtide.clustering.tracking.continuing import continued
+from graphtide.clustering.tracking.matching import Past, inherit_ids, recall
 from graphtide.clustering.tracking.membership import Membership
+from graphtide.clustering.tracking.trail import Trail, shaping_options, sketched
 from graphtide.dynamics.embedding import check_cluster_count, evolved_rows, k_means
-from graphtide.dynamics.entries import off_diagonal, with_entries
+from graphtide.dynamics.entries import off_diagonal, sums_by, with_entries
 from graphtide.dynamics.inputs import check_beta, check_node_values
 
 if TYPE_CHECKING:
@@ -43,10 +47,10 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
         The number of clusters, up to 2,000.
     beta
         From 0, diffusion alone as in spectral clustering, to 1, drift alone as in mean shift.
-        By default 0.75 for points and 0.25 for a graph.
+        By default 0.75 for points. A graph has no drift unless this or a potential is given.
     t
         How long mass flows: about the number of steps, or under ``"gaussian"`` the time of the
-        continuum equation.
+        continuum equation. For a graph, 1 gives the clusters of highest modularity.
     affinity
         ``"neighbors"`` links nearest neighbours at each point's own scale. ``"gaussian"`` uses
         one kernel of width ``epsilon``. ``"precomputed"`` takes a matrix of affinities. A graph
@@ -68,6 +72,8 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
         Each item's cluster, how firmly it belongs there from 0 to 1, and its id.
     n_clusters_, t_
         The number of clusters and the time that were used.
+    alternative_
+        The number of clusters at another level that is nearly as good, or None.
     embedding_
         Coordinates in which items are near if their mass is in the same place at ``t_``.
     hierarchy_
@@ -88,9 +94,9 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
     strength_: Values
     n_clusters_: int
     t_: float
-    embedding_: Vectors
-    hierarchy_: Hierarchy
+    alternative_: int | None
     membership_: Membership
+    _outline: Outline | Callable[[], Outline]  # Worked out when it is first asked for.
 
     def __init__(
         self,
@@ -130,8 +136,10 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
     ) -> Self:
         """Find the clusters of points, an `Embedding` or a `Graph`.
 
-        Given a ``previous`` fit, clusters that live on keep their ids, and new ones get ids
-        that were never used. Items are matched by id, or by position if they have no ids.
+        Given a ``previous`` fit with the same options, this one continues from its clusters, which
+        change only as far as the data has. With other options it searches afresh. Either way
+        clusters that live on keep their ids, and new ones get ids that were never used. Items are
+        matched by id, or else by their coordinates or position.
         """
         if isinstance(previous, FokkerPlanckClustering):
             check_is_fitted(previous)
@@ -150,17 +158,85 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
         k = None if self.n_clusters is None else _check_count(self.n_clusters, len(items))
         beta = None if self.beta is None else check_beta(self.beta)
         potential = self._potential_of(items)
-        with one_blas_thread(), progress("Clustering", 5, show=self.verbose) as advance:
+        with one_blas_thread(), progress("Clustering", 4, show=self.verbose) as advance:
             one_sided = 1.0 if items.points is None else one_sided_share(items.points)
-            affinity, links = self._build(items, seed, one_sided, self.delta, density=beta != 0)
-            beta = affinity.usual_beta if beta is None else beta
+            old = None if earlier is None or earlier.trail is None else earlier.affinity
+            affinity, links = self._build(
+                items, seed, one_sided, self.delta, density=beta != 0, earlier=old
+            )
             advance(1)
             if potential is not None:
-                potential = np.bincount(affinity.node_of, potential) / np.bincount(affinity.node_of)
-            found = _cluster(affinity, links, beta, potential, k, t, seed, advance)
-        self._adopt(found, affinity, links, earlier)
-        if t is not None:
-            self.t_ = t
+                potential = sums_by(affinity.node_of, potential) / np.bincount(affinity.node_of)
+            field = Field(affinity, links, beta, potential)
+            if k is not None and k > len(field.copies):
+                raise InputError(
+                    f"n_clusters is {k:,} but the input has only "
+                    f"{counted(len(field.copies), 'distinct point')}; ask for fewer."
+                )
+            request = Request(k, None if t is None else t / affinity.time_unit, seed, advance)
+            self._cluster(field, request, earlier)
+        self._affinity, self.t_ = affinity, t or self.t_
+
+    def _cluster(self, field: Field, request: Request, earlier: Membership | None) -> None:
+        affinity, options = field.affinity, shaping_options(self.get_params(), field.affinity)
+        nobody = np.full(len(field.copies), -1)
+        past = (
+            Past(nobody, nobody)
+            if earlier is None
+            else recall(earlier, affinity, check_jobs(self.n_jobs))
+        )
+        trail = (
+            earlier.trail
+            if earlier and earlier.trail and earlier.trail.options == options
+            else None
+        )
+        marks, sketches, unrest, changed = sketched(field.links.weights, past.nodes, trail)
+        rows, steps = None, request.t
+        if affinity.has_continuum_limit and request.k and request.t:
+            (found, rows), unrest = (
+                _as_published(field, request.k, request.t, request.seed),
+                0 * unrest,
+            )
+        elif trail is None:
+            found, unrest = partition(field, request), 0 * unrest
+        else:
+            found, unrest = continued(field, request, past, trail.horizon, unrest, changed)
+            steps = steps or (trail.steps if affinity.has_density else None)
+        labels, steps = _largest_first(found.labels, field), steps or found.horizon or 1.0
+        self._outline = partial(around, field, labels, steps, request.seed)
+        if found.scan is not None:  # The hierarchy then decides the time.
+            self._outline = from_scan(field, labels, found.scan, request.seed)
+            steps = self._outline.t / affinity.time_unit
+        if rows is not None:
+            self._outline = replace(self._outlined(), embedding=rows)
+        ids, next_id = inherit_ids(past.labels, labels, past.say, earlier.next_id if earlier else 0)
+        members = Membership.of_nodes(affinity, field.links, ids[labels], next_id)
+        members.trail = Trail(options, steps, found.horizon, marks, sketches, unrest)
+        if found.aside is not None and found.aside.any():
+            members.strength[found.aside] = 0
+            logger.info(
+                "%s in small components had no link to any cluster, and joined the smallest with "
+                "strength 0.",
+                counted(int(found.aside.sum()), "node"),
+            )
+        self.membership_, self.n_clusters_, self.t_ = members, len(ids), steps * affinity.time_unit
+        self.labels_, self.strength_ = members.item_labels, members.strength[affinity.node_of]
+        self.alternative_ = found.alternative
+        if found.alternative:
+            logger.info(
+                "Chose %s. A level with %s is nearly as good; give that number to see it.",
+                *(counted(len(ids), "cluster"), f"{found.alternative:,}"),
+            )
+
+    @property
+    def hierarchy_(self) -> Hierarchy:
+        check_is_fitted(self)
+        return self._outlined().hierarchy
+
+    @property
+    def embedding_(self) -> Vectors:
+        check_is_fitted(self)
+        return self._outlined().embedding
 
     @property
     def points_(self) -> Vectors | None:
@@ -194,34 +270,19 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
             ids = np.arange(len(items)).astype(str) if items.ids is None else items.ids.strings
         return pd.DataFrame({"id": ids, "cluster": labels, "strength": strength})
 
+    def _outlined(self) -> Outline:
+        outline = self._outline
+        if callable(outline):
+            with one_blas_thread():
+                outline = self._outline = outline()
+        return outline
+
     def _potential_of(self, items: Items) -> Values | None:
         values = self.potential
         if callable(values):
             names = np.arange(len(items)) if items.ids is None else items.ids.strings
             values = values(names if items.points is None else items.points.copy())
         return None if values is None else check_node_values("potential", values, len(items))
-
-    def _adopt(
-        self, found: Partition, affinity: Affinity, links: Links, earlier: Membership | None
-    ) -> None:
-        """Keep a partition of the nodes, and spread it to the items."""
-        node_of, n = affinity.node_of, len(affinity.node_of)
-        # The largest cluster is 0. Ties go by the nodes' order, which ignores that of the rows.
-        sizes, first = np.bincount(found.labels[node_of]), np.unique(found.labels, True)[1]
-        labels = np.argsort(np.lexsort((first, -sizes)))[found.labels]
-        members = Membership.of_nodes(affinity, links, labels, len(sizes))
-        if earlier is not None:
-            shared = shared_labels(earlier, members, check_jobs(self.n_jobs))
-            ids, next_id = inherit_ids(*shared, np.bincount(members.item_labels), earlier.next_id)
-            members = Membership.of_nodes(affinity, links, ids[labels], next_id)
-        members.strength[found.aside] = 0
-        self._affinity, self.membership_, self.n_clusters_ = affinity, members, len(sizes)
-        self.labels_, self.strength_ = members.item_labels, members.strength[node_of]
-        ends = np.vstack([np.c_[np.arange(n), n + node_of], n + found.nesting.ends])
-        times = np.r_[np.zeros(n), found.nesting.times * affinity.time_unit]
-        self.hierarchy_ = from_links(n, ends, times)
-        self.t_ = found.nesting.t * affinity.time_unit
-        self.embedding_ = found.coordinates[node_of]
 
 
 def _check_count(n_clusters: object, n: int) -> int:
@@ -233,35 +294,16 @@ def _check_count(n_clusters: object, n: int) -> int:
     return k
 
 
-def _cluster(
-    affinity: Affinity,
-    links: Links,
-    beta: float,
-    potential: Values | None,
-    k: int | None,
-    t: float | None,
-    seed: int,
-    advance: Callable[[float], None],
-) -> Partition:
-    """Return the partition of the nodes, with times in steps."""
-    copies = np.bincount(affinity.node_of)
-    heights = affinity.sparsity if potential is None else potential
-    if k is not None and k > len(copies):
-        raise InputError(
-            f"n_clusters is {k:,} but the input has only {counted(len(copies), 'distinct point')}; "
-            "ask for fewer."
-        )
-    if k is None and t is None and len(copies) <= FEW_DISTINCT and np.median(copies) >= 5:
-        k = len(copies)  # A few piles of copies have no geometry to go by.
-    steps = None if t is None else t / affinity.time_unit
-    weights = affinity.connected(links.weights)
-    chain = start_chain(weights, affinity.rates(weights, heights, beta), copies)
-    geometry = affinity.geometry(links.weights, by_density=potential is None)
-    request = Request(k, steps, seed, geometry, advance=advance)
-    if not affinity.has_continuum_limit or k is None or steps is None:
-        return partition(chain, request)
-    # With nothing left to choose, this is Algorithm 1 as published.
-    rates = with_entries(links.weights, affinity.rates(links.weights, heights, beta))
+def _largest_first(labels: Labels, field: Field) -> Labels:
+    """Ties go by the nodes' order, which ignores that of the rows."""
+    labels = renumbered(labels)
+    sizes, first = sums_by(labels, field.copies * 1.0), np.unique(labels, return_index=True)[1]
+    return np.asarray(np.argsort(np.lexsort((first, -sizes)))[labels])
+
+
+def _as_published(field: Field, k: int, steps: float, seed: int) -> tuple[Partition, Vectors]:
+    """With nothing left to choose, this is the talk's Algorithm 1."""
+    weights = field.links.weights
+    rates = with_entries(weights, field.affinity.rates(weights, field.heights, field.beta))
     rows = evolved_rows(off_diagonal(rates), steps, seed)
-    found = partition(chain, replace(request, labels=k_means(rows, k, seed)))
-    return replace(found, coordinates=rows)
+    return Partition(k_means(rows, k, seed)), rows

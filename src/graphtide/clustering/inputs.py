@@ -3,16 +3,18 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from graphtide._core.arrays import Vectors
 from graphtide._core.errors import InputError, logger
-from graphtide.data.convert import as_embedding, as_graph
+from graphtide.clustering.distances import refuse_distances
+from graphtide.data.convert import as_embedding, as_graph, as_ids
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
@@ -100,7 +102,9 @@ def point_items(estimator: Any, x: Any, *, reset: bool) -> Items:
     elif _holds_vectors(x):
         vectors = as_embedding(x)
         items = Items(points=vectors.vectors, ids=vectors.id_table, are_vectors=True)
-    elif _has_ids(x) and (table := as_table(x, "X", with_index=True)) is not None:
+    elif is_instance(x, "pandas", "DataFrame") and x.index.dtype.kind == "O":
+        return _indexed_items(estimator, x, reset)
+    elif _has_ids(x) and (table := as_table(x, "X")) is not None:
         items = table_items(points_from_table(table, DEFAULTS))
     else:
         matrix = _validated(estimator, x, reset)
@@ -134,6 +138,24 @@ def point_items(estimator: Any, x: Any, *, reset: bool) -> Items:
     return items
 
 
+def _indexed_items(estimator: Any, frame: Any, reset: bool) -> Items:
+    """Read a frame as if it had no index, which then names the rows if nothing else does."""
+    plain = frame.reset_index(drop=True)
+    if (
+        not frame.index.is_unique
+        or frame.index.nlevels > 1
+        or "id" in map(str.lower, _column_names(frame))
+    ):
+        return point_items(estimator, plain, reset=reset)
+    is_text = [len(column) > 0 and isinstance(column.iloc[0], str) for _, column in plain.items()]
+    if any(is_text):
+        logger.info(
+            "Left out the columns of text: %s.", ", ".join(map(str, plain.columns[is_text]))
+        )
+    items = point_items(estimator, plain.loc[:, np.logical_not(is_text)], reset=reset)
+    return replace(items, ids=as_ids(frame.index.tolist()))
+
+
 def affinity_rows(estimator: Any, x: Any, *, reset: bool) -> Sparse:
     """Return a private sparse copy of non-negative affinities."""
     weights = sparse.csr_array(_validated(estimator, x, reset), dtype=np.float64, copy=True)
@@ -165,6 +187,7 @@ def _symmetric(weights: Sparse) -> Sparse:
             f"X has shape {weights.shape}, but affinity='precomputed' needs a square matrix; "
             "for points, leave affinity out."
         )
+    refuse_distances(weights)
     if weights.nnz and abs(weights - weights.T).max() > 1e-6 * weights.data.max():
         logger.info("The affinities are not symmetric; each pair takes the larger of its two.")
         return sparse.csr_array(weights.maximum(weights.T))
@@ -180,8 +203,15 @@ def _holds_edges(x: Any, precomputed: bool) -> bool:
         return precomputed
     if isinstance(x, list | tuple):
         return bool(x) and isinstance(x[0], tuple | list) and any(isinstance(c, str) for c in x[0])
-    names = _column_names(x)
-    return len(names) <= 8 and named_ends([name for name in names if len(name) > 1]) is not None
+    names = [name if len(name) > 1 else "" for name in _column_names(x)]
+    ends = named_ends(names) if len(names) <= 8 else None
+    if ends is None or (table := as_table(x, "X")) is None:
+        return False
+    # Fractions are measurements, whatever their columns are called.
+    names = list(table.names or ())
+    columns = (table.column(names.index(_column_names(x)[side[0]])) for side in ends)
+    fractional = (np.asarray(c) % 1 > 0 for c in columns if pa.types.is_floating(c.type))
+    return not any(marks.any() for marks in fractional)
 
 
 def _holds_vectors(x: Any) -> bool:
@@ -190,9 +220,7 @@ def _holds_vectors(x: Any) -> bool:
 
 
 def _has_ids(x: Any) -> bool:
-    """Whether a table has more than numbers: text, lists, or a column or index of ids."""
-    if is_instance(x, "pandas", "DataFrame") and x.index.dtype.kind == "O":
-        return True
+    """Whether a table has more than numbers: text, lists, or a column of ids."""
     names = [name.lower() for name in _column_names(x)]
     return bool(names) and ("id" in names or np.asarray(x[:1]).dtype.kind in "OUS")
 

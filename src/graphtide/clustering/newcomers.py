@@ -5,12 +5,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from graphtide._core.arrays import Labels, Rows, Vectors, Weights
+from graphtide.clustering.graphs.search import SavedGraph, link_saved
+from graphtide.clustering.saved import Saved, from_saved, saved_graph, saved_ids
 from graphtide.clustering.tracking.assignment import Ties, vote
 from graphtide.depthlgp.solver.batch import Batch
 from graphtide.depthlgp.state.state import State
 
 if TYPE_CHECKING:
     from graphtide.clustering.tracking.membership import Membership
+
+PART = "clusters"
+
+
+def saved_clustering(state: State) -> Saved:
+    assert state.settings.clusters is not None
+    return {**state.parts[PART].arrays, **state.settings.clusters["values"]}
 
 
 def label_newcomers(state: State, vectors: Vectors, batch: Batch) -> Labels:
@@ -24,20 +33,40 @@ def label_one(state: State, vector: Vectors, neighbors: Rows, weights: Weights) 
     return int(_label(state, vector, Ties(np.array([0, len(neighbors)]), neighbors, weights))[0])
 
 
-def _label(state: State, vectors: Vectors, known: Ties, among: Ties | None = None) -> Labels:
+def _label(state: State, vectors: Vectors, edges: Ties, among: Ties | None = None) -> Labels:
+    """A newcomer's links are of the kind that was clustered: edges, or nearest vectors."""
     assert state.settings.clusters is not None
-    if state.settings.clusters["of_graph"]:
-        return vote(known._replace(ends=state.records.take(known.ends)["cluster"]), among)[0]
-    from graphtide.clustering.inputs import Items
+    kind = state.settings.clusters["values"]["kind"]
+    if kind == "network" or not len(vectors):
+        return _vote(state, edges, among)
+    if kind == "gaussian":
+        from graphtide.clustering.inputs import Items
 
-    members = state.derived_from_base(_membership)
-    return members.assign(members.affinity.link(Items(points=vectors), 1))[0]
+        members = state.derived(_membership)
+        labels = members.assign(members.affinity.link(Items(points=vectors), 1))[0]
+    else:
+        graph = state.derived_from_base(_graph)
+        hints = (
+            np.ascontiguousarray(edges.starts, np.int64),
+            np.ascontiguousarray(edges.ends, np.int64),
+        )
+        base, patch, slots = state.vectors.layers()
+        rows, weights = link_saved(vectors, *hints, base, patch, slots, *graph)
+        labels = _vote(state, Ties(np.arange(0, len(rows) + 1, graph.k), rows, weights))
+    # Where all the clustered vectors nearby have been removed, the edges still show the way.
+    return labels if labels.min() >= 0 else np.where(labels < 0, _vote(state, edges, among), labels)
+
+
+def _vote(state: State, links: Ties, among: Ties | None = None) -> Labels:
+    clusters = state.records.take(links.ends)["cluster"]
+    return vote(Ties(links.starts, clusters, links.weights), among)[0]
+
+
+def _graph(state: State) -> SavedGraph:
+    saved = saved_clustering(state)
+    rows = state.ids.find(saved_ids(saved))
+    return saved_graph(saved, np.where(state.has_vector(rows.clip(0)), rows, -1), len(state.ids))
 
 
 def _membership(state: State) -> "Membership":
-    from graphtide.clustering.saved import from_saved
-
-    assert state.settings.clusters is not None
-    return from_saved(
-        state.parts["clusters"].arrays, state.settings.clusters["values"], state.base_embedding
-    )
+    return from_saved(saved_clustering(state), state.embedding())

@@ -33,6 +33,12 @@ def sums_by(groups: Labels, values: Values, count: int = 0) -> Values:
     return np.asarray(np.bincount(groups, values, count), np.float64)
 
 
+def medians_by(groups: Labels, values: Values) -> Values:
+    """Return the median of the values in each group that has any."""
+    sizes = np.unique_counts(groups).counts
+    return np.asarray(values[np.lexsort((values, groups))[sizes.cumsum() - (sizes + 1) // 2]])
+
+
 def row_shares(layout: Sparse, values: Weights) -> Weights:
     """Return values, one for each stored entry, divided by the sum of their row."""
     rows = entry_rows(layout)

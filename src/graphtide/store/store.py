@@ -12,7 +12,6 @@ from graphtide.data.entries import Entries
 from graphtide.data.graph import Graph
 from graphtide.depthlgp.placement.batches import read_batch
 from graphtide.depthlgp.placement.removing import plan_removal, plan_unlinking
-from graphtide.depthlgp.state.snapshot import Snapshot
 from graphtide.depthlgp.state.state import State
 from graphtide.io.records import EdgeList
 from graphtide.models.predicting import predict
@@ -20,7 +19,7 @@ from graphtide.store.access import Access
 from graphtide.store.adding import add
 from graphtide.store.catching_up import catch_up, outset
 from graphtide.store.changes import Changes, bookmark_of, changes_since
-from graphtide.store.clusters import fit_clusters, saved_clustering, with_clusters
+from graphtide.store.clusters import cluster_history, keeping, plan_clustering
 from graphtide.store.nodes import one_or_many, removable_rows, stored_vectors
 from graphtide.store.results import Added, Removed
 from graphtide.store.search import prepare_search
@@ -29,6 +28,7 @@ from graphtide.store.unlinking import expired_edges, named_edges
 
 if TYPE_CHECKING:
     from graphtide.clustering.estimator import FokkerPlanckClustering
+    from graphtide.clustering.tracking.history import ClusterHistory
     from graphtide.store.refresh import Refresh
 
 
@@ -219,32 +219,35 @@ class Store:
         self,
         n_clusters: int | None = None,
         *,
-        graph: bool = False,
+        graph: bool | None = None,
         save: bool = True,
+        afresh: bool = False,
         **options: Any,
     ) -> "FokkerPlanckClustering":
         """Cluster the vectors, or the ``graph``, with the options of `FokkerPlanckClustering`.
 
-        Clusters keep the ids of the saved ones. If ``save``, newcomers come with a cluster from
+        Without any, those of the saved clustering are repeated. Under the same options it is
+        continued, and changes only as far as the data has. Under others, or ``afresh``, the search
+        starts anew and only the ids are handed on. If ``save``, newcomers come with a cluster from
         now on. Writers wait while that runs; readers do not.
         """
-        options = {"n_jobs": self._n_jobs, "verbose": self._verbose, **options}
-        options["n_clusters"] = n_clusters
-        fitted = []
+        run = {"n_jobs": options.pop("n_jobs", self._n_jobs)}
+        run["verbose"] = options.pop("verbose", self._verbose)
+        given = options | {"n_clusters": n_clusters, "graph": graph}
+        asked = {name: value for name, value in given.items() if value is not None}
+        if not save:
+            with self._access as state:
+                fit = plan_clustering(state, asked, run, afresh=afresh)
+            return fit()
+        with self._access.changing() as (state, commit):
+            clusters = plan_clustering(state, asked, run, afresh=afresh)()
+            commit(keeping(state, clusters))
+            return clusters
 
-        def fit(snapshot: Snapshot) -> "FokkerPlanckClustering":
-            state = State(snapshot)
-            fitted.append(
-                fit_clusters(state, graph=graph, previous=saved_clustering(state), **options)
-            )
-            return fitted[0]
-
-        if save:
-            self._access.rewrite(lambda state: with_clusters(now := state.snapshot(), fit(now)))
-            return fitted[0]
+    def cluster_history(self) -> "ClusterHistory":
+        """Return the sizes of the clusters and what befell them, at each saved clustering."""
         with self._access as state:
-            snapshot = state.snapshot(n_jobs=self._n_jobs)
-        return fit(snapshot)
+            return cluster_history(state)
 
     def refresh(
         self,

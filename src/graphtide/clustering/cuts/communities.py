@@ -1,136 +1,177 @@
-"""Chooses the time and the number of clusters in networks.
+"""Chooses the time and the clusters in networks.
 
-There the least cut only trims dangling whiskers. Candidates are judged against chance instead.
+There the least cut only trims small groups that hang on by an edge or two. Clusters are instead
+those that keep most mass beyond what chance would leave in them.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from scipy import special
 
-from graphtide._core.arrays import Counts, Labels, Rows, Starts, Values, Weights
-from graphtide._core.kernels import kernel
-from graphtide.clustering.cuts.kmeans import KernelRows
-from graphtide.clustering.cuts.metastable import Choice
-from graphtide.clustering.flow.chain import Chain
-from graphtide.clustering.flow.lumping import Ladder
-from graphtide.clustering.flow.scan import Scan
+from graphtide._core.arrays import Labels, Mask, Values
+from graphtide.clustering.cuts.agglomeration import merged_down
+from graphtide.clustering.flow.stability import (
+    Network,
+    common_parts,
+    improved,
+    of_groups,
+    renumbered,
+    settled,
+)
+from graphtide.clustering.graphs.affinity import components
 from graphtide.dynamics.entries import sums_by
 
-_SWEEPS = 4
-# Scores are flat near their best, so the fewest clusters within this share of it are taken.
-_TOLERANCE = 0.05
+_WORK = 2_000_000  # Independent searches share about so many stored weights.
+_MOST_SEARCHES = 10
+_LEAKY = 0.25  # Clusters that lose more of their mass in one step are judged at a shorter time.
+_SOLID = 1 / 3  # A group whose best parts mix at least at this rate has no parts.
+_GAP = 5.0  # Solid groups count if mass mixes so many times faster in them than between them.
+_PROBED = 200_000  # Stored weights that are enough to tell whether there is such a gap.
+_SIZEABLE = 0.1  # Of the mean volume of k clusters.
+_NEARLY = 0.97
 
 
-def best_communities(
-    ladder: Ladder, scan: Scan, k: int | None, *, by_modularity: bool = False
-) -> tuple[Labels, Choice]:
-    """Return the nodes' labels, and the candidate that they were refined from.
+class Communities(NamedTuple):
+    labels: Labels
+    t: float
+    alternative: int | None = None  # The number of clusters at a level that is nearly as good.
 
-    Modularity picks the time for each number of clusters. Among those numbers, the one that
-    describes the graph most briefly wins, or ``by_modularity`` the most modular.
+
+def at_time(network: Network, t: float, random: Generator) -> Labels:
+    """Return the most stable partition found.
+
+    Several searches are combined, by keeping together what all of them keep together.
     """
-    fine, coarse = ladder.chains[0], ladder.chains[-1]
-    counts = [k] if k else _counts_to_try(len(coarse))
-    best: dict[int, tuple[float, Choice]] = {}
-    for t, overlaps in zip(scan.times, scan.overlaps, strict=True):
-        rows = KernelRows(overlaps, coarse.sizes)
-        for count in counts:
-            if count not in best or rows.has(count):
-                labels = rows.split(count)
-                inside, by_chance = inside_shares(coarse, labels)
-                if count not in best or inside - by_chance > best[count][0]:
-                    best[count] = inside - by_chance, Choice(labels, t, t)
-    if k:
-        return refined(ladder, best[k][1].labels, keep_all=True), best[k][1]
-    found = [
-        (refined(ladder, choice.labels, keep_all=False), choice) for _, choice in best.values()
-    ]
-    shares = [inside_shares(fine, labels) for labels, _ in found]
-    scores = [
-        _description_saved(fine, f[0], *share) for f, share in zip(found, shares, strict=True)
-    ]
-    # In a tiny or very sparse graph no partition pays for its own description.
-    if by_modularity or max(scores) < 1e-9:
-        scores = [inside - by_chance for inside, by_chance in shares]
-    return found[int(np.argmax(np.array(scores) >= max(scores) * (1 - _TOLERANCE) - 1e-12))]
+    price, searches = network.price(t), min(_WORK // (len(network.ends) + 1), _MOST_SEARCHES)
+    labels = cores = improved(network, price, random)
+    if searches > 1:
+        for _ in range(searches - 1):
+            cores = common_parts(cores, improved(network, price, random))
+        small, labels = network.contracted(cores), of_groups(cores, labels)
+        for _ in range(3):
+            labels = improved(small, price, random, labels)
+        labels = labels[cores]
+    return improved(network, price, random, labels)
 
 
-def _counts_to_try(n_states: int) -> list[int]:
-    counts = [1]
-    while counts[-1] < max(n_states // 2, min(n_states, 12)):
-        counts.append(min(counts[-1] + 1 + counts[-1] // 7, n_states))
-    return counts
+def free_communities(
+    network: Network, random: Generator, *, of_vectors: bool = False
+) -> Communities:
+    """Choose the time too. It is one step, unless the graph plainly shows finer clusters.
+
+    The links ``of_vectors`` are not independent, so a planted partition is no model for them.
+    """
+    labels, t = at_time(network, 1.0, random), 1.0
+    leaky = network.leaks(labels).sum() > _LEAKY * network.volumes.sum()
+    if leaky and not of_vectors and _pays(network, labels):
+        for _ in range(3):
+            labels = at_time(network, t := planted_time(network, labels), random)
+    if (solid := _solid_parts(network, labels, random)) is None:
+        return Communities(labels, t, _fewer(network, labels))
+    t = planted_time(network, solid)
+    # The groups of solid parts are a level too, if they in turn are solid and set apart by a gap.
+    groups = of_groups(solid, labels)
+    rates = _own_parts(network.contracted(solid).within(groups), groups, random)[1]
+    between, all_parts = (network.leaks(level).sum() for level in (labels, solid))
+    is_level = _GAP * between < all_parts and np.median(rates) > 2 * _SOLID
+    return Communities(solid, t, int(labels.max()) + 1 if is_level else None)
 
 
-def inside_shares(chain: Chain, labels: Labels) -> tuple[float, float]:
+def counted_communities(
+    network: Network, k: int, t: float | None, random: Generator
+) -> Communities:
+    """Shorten the time until there are k sizeable clusters, and merge any more."""
+    now, least = t or 1.0, _SIZEABLE * network.volumes.sum() / k
+    while True:
+        parts = at_time(network, now, random)
+        count = np.count_nonzero(sums_by(parts, network.volumes) > least)
+        if count >= k or parts.max() + 1 >= min(10 * k + network.size // 10, network.size):
+            break
+        now /= max(1.3, k / count)
+    small = network.contracted(parts)
+    groups = merged_down(small, k)
+    price = network.price(t := t or planted_time(network, groups[parts]))
+    return Communities(settled(network, price, settled(small, price, groups)[parts]), t)
+
+
+def islands(network: Network, k: int) -> Mask:
+    """Mark the components that are too small to be one of k clusters, unless k needs them."""
+    part = components(network.matrix())
+    volumes, sizes = sums_by(part, network.volumes), np.bincount(part)
+    order, is_main = np.argsort(-volumes, kind="stable"), volumes > _SIZEABLE * volumes.sum() / k
+    needed = np.searchsorted(sizes[order].cumsum(), k) + 1
+    is_main[order[: needed if 2 * volumes[is_main].sum() > volumes.sum() else k]] = True
+    return np.asarray(~is_main[part])
+
+
+def planted_time(network: Network, labels: Labels) -> float:
+    """Return the time at which stability is the likelihood of a planted partition like this."""
+    inside, by_chance = _inside_shares(network, labels)
+    within, across = inside / by_chance, max(1 - inside, 1e-3) / max(1 - by_chance, 1e-9)
+    return math.log(within / across) / (within - across) if within > 1.001 * across else 1.0
+
+
+def _inside_shares(network: Network, labels: Labels) -> tuple[float, float]:
     """Return the share of the weight within clusters, and the share that chance would give."""
-    cuts, volumes = chain.leaks(labels)
-    return 1 - float(cuts.sum() / volumes.sum()), float(((volumes / volumes.sum()) ** 2).sum())
+    total = network.volumes.sum()
+    shares = sums_by(labels, network.volumes) / total
+    return 1 - float(network.leaks(labels).sum() / total), float(shares @ shares)
 
 
-def _description_saved(chain: Chain, labels: Labels, inside: float, by_chance: float) -> float:
-    """Return what a planted partition saves in describing the edges, less the labels' cost."""
-    if inside <= by_chance or by_chance > 1 - 1e-12:
-        return 0.0
-    weights = chain.weights.data
+def _pays(network: Network, labels: Labels) -> bool:
+    """Whether the labels save more in describing the edges than they cost. Chance ones do not."""
+    (inside, by_chance), weights = _inside_shares(network, labels), network.weights
     n_edges = weights.sum() ** 2 / (weights @ weights) / 2  # Uneven weights count as fewer edges.
-    per_edge = special.rel_entr([inside, max(1 - inside, 0)], [by_chance, 1 - by_chance]).sum()
+    per_edge = special.rel_entr([inside, 1 - inside], [by_chance, 1 - by_chance]).sum()
     per_node = special.entr(np.bincount(labels) / len(labels)).sum()
-    return float(n_edges * per_edge - len(labels) * per_node)
+    return bool(n_edges * per_edge > len(labels) * per_node)
 
 
-def refined(ladder: Ladder, labels: Labels, *, keep_all: bool) -> Labels:
-    """Undo the lumping round by round, moving states to the cluster that suits them best.
+def _solid_parts(network: Network, labels: Labels, random: Generator) -> Labels | None:
+    """Cut each cluster on its own, again and again, and return the parts if they stand out.
 
-    Moves raise modularity at the resolution that fits a planted partition to the start.
+    Modularity merges small groups in a large graph, however plain they are. In most real networks
+    parts have parts in turn, at rates that rise gradually, and the result is None.
     """
-    inside, by_chance = inside_shares(ladder.chains[-1], labels)
-    within, across = inside / by_chance, max(1 - inside, 1e-9) / max(1 - by_chance, 1e-9)
-    resolution = (within - across) / math.log(within / across) if within > 1.001 * across > 0 else 1
-    labels = labels.copy()
-    for level in reversed(range(len(ladder.chains))):
-        chain = ladder.chains[level]
-        labels = labels if level == len(ladder.maps) else labels[ladder.maps[level]]
-        totals = sums_by(labels, chain.volumes)
-        members = np.bincount(labels) + (not keep_all)
-        graph = *chain.edges(), chain.volumes, resolution / totals.sum()
-        for _ in range(_SWEEPS):
-            if not _move_states(*graph, labels, totals, members, np.zeros(len(totals))):
-                break
-    return np.asarray((np.cumsum(np.bincount(labels) > 0) - 1)[labels])
+    if len(network.ends) > 2 * _PROBED:
+        drawn = random.random(labels.max() + 1) < _PROBED / len(network.ends)
+        some = np.flatnonzero(drawn[labels])
+        probe = network.among(some) if len(some) else network
+        few = len(probe.ends) < len(network.ends) / 2
+        if few and _solid_parts(probe, renumbered(labels[some]), random) is None:
+            return None
+    own, between = np.ones(network.size), np.full(network.size, -1.0)
+    is_open = np.ones(network.size, bool)
+    while is_open.any():
+        parts, rates = _own_parts(network.within(np.where(is_open, labels, -1)), labels, random)
+        own[is_open] = rates[labels[is_open]]
+        is_open &= own < _SOLID
+        between[is_open] = own[is_open]
+        labels = renumbered(np.where(is_open, labels.max() + 1 + parts, labels))
+    cut = network.volumes * (between >= 0)
+    return labels if cut @ own >= _GAP * (cut @ between) else None
 
 
-@kernel
-def _move_states(
-    indptr: Starts,
-    indices: Rows,
-    weights: Weights,
-    volumes: Values,
-    price: float,
-    labels: Labels,
-    totals: Values,
-    members: Counts,
-    ties: Values,
-) -> bool:
-    moved = False
-    for i in range(len(labels)):
-        a = b = labels[i]
-        if members[a] == 1:
-            continue
-        for edge in range(indptr[i], indptr[i + 1]):
-            if indices[edge] != i:
-                ties[labels[indices[edge]]] += weights[edge]
-        totals[a] -= volumes[i]
-        best = ties[a] - price * volumes[i] * totals[a] + 1e-9 * volumes[i]
-        for edge in range(indptr[i], indptr[i + 1]):
-            c = labels[indices[edge]]
-            gain = ties[c] - price * volumes[i] * totals[c]
-            if gain > best:
-                b, best = c, gain
-            ties[c] = 0
-        totals[b] += volumes[i]
-        members[a] -= 1
-        members[b] += 1
-        labels[i], moved = b, moved or a != b
-    return moved
+def _own_parts(inner: Network, labels: Labels, random: Generator) -> tuple[Labels, Values]:
+    """Return the clusters' parts, and how fast those mix in each, where 1 is as if by chance."""
+    totals = np.maximum(sums_by(labels, inner.volumes), 1e-300)
+    parts = improved(inner, 1 / totals[labels], random)
+    owners = of_groups(parts, labels)
+    across = 1 - sums_by(owners, (sums_by(parts, inner.volumes) / totals[owners]) ** 2)
+    leaks = sums_by(labels, inner.leaks(parts)) / totals
+    return parts, np.where(leaks > 0, leaks / np.maximum(across, 1e-12), 1)
+
+
+def _fewer(network: Network, labels: Labels) -> int | None:
+    """Return the count of a much coarser level whose modularity is nearly as high."""
+    small, least = network.contracted(labels), _NEARLY * network.stability(labels)
+    linked = int(np.count_nonzero(np.diff(small.starts)))
+    apart, found = small.size - linked, None
+    for count in np.unique(np.geomspace(2, max(2, 2 * linked // 3), 8).astype(int))[::-1]:
+        if 3 * count > 2 * linked or small.stability(merged_down(small, apart + count)) < least:
+            break
+        found = int(apart + count)
+    return found

@@ -22,7 +22,7 @@ _LEAK_COST = 10.0
 _LEAST_SIZE = 8
 _CLEAR = 1.0  # Like _FULL_LIFE, in doublings times the dimension.
 _OBVIOUS = 6.0
-_NO_STRUCTURE = -0.5  # A single Gaussian scores below this at every level.
+_NEARLY = 0.75  # Another level is worth a note if it has this share of the best one's score.
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Choice:
     labels: Labels
     earliest: float
     latest: float
+    score: float = 0.0
+    alternative: int | None = None  # The number of clusters at a level that is nearly as good.
 
 
 def least_cut(chain: Chain, scan: Scan, k: int) -> Choice:
@@ -96,7 +98,8 @@ def longest_lived(chain: Chain, scan: Scan, tree: Tree, dimension: float) -> Cho
     deaths[tree.children] = tree.positions[:, None]
     # Groups dwindle as time to the power d / 2, so lives are shorter in many dimensions.
     lives, pace = deaths - _births(tree, scan, chain.time), min(dimension, 10)
-    shares, sizeable = tree.sizes / tree.sizes[-1], tree.sizes >= _LEAST_SIZE
+    shares = tree.sizes / tree.sizes[-1]
+    sizeable = tree.sizes >= np.clip(tree.sizes[-1] / 4, 4, _LEAST_SIZE)
     proof = lives * pace / _FULL_LIFE
     # A group that holds nearly everything has only outlived crumbs, hence 1 - share.
     worth = np.tanh(proof) * (1 - shares) * (1 - _DETAIL * np.log(shares)) * sizeable
@@ -105,8 +108,6 @@ def longest_lived(chain: Chain, scan: Scan, tree: Tree, dimension: float) -> Cho
     )
     gains = scores[n:] - scores[tree.children].sum(axis=1)
     levels = scores[:n].sum() + np.r_[0, gains[:-1].cumsum()]
-    if levels.max() < _NO_STRUCTURE:
-        return Choice(np.zeros(n, np.int64), 0, np.inf)
     merges = int(levels.argmax())
     # Chance alone gives small groups longer lives.
     evidence = np.where(sizeable, (lives - 4 / np.sqrt(tree.sizes)) * pace, 0)
@@ -121,7 +122,16 @@ def longest_lived(chain: Chain, scan: Scan, tree: Tree, dimension: float) -> Cho
     position = int(np.clip(tree.positions[~done].min() - 0.5, 0, len(scan.times) - 1))
     if done.sum() == merges:
         start = KernelRows(scan.overlaps[position], chain.sizes).improve(start)[0]
-    return Choice(start, 0, np.inf)
+    return Choice(start, 0, np.inf, levels.max(), _runner_up(levels, tree, start.max() + 1))
+
+
+def _runner_up(scores: Values, tree: Tree, k: int) -> int | None:
+    """Return the count at the longest-lasting level that is far from k and scores nearly as well."""
+    counts = len(scores) + 1 - np.arange(len(scores))
+    lives = np.diff(np.maximum.accumulate(tree.positions), prepend=np.inf)
+    counts_too = (lives > 1) & (scores > _NEARLY * scores.max())
+    counts_too &= (2 * counts >= 3 * k) | (3 * counts <= 2 * k)
+    return int(counts[counts_too][lives[counts_too].argmax()]) if counts_too.any() else None
 
 
 def _births(tree: Tree, scan: Scan, formed: float) -> Values:

@@ -1,104 +1,165 @@
-"""From a chain to its clusters: lump, scan the times, choose, refine, and nest."""
+"""Chooses the clusters: at bottlenecks where a graph has a shape, and as communities otherwise."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
-from graphtide._core.arrays import Labels, Rows, Vectors
-from graphtide._core.errors import counted, logger
-from graphtide.clustering.cuts.choice import Request, choose
-from graphtide.clustering.cuts.nesting import Nesting, nest
-from graphtide.clustering.flow.chain import Chain, start_chain
-from graphtide.clustering.flow.lumping import lump
-from graphtide.clustering.flow.scan import coordinates, scan_times
+from graphtide._core.arrays import Labels, Mask, Rows, Vectors
+from graphtide.clustering.cuts.bottlenecks import Scanned, at_bottlenecks, scanned, states_for
+from graphtide.clustering.cuts.communities import (
+    at_time,
+    counted_communities,
+    free_communities,
+    islands,
+)
+from graphtide.clustering.flow.field import Field
+from graphtide.clustering.flow.stability import Network, improved, renumbered
 from graphtide.clustering.graphs.affinity import components
+from graphtide.clustering.graphs.piles import Piles
+from graphtide.clustering.graphs.points import FEW_DISTINCT, NeighborAffinity, one_sided_share
 
-MAX_CLUSTERS = 2000
-_COORDINATES = (16, 128)  # One per cluster, within these bounds.
-_MOST_STATES = 1000
-_LEAST_STATES = {"points": 200, "network": 300}
-_STATES_PER_CLUSTER = 5
-# A lump's members must overlap this much. A network's core would swallow its fringe meanwhile.
-_LEAST_OVERLAP = {"points": 0.6, "network": 0.3}
+_CLEAR_CUT = 0.02  # A mesh is cut as points are, if no cluster then leaks more of its weight.
+_GIANT = 0.6  # A cluster of vectors that holds this share of them is searched for communities.
+_BEYOND_CHANCE = 0.8  # Communities count if they lose less than this share of a cloud's loss.
+_SAMPLE, _NEIGHBORS = 1500, 10  # Of that comparison.
+_LEAST_PILE = 5
+
+
+@dataclass(frozen=True)
+class Request:
+    k: int | None
+    t: float | None  # In steps.
+    seed: int
+    advance: Callable[[float], None] = lambda _: None
 
 
 @dataclass(frozen=True)
 class Partition:
     labels: Labels
-    nesting: Nesting
-    coordinates: Vectors
-    aside: Rows  # Nodes that were put in a cluster without any link to it.
+    horizon: float | None = None  # The time whose stability communities have. Otherwise None.
+    alternative: int | None = None  # The number of clusters at a level that is nearly as good.
+    aside: Mask | None = None  # Nodes that were put in a cluster without any link to it.
+    scan: Scanned | None = None  # If the whole graph was scanned.
 
 
-def partition(chain: Chain, request: Request) -> Partition:
-    """Return the clusters of a chain's states. Small components are handled apart."""
-    n, k = len(chain), request.k
-    n_states = _states_for(n, k, request.kind)
-    if request.geometry.dimension is not None:  # Graphs on points have been bridged.
-        return _connected_partition(chain, request, n_states)
-    part = components(chain.weights)
-    sizes = np.bincount(part)
-    order = np.argsort(-sizes, kind="stable")
-    # A component smaller than the average lump is an island, unless it is needed to make up k.
-    is_main = sizes >= max(2, n / n_states)
-    is_main[order[: np.searchsorted(sizes[order].cumsum(), k or 1) + 1]] = True
-    if is_main.all():
-        return _connected_partition(chain, request, n_states)
-    main, islands = np.flatnonzero(is_main[part]), np.flatnonzero(~is_main[part])
-    kept = is_main[part][chain.rows]
-    starts = np.r_[0, np.diff(chain.weights.indptr)[main].cumsum()]
-    columns = (np.cumsum(is_main[part]) - 1)[chain.weights.indices[kept]]
-    weights = sparse.csr_array((chain.weights.data[kept], columns, starts), (len(main),) * 2)
-    inner = start_chain(weights, chain.rates[kept], chain.sizes[main])
-    found = _connected_partition(inner, request, n_states)
-    return _with_islands(found, main, islands, part[islands], own_clusters=k is None)
+def partition(field: Field, request: Request) -> Partition:
+    """Return the clusters of the nodes, numbered from 0."""
+    geometry, n, k = field.geometry, len(field.copies), request.k
+    if geometry.heights is None:
+        return _communities(field, request)
+    if geometry.dimension is None:
+        return _of_mesh(field, request)
+    if k is None and request.t is None and n <= FEW_DISTINCT and np.median(field.copies) >= 5:
+        return Partition(np.arange(n))  # A few piles of copies have no geometry to go by.
+    piles = field.affinity.piles(field.links) if request.t is None else None
+    if piles is not None and (by_piles := _of_piles(field, request, piles)):
+        return by_piles
+    found = _of_points(field, request)
+    if request.t is None and k != 1 and _hides_communities(field, found.labels, request.seed):
+        return replace(_communities(field, request), scan=found.scan)
+    return found
 
 
-def _states_for(n: int, k: int | None, kind: str) -> int:
-    """Enough lumps for several to each cluster, and few enough for dense products."""
-    usual = 2.5 * n**0.5
-    if k and kind == "points":  # No k is to be found, so the cubic work can be held to linear.
-        usual = min(usual, 11.6 * n ** (1 / 3))
-    wanted = max(_LEAST_STATES[kind], usual, _STATES_PER_CLUSTER * (k or 0))
-    return int(max(min(wanted, _MOST_STATES), min(2 * (k or 0), MAX_CLUSTERS)))
+def _communities(field: Field, request: Request) -> Partition:
+    network, random, k = field.network, np.random.default_rng(request.seed), request.k
+    if k is None:
+        if request.t is None:
+            return Partition(
+                *free_communities(network, random, of_vectors=field.affinity.has_density)
+            )
+        return Partition(at_time(network, request.t, random), request.t)
+    aside = islands(network, k)
+    main = np.flatnonzero(~aside)
+    found = counted_communities(network.among(main), k, request.t, random)
+    labels = np.full(network.size, np.bincount(found.labels).argmin())
+    labels[main] = found.labels
+    return Partition(labels, found.t, aside=aside)
 
 
-def _connected_partition(chain: Chain, request: Request, n_states: int) -> Partition:
-    t = request.t
-    ladder = lump(chain, n_states, _LEAST_OVERLAP[request.kind], request.seed)
-    request.advance(1)
-    scan = scan_times(ladder.chains[-1], t)
-    request.advance(1)
-    labels, earliest, latest = choose(ladder, scan, request)
-    request.advance(1)
-    nesting = nest(ladder, scan, labels, earliest, latest)
-    overlaps = scan.overlaps[scan.nearest(nesting.t)]
-    width = int(np.clip(labels.max() + 1, *_COORDINATES))
-    points = coordinates(overlaps, ladder.chains[-1].sizes, width, request.seed)[ladder.state_of]
-    points = chain.averaged(points, 3 if ladder.maps else 0)  # Tells the members of a lump apart.
-    return Partition(labels, nesting, points, np.zeros(0, np.int64))
+def _of_points(field: Field, request: Request) -> Partition:
+    """Without k, components too many and small for the scan to tell apart are clusters."""
+    n, chain, geometry = len(field.copies), field.chain, field.geometry
+    n_states = states_for(n, request.k)
+    part = components(field.links.weights)
+    is_small = np.bincount(part) < 4 * n / n_states
+    if request.k or request.t or is_small.sum() < n_states / 8:
+        scan = scanned(chain, n_states, request.t, request.seed, request.advance)
+        labels, alternative, scan = at_bottlenecks(scan, geometry, request.k, request.t)
+        return Partition(labels, alternative=alternative, scan=scan)
+    labels, main = part.astype(np.int64), np.flatnonzero(~is_small[part])
+    if len(main):
+        scan = scanned(chain.among(main), n_states, None, request.seed, request.advance)
+        labels[main] = len(is_small) + at_bottlenecks(scan, geometry.among(main), None, None)[0]
+    return Partition(renumbered(labels))
 
 
-def _with_islands(
-    found: Partition, main: Rows, islands: Rows, part: Labels, *, own_clusters: bool
-) -> Partition:
-    """Add the small components, each as a cluster or else all to the smallest cluster."""
-    n, t = len(main) + len(islands), found.nesting.t
-    _, first, island = np.unique(part, return_index=True, return_inverse=True)
-    labels, points = np.empty(n, np.int64), np.zeros((n, found.coordinates.shape[1]), np.float32)
-    labels[main], points[main] = found.labels, found.coordinates
-    smallest = np.bincount(found.labels).argmin()
-    labels[islands] = found.labels.max() + 1 + island if own_clusters else smallest
-    if not own_clusters:
-        logger.info(
-            "%s in %s had no link to any cluster, and joined the smallest with strength 0.",
-            *(counted(len(islands), "node"), counted(len(first), "small component")),
-        )
-    renumber = np.r_[main, n + np.arange(found.nesting.ends.max() + 1 - len(main))]
-    anchor = np.full(len(first), main[np.argmax(found.labels == smallest)])
-    ends = [renumber[found.nesting.ends], np.c_[islands, islands[first][island]]]
-    last = 2 * max(found.nesting.times.max(), t) if own_clusters else t
-    times = [found.nesting.times, np.full(len(islands), min(t, 1.0)), np.full(len(first), last)]
-    nesting = Nesting(np.vstack([*ends, np.c_[islands[first], anchor]]), np.concatenate(times), t)
-    return Partition(labels, nesting, points, islands[: 0 if own_clusters else None])
+def _of_mesh(field: Field, request: Request) -> Partition:
+    """Cut a matrix that looks like a graph on points as points are cut, if that cuts it cleanly."""
+    n_states = states_for(len(field.copies), request.k)
+    if components(field.links.weights).max() < n_states / 8:
+        found = _of_points(field, request)
+        leaks, volumes = field.chain.leaks(found.labels)
+        if found.labels.any() and (leaks <= _CLEAR_CUT * volumes).all():
+            return found
+    return _communities(field, request)
+
+
+def _of_piles(field: Field, request: Request, piles: Piles) -> Partition | None:
+    """Cluster near copies as if they were copies. Piles that form no clusters are clusters."""
+    labels = renumbered(piles.heads)
+    sizes = np.bincount(labels)
+    plain = len(sizes) <= FEW_DISTINCT or np.median(sizes) >= _LEAST_PILE
+    stand_alone = plain and request.k in (None, len(sizes)) and np.mean(sizes[labels] > 1) > 0.9
+    if piles.are_copies and (request.k or 1) < len(sizes):
+        found = _snapped(field, request, piles.heads)
+        if np.bincount(found.labels).max() < 0.9 * len(labels) or not stand_alone:
+            finer = stand_alone and found.labels.max() + 1 < len(sizes)
+            return replace(found, alternative=len(sizes)) if finer else found
+    return Partition(labels) if stand_alone else None
+
+
+def _snapped(field: Field, request: Request, heads: Rows) -> Partition:
+    """Return the clusters that there would be if each node lay on its head."""
+    old = field.affinity
+    assert isinstance(old, NeighborAffinity)
+    points, metric = old.points[heads[old.node_of]], "manhattan" if old.order == 1 else "euclidean"
+    new, links = NeighborAffinity.build(
+        points, metric, None, one_sided_share(points), request.seed, 1
+    )
+    node_of, potential = np.empty(len(heads), np.int64), None
+    node_of[old.node_of] = new.node_of
+    if field.potential is not None:
+        potential = np.bincount(node_of, field.potential) / np.bincount(node_of)
+    snapped = Field(new, replace(links, distances=None), field.given_beta, potential)
+    found = partition(snapped, request)
+    return Partition(found.labels[node_of], found.horizon, found.alternative)
+
+
+def _hides_communities(field: Field, labels: Labels, seed: int) -> bool:
+    """Whether vectors form a giant cluster, whose communities are plainer than chance makes them.
+
+    Embeddings have tight crumbs around a core without bottlenecks, as their graphs do.
+    """
+    giant, random = (
+        np.flatnonzero(labels == np.bincount(labels).argmax()),
+        np.random.default_rng(seed),
+    )
+    if not field.geometry.wide or len(giant) <= max(_GIANT * len(labels), 5 * _NEIGHBORS):
+        return False
+    points = field.affinity.coordinates()
+    assert points is not None
+    sample = points[random.permutation(giant)[:_SAMPLE]].astype(np.float64)
+    sample -= sample.mean(axis=0)
+    # One Gaussian cloud with the same covariance, and the same distances from the middle.
+    cloud = random.standard_normal((len(sample),) * 2) @ sample
+    lengths = [np.linalg.norm(x, axis=1) for x in (sample, cloud)]
+    cloud *= (np.sort(lengths[0])[lengths[1].argsort().argsort()] / lengths[1])[:, None]
+    return _loss(sample, random) < _BEYOND_CHANCE * _loss(cloud, random)
+
+
+def _loss(points: Vectors, random: np.random.Generator) -> float:
+    """Return 1 - modularity for the communities among nearest neighbours."""
+    affinity, links = NeighborAffinity.build(points, "euclidean", _NEIGHBORS, 0.5, 0, 1)
+    network = Network.of(affinity.network(links.weights))
+    return 1 - network.stability(improved(network, network.price(), random))

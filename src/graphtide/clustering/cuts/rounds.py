@@ -9,7 +9,7 @@ from graphtide.clustering.flow.lumping import Ladder
 from graphtide.clustering.flow.merging import Tree
 from graphtide.clustering.flow.scan import Scan
 
-MOST_DIMENSIONS = 10
+_MOST_DIMENSIONS = 10
 _PEAK = 1.5  # How far the index must fall at twice the count. On uniform points it stays level.
 _MOST_CUT = 0.05
 
@@ -22,6 +22,8 @@ def round_clusters(
     Compactness is the index of Calinski and Harabasz, along the merge tree. The clusters must
     also take flat borders, and leak little.
     """
+    if points.shape[1] > _MOST_DIMENSIONS:
+        return None
     fine, coarse = ladder.chains[0], ladder.chains[-1]
     n, x = len(coarse), points - points.mean(axis=0, dtype=np.float64)
     total = float(np.einsum("ij,ij->", x, x))

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from graphtide._core.arrays import Counts, Labels, Rows, Starts, Values, Vectors, Weights
 from graphtide._core.kernels import summing_kernel
-from graphtide.dynamics.entries import Sparse, entry_rows, sums_by
+from graphtide.dynamics.entries import Sparse, entry_rows, sums_by, with_entries
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,13 @@ class Chain:
         here, volumes = labels[self.rows], sums_by(labels, self.volumes)
         crossing = self.weights.data * (here != labels[self.weights.indices])
         return sums_by(here, crossing, len(volumes)), volumes
+
+    def among(self, states: Rows) -> "Chain":
+        """Return the chain of some states, without the links to others."""
+        places = self.matrix(np.arange(1.0, len(self.rates) + 1))[states][:, states]
+        kept = places.data.astype(np.int64) - 1
+        weights = with_entries(places, self.weights.data[kept])
+        return start_chain(weights, self.rates[kept], self.sizes[states])
 
     def edges(self) -> tuple[Starts, Rows, Weights]:
         """Return the graph as kernels take it."""

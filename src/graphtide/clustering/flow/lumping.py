@@ -58,12 +58,18 @@ def lump(chain: Chain, n_states: int, least_overlap: float, seed: int) -> Ladder
         time = max(steps / chain.clock, 1.25 * chain.time)
         steps = min(2 * steps, _MOST_STEPS) if 5 * len(willing) < n else _STEPS
         if len(willing):
-            roots = np.arange(n)
-            _join(willing, partner, min(n - n_states, int(_SHRINK * n)), roots, np.ones(n, bool))
+            roots = joined(willing, partner, min(n - n_states, int(_SHRINK * n)))
             maps.append((np.cumsum(roots == np.arange(n)) - 1)[roots])
             chain = _contract(chain, maps[-1], mass, time)
             chains.append(chain)
     return Ladder(chains, maps)
+
+
+def joined(order: Rows, partner: Rows, most: int) -> Rows:
+    """Let up to ``most`` states that are still alone join their partners, and return the roots."""
+    roots = np.arange(len(partner))
+    _join(order, partner, most, roots, np.ones(len(partner), bool))
+    return roots
 
 
 def _contract(chain: Chain, lumps: Rows, mass: Values, time: float) -> Chain:

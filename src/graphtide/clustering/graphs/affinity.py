@@ -4,13 +4,14 @@ Items are rows of the input. Nodes are the graph's: copies of a point share one.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from graphtide._core.arrays import Labels, Mask, Rows, Values, Vectors, Weights
+from graphtide._core.arrays import Labels, Mask, Matrix, Rows, Values, Vectors, Weights
+from graphtide.clustering.graphs.piles import Piles
 from graphtide.clustering.inputs import Items
 from graphtide.data.ids import Ids
 from graphtide.dynamics.entries import Sparse
@@ -26,6 +27,7 @@ class Links:
     same: Rows  # The node that each item is, or -1.
     among: Sparse = None  # Weights between the items, in a batch of edges.
     blank: Mask | None = None  # Items that are equally far from everything.
+    distances: Matrix | None = None  # Of fitted points to their neighbours.
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,14 @@ class Geometry:
     """What is known of the space that a graph's nodes lie in."""
 
     dimension: float | None = None  # The number of directions in which points spread, locally.
-    mesh: bool = False  # Whether a network may be one of neighbouring points.
+    heights: Values | None = None  # Of the nodes in the landscape, if the graph has a shape.
     wide: bool = False  # Whether points have so many dimensions that they may be an embedding.
     points: Vectors | None = None  # The nodes' coordinates, if borders may be made flat.
+
+    def among(self, nodes: Rows) -> "Geometry":
+        heights = None if self.heights is None else self.heights[nodes]
+        points = None if self.points is None else self.points[nodes]
+        return replace(self, heights=heights, points=points)
 
 
 @dataclass(kw_only=True)
@@ -57,8 +64,12 @@ class Affinity(ABC):
         """Return the links of new items."""
 
     @abstractmethod
-    def geometry(self, weights: Sparse, *, by_density: bool) -> Geometry:
-        """Describe the nodes. ``by_density`` is whether mass runs towards high density."""
+    def geometry(self, links: Links, potential: Values | None) -> Geometry:
+        """Describe the nodes, given their own links and the user's potential, if any."""
+
+    @abstractmethod
+    def find(self, other: "Affinity") -> Rows | None:
+        """Return each node's number in another graph without using ids, or None if it is unlike."""
 
     @property
     def time_unit(self) -> float:
@@ -76,6 +87,14 @@ class Affinity(ABC):
     def connected(self, weights: Sparse) -> Sparse:
         """Return the graph with faint links between components, if some are nearer than others."""
         return weights
+
+    def network(self, weights: Sparse) -> Sparse:
+        """Return the graph in which communities are sought."""
+        return weights
+
+    def piles(self, links: Links) -> Piles | None:
+        """Return the small groups that lie far from all else, or None if those are rare."""
+        return None
 
     def coordinates(self) -> Vectors | None:
         """Return the nodes' points as they were given, up to length under cosine."""

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from graphtide._core.arrays import Keys, Values
+from graphtide._core.arrays import Keys, Rows, Values
 from graphtide._core.errors import InputError
 from graphtide.clustering.graphs.affinity import Affinity, Geometry, Links
 from graphtide.clustering.graphs.keys import find_keys, sparse_row_keys
@@ -31,6 +31,11 @@ class GivenAffinity(Affinity):
             weights = weights + sparse.diags_array(alone * 1e-9)
         self = cls(node_of=nodes, sparsity=_sparsity(weights), unit=unit, **own)
         return self, Links(sparse.csr_array(weights), self.sparsity, nodes)
+
+    def find(self, other: Affinity) -> Rows | None:
+        if not isinstance(other, GivenAffinity) or (self.ids is not None and other.ids is not None):
+            return None
+        return np.where(self.node_of < len(other.node_of), self.node_of, -1)
 
 
 @dataclass(kw_only=True)
@@ -59,7 +64,7 @@ class NetworkAffinity(GivenAffinity):
         new = sparse.diags_array((same < 0) * 1.0)
         return Links(weights @ to_nodes, _sparsity(weights), same, among=new @ weights @ new)
 
-    def geometry(self, weights: Sparse, *, by_density: bool) -> Geometry:
+    def geometry(self, links: Links, potential: Values | None) -> Geometry:
         return Geometry()
 
 
@@ -80,8 +85,8 @@ class MatrixAffinity(GivenAffinity):
         weights, keys = items.weights / self.unit, sparse_row_keys(items.weights)
         return Links(weights, _sparsity(weights), find_keys(self.keys, keys))
 
-    def geometry(self, weights: Sparse, *, by_density: bool) -> Geometry:
-        return Geometry(mesh=_is_mesh(weights))
+    def geometry(self, links: Links, potential: Values | None) -> Geometry:
+        return Geometry(heights=self.sparsity if _is_mesh(links.weights) else None)
 
 
 def _is_mesh(weights: Sparse) -> bool:

@@ -1,6 +1,5 @@
-"""Graphs on points: nearest neighbours at each point's own scale, or one Gaussian kernel."""
+"""Graphs on points, and the usual one: nearest neighbours at each point's own scale."""
 
-import math
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -9,19 +8,19 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from graphtide._core.arrays import Keys, Mask, Matrix, Rows, Values, Vectors, Weights
-from graphtide._core.errors import InputError
+from graphtide._core.arrays import Keys, Mask, Matrix, Rows, Values, Vectors
 from graphtide.clustering.graphs.affinity import Affinity, Geometry, Links
 from graphtide.clustering.graphs.bridges import bridged
 from graphtide.clustering.graphs.keys import find_keys, row_keys
-from graphtide.clustering.graphs.neighbors import nearest
+from graphtide.clustering.graphs.mending import mended
+from graphtide.clustering.graphs.neighbors import TREE_DIMENSIONS, nearest
+from graphtide.clustering.graphs.piles import Piles, find_piles
+from graphtide.clustering.graphs.search import FLOOR, METRIC_CODES, link_weights
 from graphtide.clustering.inputs import Items, point_items
-from graphtide.dynamics import gaussian
 from graphtide.dynamics.entries import Sparse
-from graphtide.dynamics.generators import kernel_rates
 
-METRICS = ("euclidean", "cosine", "manhattan")
-_FLOOR = 1e-4
+METRICS = tuple(METRIC_CODES)
+_MOST_MENDED = 12_000  # With more new points than this, or than a quarter, all are searched again.
 FEW_DISTINCT = 20
 
 
@@ -33,7 +32,7 @@ def one_sided_share(points: Vectors) -> float:
     return 0.03 if points.shape[1] <= 3 else 0.15
 
 
-def _directions(points: Vectors) -> Vectors:
+def directions(points: Vectors) -> Vectors:
     """Return rows of length 1, however long they were. Rows of zeros stay."""
     peaks = np.maximum(points.max(axis=1), -points.min(axis=1))
     scaled = points / np.where(peaks > 0, peaks, 1)[:, None]
@@ -81,7 +80,7 @@ class PointAffinity(Affinity):
 
     def place(self, points: Vectors) -> Vectors:
         """Return a copy of the points, in the coordinates in which distances are taken."""
-        return _directions(points) if self.metric == "cosine" else points.copy()
+        return directions(points) if self.metric == "cosine" else points.copy()
 
     def link(self, items: Items, n_jobs: int) -> Links:
         assert items.points is not None
@@ -93,6 +92,17 @@ class PointAffinity(Affinity):
 
     def coordinates(self) -> Vectors:
         return self.points
+
+    def network(self, weights: Sparse) -> Sparse:
+        # Local scales weaken the hubs that hold a community together.
+        return sparse.csr_array(
+            (np.ones(weights.nnz), weights.indices, weights.indptr), weights.shape
+        )
+
+    def find(self, other: Affinity) -> Rows | None:
+        if isinstance(other, PointAffinity) and other.points.shape[1] in (0, self.points.shape[1]):
+            return find_keys(other.keys, self.keys)
+        return None
 
     def _own_links(self, weights: Sparse) -> Links:
         nodes, blank = np.arange(len(self.keys)), self._without_direction(self.points)
@@ -110,6 +120,7 @@ class NeighborAffinity(PointAffinity):
     spread: float
     scale: Values  # The root mean square distance to a node's neighbours.
     radius: Values  # The distance to the last of them.
+    near: Rows  # Which they are.
 
     @classmethod
     def build(
@@ -120,10 +131,17 @@ class NeighborAffinity(PointAffinity):
         one_sided: float,
         seed: int,
         jobs: int,
+        earlier: Affinity | None = None,
     ) -> tuple[Self, Links]:
-        """Return the graph of the distinct points, in an order that ignores the rows' order."""
+        """Return the graph of the distinct points, in an order that ignores the rows' order.
+
+        The neighbours of an ``earlier`` graph are used again, if it has most of these points.
+        """
         keys, first, node_of = np.unique(row_keys(x), return_index=True, return_inverse=True)
         order = np.argsort(x[first, 0], kind="stable")
+        lists = None
+        if isinstance(earlier, cls) and earlier.metric == metric and x.shape[1] > TREE_DIMENSIONS:
+            order, lists = earlier.lists_for(keys, order)
         keys, first, node_of = keys[order], first[order], np.argsort(order)[node_of]
         n, empty = len(keys), np.zeros(0)
         k = min(n_neighbors or default_neighbors(n), n - 1)
@@ -133,19 +151,22 @@ class NeighborAffinity(PointAffinity):
         self = cls(
             node_of=node_of, sparsity=empty, metric=metric, keys=keys, n_neighbors=max(k, 1),
             one_sided=one_sided, centre=centre, spread=spread, scale=empty, radius=empty,
+            near=np.zeros((n, 0), np.int32),
         )  # fmt: skip
         self.hold(np.arange(n), x[first])
         if n == 1:
             self.scale, self.radius, self.sparsity = np.ones(1), np.ones(1), np.zeros(1)
             return self, self._own_links(sparse.eye_array(1))
-        distances, near, tour = nearest(
-            self.points, None, k, order=self.order, seed=seed, n_jobs=jobs
+        distances, near, tour = (
+            nearest(self.points, None, k, order=self.order, seed=seed, n_jobs=jobs)
+            if lists is None
+            else mended(self.points, lists, k)
         )
         if tour is not None:  # Neighbours get near numbers, so that steps stay in the cache.
             number = np.argsort(tour).astype(np.int32)
             distances, near = distances[tour], number[near[tour]]
             self.points, self.keys, self.node_of = self.points[tour], keys[tour], number[node_of]
-        self.scale, self.radius = _scale(distances), distances[:, -1].copy()
+        self.scale, self.radius, self.near = _scale(distances), distances[:, -1].copy(), near
         chosen = self._matrix(self._kernel(distances, near, self.scale), near)
         chosen.sort_indices()
         back = chosen.T.tocsr()
@@ -158,24 +179,44 @@ class NeighborAffinity(PointAffinity):
             # A pile of copies among single points holds its mass, as a tight cluster would.
             usual = 2.0 * around.max(axis=1) if n > FEW_DISTINCT else 1.0
             weights = weights + sparse.diags_array(np.maximum(copies - usual, 0))
-        return self, self._own_links(weights)
+        return self, replace(self._own_links(weights), distances=distances)
+
+    def lists_for(self, keys: Keys, order: Rows) -> tuple[Rows, Rows | None]:
+        """Reorder points so that those known here come first, and return their neighbours."""
+        nodes = find_keys(self.keys, keys[order])
+        n_new = np.count_nonzero(nodes < 0)
+        if n_new > min(len(keys) // 4, _MOST_MENDED) or not self.near.size or self.order != 2:
+            return order, None
+        rank = np.argsort(np.where(nodes < 0, len(self.keys), nodes), kind="stable")
+        kept, numbers = nodes[rank[: len(keys) - n_new]], np.full(len(self.keys), -1, np.int32)
+        numbers[kept] = np.arange(len(kept))
+        return order[rank], numbers[self.near[kept]]
+
+    def piles(self, links: Links) -> Piles | None:
+        if links.distances is None:
+            return None
+        return find_piles(self.points, links.distances, self.near, self.order)
 
     @property
     def length(self) -> float:
         return float(np.median(self.scale))
 
-    def geometry(self, weights: Sparse, *, by_density: bool) -> Geometry:
+    def geometry(self, links: Links, potential: Values | None) -> Geometry:
         # In d dimensions, the mean square distance within a ball is d / (d + 2) of its radius's.
         k, ratios = self.n_neighbors, (self.scale / np.maximum(self.radius, 1e-30)) ** 2
         ratio = min(float((k * ratios.mean() - 1) / max(k - 1, 1)), 0.99)
         dimension = max(2 * ratio / (1 - ratio), 1.0)
-        wide = by_density and self.points.shape[1] >= 8 and dimension >= 3
-        points = self.points if by_density and self.order == 2 else None
-        return Geometry(dimension, wide=wide, points=points)
+        if potential is not None:
+            return Geometry(dimension, potential)
+        # Minus the log density, in units that grow with the precision of its estimate.
+        heights = self.sparsity * min(dimension, 10) / 2 * (k / 10) ** 0.5
+        wide = self.points.shape[1] >= 8 and dimension > 2.5  # Curves and sheets have a shape.
+        points = self.points if self.order == 2 else None
+        return Geometry(dimension, heights, wide=wide, points=points)
 
     def place(self, points: Vectors) -> Vectors:
         if self.metric == "cosine":
-            return _directions(points)
+            return directions(points)
         # Centred and of size 1, so that single precision serves wherever the points lie.
         placed = (points - self.centre.astype(points.dtype)) / points.dtype.type(self.spread)
         return np.asarray(np.clip(placed, -1e15, 1e15, out=placed))
@@ -190,15 +231,15 @@ class NeighborAffinity(PointAffinity):
             found = nearest(self.points, points[new], k, order=self.order, n_jobs=n_jobs)
             distances[new], near[new] = found.distances, self.held[found.rows]
         scale = _scale(distances)
-        mutual = np.where(distances <= self.radius[near], 1, self.one_sided)
-        weights = self._matrix(mutual * self._kernel(distances, near, scale), near)
+        values = link_weights(distances, near, self.scale, self.radius, self.one_sided)
+        weights = self._matrix(values, near)
         # Copies raise the density of the nodes, and so of a point among them.
         crowding = (2 * np.log(self.scale[near]) - self.sparsity[near]).mean(axis=1)
         return Links(weights, 2 * np.log(scale) - crowding, same)
 
     def _kernel(self, distances: Matrix, near: Rows, scale: Values) -> Matrix:
         ratio = distances**2 / (scale[:, None] * self.scale[near])
-        return np.asarray(np.maximum(np.exp(-ratio), _FLOOR))
+        return np.asarray(np.maximum(np.exp(-ratio), FLOOR))
 
     def _matrix(self, values: Matrix, near: Rows) -> Sparse:
         starts = np.arange(0, near.size + 1, near.shape[1], dtype=np.int32)
@@ -209,65 +250,3 @@ class NeighborAffinity(PointAffinity):
 
 def _scale(distances: Matrix) -> Values:
     return np.asarray(np.maximum(np.sqrt((distances**2).mean(axis=1)), 1e-30))
-
-
-@dataclass(kw_only=True)
-class GaussianAffinity(PointAffinity):
-    """The graph and rates of `graphtide.dynamics.fokker_planck_generator`."""
-
-    epsilon: float
-    delta: float | None  # None if no density is needed.
-    degrees: Values
-
-    @classmethod
-    def build(
-        cls, x: Vectors, metric: str, epsilon: float | None, delta: float | None, *, density: bool
-    ) -> tuple[Self, Links]:
-        if metric == "manhattan":
-            raise InputError("affinity='gaussian' needs metric='euclidean' or 'cosine'.")
-        points, nodes = _directions(x) if metric == "cosine" else x, np.arange(len(x))
-        epsilon = gaussian.choose_epsilon(points, epsilon)
-        weights = gaussian.kernel_matrix(points.astype(np.float64), epsilon)
-        self = cls(
-            node_of=nodes, sparsity=np.zeros(0), metric=metric, keys=row_keys(x), epsilon=epsilon,
-            delta=gaussian.choose_delta(points, delta) if density else None,
-            degrees=weights.sum(axis=1),
-        )  # fmt: skip
-        self.hold(nodes, x)
-        self.sparsity = self._sparsity(self.points, np.log(self.degrees))
-        return self, self._own_links(weights)
-
-    @property
-    def has_continuum_limit(self) -> bool:
-        return True
-
-    @property
-    def time_unit(self) -> float:
-        return self.epsilon**2 / 2
-
-    @property
-    def length(self) -> float:
-        return self.epsilon
-
-    def place(self, points: Vectors) -> Vectors:
-        return super().place(points).astype(np.float64)
-
-    def link_placed(self, points: Vectors, same: Rows, n_jobs: int) -> Links:
-        near = gaussian.relative_kernel(self.points, self.epsilon, points)
-        layout = near.data, self.held[near.indices], near.indptr
-        weights = sparse.csr_array(layout, (len(points), len(self.keys)))
-        log_degrees = gaussian.log_kernel_sums(self.points, self.epsilon, points)
-        return Links(weights, self._sparsity(points, log_degrees), same)
-
-    def geometry(self, weights: Sparse, *, by_density: bool) -> Geometry:
-        return Geometry(float(self.points.shape[1]))
-
-    def rates(self, weights: Sparse, potential: Values, beta: float) -> Weights:
-        log_density = np.maximum(-self.sparsity, np.log(self.degrees) - 60)  # Keeps rates finite.
-        return kernel_rates(weights, log_density, potential, beta)
-
-    def _sparsity(self, points: Vectors, log_degrees: Values) -> Values:
-        if self.delta is None or self.delta == self.epsilon:
-            return -log_degrees
-        log_sums = gaussian.log_kernel_sums(self.points, self.delta, points)
-        return np.asarray(-log_sums - points.shape[1] * math.log(self.epsilon / self.delta))

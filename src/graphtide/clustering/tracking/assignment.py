@@ -86,7 +86,7 @@ def _winner(clusters: Labels, votes: Weights, weights: Weights, sums: Values) ->
     for cluster in clusters:
         sums[max(cluster, 0)] = 0
     for link, cluster in enumerate(clusters):
-        if cluster >= 0:
+        if cluster >= 0 and weights[link] > 0:
             sums[cluster] += votes[link]
             total += weights[link]
     most = 0.0
@@ -96,4 +96,4 @@ def _winner(clusters: Labels, votes: Weights, weights: Weights, sums: Values) ->
         # Sums that differ by rounding alone are a tie, whatever the order or unit of the weights.
         if cluster >= 0 and sums[cluster] >= most * (1 - 1e-9) and (best < 0 or cluster < best):
             best = cluster
-    return best, max(most / total, 1e-30) if total > 0 else 0.0
+    return (best, max(most / total, 1e-30)) if total > 0 else (-1, 0.0)

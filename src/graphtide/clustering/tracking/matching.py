@@ -1,54 +1,80 @@
-"""Carries cluster ids over from an earlier fit."""
+"""Finds an earlier fit's nodes in a later graph, and carries its cluster ids over."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from graphtide._core.arrays import Counts, Labels
+from graphtide._core.arrays import Labels, Rows, Values
 from graphtide._core.errors import InputError
+from graphtide.clustering.graphs.affinity import Affinity
 from graphtide.clustering.inputs import Items
 from graphtide.clustering.tracking.membership import Membership
+from graphtide.dynamics.entries import sums_by
+
+_FAINT = 1e-6  # The say in a cluster's id of a node that the earlier fit did not have.
+_IN_A_VOID = 0.2  # The strength below which a point lies where no cluster was.
 
 
-def shared_labels(earlier: Membership, later: Membership, n_jobs: int) -> tuple[Labels, Labels]:
-    """Return the earlier and the later cluster of the items that two fits have in common."""
-    old, new, labels = earlier.affinity, later.affinity, later.item_labels
-    points, new_points = old.coordinates(), new.coordinates()
-    rows = np.full(len(old.node_of), -1)
-    if new.ids is not None and old.ids is not None:
-        rows = new.ids.find(old.ids)
-    elif points is None and new_points is None:
-        rows[: len(labels)] = np.arange(min(len(rows), len(labels)))
-    if (rows >= 0).any():
-        return earlier.item_labels[rows >= 0], labels[rows[rows >= 0]]
-    if points is None or new_points is None or points.shape[1] != new_points.shape[1]:
-        raise InputError(
-            "previous shares neither ids nor coordinates with this input, so its clusters "
-            "cannot be matched; fit without it."
-        )
-    some = slice(None, None, max(1, len(points) // 20_000))
-    now, strength = later.assign(new.link(Items(points=points[some]), n_jobs))
-    near = strength > 0.2  # Where a cluster has gone, its points now lie in a void.
-    return earlier.labels[some][near], now[near]
+class Past(NamedTuple):
+    """For each node, its number in the earlier fit and the id that it was given, or -1."""
+
+    nodes: Rows
+    labels: Labels
+
+    @property
+    def say(self) -> Values:
+        return np.where(self.nodes >= 0, 1, _FAINT)
 
 
-def inherit_ids(old: Labels, new: Labels, sizes: Counts, next_id: int) -> tuple[Labels, int]:
+def recall(earlier: Membership, affinity: Affinity, n_jobs: int) -> Past:
+    """Match nodes by id, or else by coordinates or position."""
+    old, n = earlier.affinity, len(affinity.sparsity)
+    nodes, labels = np.full(n, -1), np.full(n, -1)
+    if affinity.ids is not None and earlier.since is not None:
+        rows = affinity.ids.find(earlier.since[0])
+        labels[affinity.node_of[rows[rows >= 0]]] = earlier.since[1][rows >= 0]
+    if affinity.ids is not None and old.ids is not None:
+        rows = affinity.ids.find(old.ids)
+        nodes[affinity.node_of[rows[rows >= 0]]] = old.node_of[rows >= 0]
+    if (nodes < 0).all() and (labels < 0).all():
+        if (found := affinity.find(old)) is None:
+            raise InputError(
+                "previous shares neither ids nor coordinates with this input, so its clusters "
+                "cannot be matched; fit without it."
+            )
+        nodes, points = found, affinity.coordinates()
+        if points is not None and np.mean(nodes >= 0) < 0.5:  # Another sample from the same space.
+            new = np.flatnonzero(nodes < 0)
+            given, strength = earlier.assign(old.link(Items(points=points[new]), n_jobs))
+            labels[new] = np.where(strength > _IN_A_VOID, given, -1)
+    return Past(nodes, np.where(nodes >= 0, earlier.labels[nodes], labels))
+
+
+def inherit_ids(old: Labels, new: Labels, say: Values, next_id: int) -> tuple[Labels, int]:
     """Return an id for each new cluster, and the next unused id.
 
-    ``old`` and ``new`` are the earlier id and the present cluster of the items in both fits.
-    The largest overlaps are paired first. One counts if it is a quarter of the old cluster or
-    half of the new, so that a few strays hand no id on. The rest get ids never used before.
+    ``old`` is each node's earlier id or -1, and ``new`` its cluster now, numbered from 0. The
+    largest overlaps are paired first. One counts if it is a quarter of the old cluster or half of
+    the new, so that a few strays hand no id on. The rest get ids never used before.
 
-    >>> ids, next_id = inherit_ids(np.array([4, 4, 2]), np.array([1, 1, 2]), np.array([9, 2, 1]), 5)
+    >>> old, new = np.array([4, 4, 2, -1]), np.array([1, 1, 2, 0])
+    >>> ids, next_id = inherit_ids(old, new, np.ones(4), 5)
     >>> ids.tolist(), next_id
     ([5, 4, 2], 6)
     """
-    ids, taken, old_sizes = np.full(len(sizes), -1), set(), np.bincount(old)
-    pairs, counts = np.unique(old.astype(np.int64) * len(sizes) + new, return_counts=True)
-    for pair in np.argsort(-counts, kind="stable"):
-        before, now = divmod(int(pairs[pair]), len(sizes))
-        enough = counts[pair] >= min(old_sizes[before] / 4, sizes[now] / 2)
-        if enough and ids[now] < 0 and before not in taken:
-            ids[now] = before
-            taken.add(before)
+    count, known = int(new.max()) + 1, old >= 0
+    pairs, pair_of = np.unique_inverse(old[known].astype(np.int64) * count + new[known])
+    shared, (before, now) = sums_by(pair_of, say[known]), np.divmod(pairs, count)
+    enough = shared >= np.minimum(sums_by(before, shared)[before] / 4, sums_by(new, say)[now] / 2)
+    order = np.flatnonzero(enough)[np.argsort(-shared[enough], kind="stable")]
+    heirs: dict[int, int] = {}
+    taken = set()
+    for cluster, name in zip(now[order].tolist(), before[order].tolist(), strict=True):
+        if cluster not in heirs and name not in taken:
+            heirs[cluster] = name
+            taken.add(name)
+    ids = np.full(count, -1)
+    ids[list(heirs)] = list(heirs.values())
     fresh = np.flatnonzero(ids < 0)
     ids[fresh] = next_id + np.arange(len(fresh))
     return ids, next_id + len(fresh)

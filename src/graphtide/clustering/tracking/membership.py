@@ -7,9 +7,12 @@ from typing import Self
 import numpy as np
 
 from graphtide._core.arrays import Labels, Values
+from graphtide.clustering.flow.stability import Network
 from graphtide.clustering.graphs.affinity import Affinity, Links
 from graphtide.clustering.tracking.assignment import Ties, vote
-from graphtide.dynamics.entries import entry_rows, row_shares, sums_by
+from graphtide.clustering.tracking.trail import Trail
+from graphtide.data.ids import Ids
+from graphtide.dynamics.entries import medians_by
 
 
 @dataclass(kw_only=True)
@@ -21,14 +24,15 @@ class Membership:
     strength: Values
     usual_sparsity: Values | None  # Of each of `cluster_ids`, or None if density does not count.
     next_id: int  # No cluster has had this id, or a higher one.
+    trail: Trail | None = None  # Without one, a later fit searches afresh and only inherits ids.
+    since: tuple[Ids, Labels] | None = None  # Items that were given a cluster after the fit.
 
     @classmethod
     def of_nodes(cls, affinity: Affinity, links: Links, labels: Labels, next_id: int) -> Self:
         """Measure how firmly the fitted nodes, whose ``links`` these are, hold their labels."""
-        weights, rows = links.weights, entry_rows(links.weights)
-        inside = row_shares(weights, weights.data) * (labels[rows] == labels[weights.indices])
+        network = Network.of(links.weights)
+        shares = np.maximum(1 - network.leaks(labels) / network.volumes, 0)
         usual = _usual_sparsities(affinity.sparsity, labels) if affinity.has_density else None
-        shares = sums_by(rows, inside, len(labels))
         self = cls(
             affinity=affinity, labels=labels, strength=shares, usual_sparsity=usual, next_id=next_id
         )
@@ -67,6 +71,5 @@ def _usual_sparsities(sparsity: Values, labels: Labels) -> Values:
 
     Scattered noise can form a cluster, whose members should not count as firm.
     """
-    sizes = np.unique_counts(labels).counts
-    medians = sparsity[np.lexsort((sparsity, labels))[sizes.cumsum() - (sizes + 1) // 2]]
+    medians = medians_by(labels, sparsity)
     return np.asarray(np.minimum(medians, (medians + np.median(sparsity)) / 2))
