@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
+import numpy as np
 import pyarrow as pa
 
 from graphtide._core.atomic import PathLike
@@ -48,6 +49,9 @@ class Source:
 
     def stream(self) -> pa.BufferReader:
         return pa.BufferReader(pa.py_buffer(self.data))
+
+    def is_ascii(self) -> bool:
+        return bool(np.frombuffer(self.data, np.uint8).max(initial=0) < 128)
 
     def report(self, *parts: str) -> None:
         logger.info("Read %s: %s.", self.name, ", ".join([*self.how, *parts]))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-import charset_normalizer
+from charset_normalizer import from_bytes
 
 from graphtide._core.errors import InputError
 from graphtide.io import limits
@@ -17,17 +17,31 @@ _LINE = re.compile(rb"[^\r\n]*+(?:\r{0,2}\n|\r)|[^\r\n]+")
 
 
 def as_utf8(source: Source, encoding: str | None) -> Source:
-    """Return the source as valid UTF-8 with no byte-order mark or NUL."""
-    data = bytes(source.data)
+    """Return the source as valid UTF-8 with no byte-order mark or NUL.
+
+    ASCII is that already, and decoding it would add a tenth to the time of reading a large file.
+    """
+    if encoding is not None or not source.is_ascii():
+        source = _decoded(source, encoding)
+    if (position := source.data.find(b"\0", 0)) >= 0:
+        remedy = f"remove it, or if this is not text, name its format with {option('format')}"
+        if position < 2:
+            wide = option("encoding", "utf-16-le" if position else "utf-16-be")
+            remedy = f"for UTF-16 with no byte-order mark, pass {wide}"
+        raise InputError(f"{source.name}, line {source.line_at(position)}: found a NUL; {remedy}.")
+    return source
+
+
+def _decoded(source: Source, encoding: str | None) -> Source:
+    # Ids are not prose, so no chunk is scored for how well it reads: the first that fits wins.
     if encoding is None:
-        # Ids are not prose, so no chunk is scored for how well it reads: the first that fits wins.
-        match = charset_normalizer.from_bytes(
-            data, steps=1, chunk_size=0, cp_isolation=[*_ENCODINGS], preemptive_behaviour=False
+        data, known = bytes(source.data), [*_ENCODINGS]
+        match = from_bytes(
+            data, 1, chunk_size=0, cp_isolation=known, preemptive_behaviour=False
         ).best()
         encoding = _ENCODINGS[match.encoding] if match else "UTF-8"
     try:
-        if encoding != "UTF-8" or not data.isascii():
-            data = data.decode(encoding).removeprefix("\ufeff").encode()
+        data = str(source.data, encoding).removeprefix("\ufeff").encode()
     except LookupError:
         raise InputError(f"encoding is {encoding!r}; give one such as 'cp1251'.") from None
     except UnicodeError as error:
@@ -35,14 +49,7 @@ def as_utf8(source: Source, encoding: str | None) -> Source:
             f"{source.name}, line {source.line_at(getattr(error, 'start', 0))}: this is not "
             f"{encoding} text; save the file as UTF-8, or pass {option('encoding')}."
         ) from None
-    source = replace(source, data=data, how=source.how + [encoding] * (encoding != "UTF-8"))
-    if (position := data.find(b"\0")) >= 0:
-        remedy = f"remove it, or if this is not text, name its format with {option('format')}"
-        if position < 2:
-            wide = option("encoding", "utf-16-le" if position else "utf-16-be")
-            remedy = f"for UTF-16 with no byte-order mark, pass {wide}"
-        raise InputError(f"{source.name}, line {source.line_at(position)}: found a NUL; {remedy}.")
-    return source
+    return replace(source, data=data, how=source.how + [encoding] * (encoding != "UTF-8"))
 
 
 def check_lines(source: Source) -> None:

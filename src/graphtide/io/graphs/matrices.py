@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from scipy.sparse import coo_array, csr_array
 
 from graphtide._core.errors import InputError, counted, listed, logger, shown
 from graphtide.io import limits
@@ -46,11 +47,8 @@ def edges_from_matrix(
     one_way = not two_sided and bool((entries != entries.T).nnz)
     if not (one_way or two_sided or options.directed):  # Each pair is one edge.
         upper = rows <= columns
-        rows, columns, weight = (
-            rows[upper],
-            columns[upper],
-            None if weight is None else weight[upper],
-        )
+        rows, columns = rows[upper], columns[upper]
+        weight = None if weight is None else weight[upper]
     if one_way and not options.directed and (rows < columns).any() and (rows > columns).any():
         logger.warning(
             "%s: the matrix is not symmetric, and was read as links both ways among one kind of "
@@ -88,8 +86,12 @@ def edges_from_square_table(table: Table, options: ReadOptions) -> EdgeList:
             "are larger for closer nodes; turn distances into similarities first.",
             table.origin,
         )
+    matrix = csr_array((values, (rows, columns)), (len(ids), len(ids)))
     table.report(["an adjacency matrix"], [])
-    return EdgeList(ids.take(rows), ids.take(columns), weight, nodes=ids, mirrored=True)
+    one_way = bool((matrix != matrix.T).nnz)
+    kept = np.flatnonzero((rows <= columns) | one_way | options.directed)
+    weight = None if weight is None else weight[kept]
+    return EdgeList(ids.take(rows[kept]), ids.take(columns[kept]), weight, None, ids, one_way)
 
 
 def read_numpy_edges(source: Source, options: ReadOptions, *, two_sided: bool) -> EdgeList:
@@ -117,7 +119,7 @@ def read_numpy_edges(source: Source, options: ReadOptions, *, two_sided: bool) -
 
 def read_matrix_market(source: Source, options: ReadOptions, *, two_sided: bool) -> EdgeList:
     """Read a matrix whose nodes are named 1, 2, ..., as in the file."""
-    from scipy import io, sparse
+    from scipy import io
 
     text = bytes(source.data).strip() + b"\n"
     # SciPy reads as much of a number as it can: 1 of "1,5", and among integers 1 of "1.5".
@@ -131,6 +133,6 @@ def read_matrix_market(source: Source, options: ReadOptions, *, two_sided: bool)
         limits.check_declared(max(height, width), entries, source.name)
         if entries > 2 * len(text):
             raise ValueError(f"it declares {entries:,} entries")
-        matrix = sparse.coo_array(io.mmread(BytesIO(text)))
+        matrix = coo_array(io.mmread(BytesIO(text)))
     source.report("Matrix Market", counted(entries, "entry", "entries"), "nodes numbered from 1")
     return edges_from_matrix(matrix, source.name, options, two_sided=two_sided, base=1)

@@ -35,11 +35,11 @@ def read_adjacency_list(source: Source, options: ReadOptions) -> EdgeList:
         nodes.append(node)
         sources += repeat(node, len(neighbours))
         targets += neighbours
+    limits.check_unpacked(sum(map(len, sources)), len(source.data), source.name)
     if all(len(node) > 1 and node[-1] == ":" for node in nodes) and not {*nodes} & {*targets}:
         nodes, sources = ([node[:-1] for node in some] for some in (nodes, sources))  # "a: b c"
         targets = [node.rstrip(",") or node for node in targets]
     source.report("adjacency list", counted(len(nodes), "row"))
-    limits.check_unpacked(sum(map(len, sources)), len(source.data), source.name)
     ends = pa.array(sources, TEXT), pa.array(targets, TEXT)
     return EdgeList(*ends, nodes=pa.array(nodes, TEXT), mirrored=True)
 
@@ -82,10 +82,8 @@ def read_pajek(source: Source, options: ReadOptions) -> EdgeList:
         where, cells = f"{source.name}, line {record.line.number}", record.cells
         if cells[0].startswith("*"):
             section, matrix_row = cells[0][1:].lower(), 0
-            # As in *Arcs :2 "likes", a section may name its relation.
-            relation = (
-                {"relation": cells[-1].lstrip(":")} if cells[1:] and cells[1][:1] == ":" else {}
-            )
+            named = [*cells, ""][1].startswith(":")  # As in *Arcs :2 "likes".
+            relation = {"relation": cells[-1].lstrip(":")} if named else {}
             if section == "vertices" and size is None:
                 size = _number([*cells, ""][1], 0, 10**18, where)
                 limits.check_declared(size, len(source.data) // 4, where)
@@ -95,7 +93,7 @@ def read_pajek(source: Source, options: ReadOptions) -> EdgeList:
                     "alone, as a .net file."
                 )
         elif size is None:
-            raise InputError(f"{where}: a Pajek file starts with *Vertices and their number.")
+            break
         elif section == "vertices":
             names[_number(cells[0], 1, size, where)] = [*cells, ""][1]
         else:

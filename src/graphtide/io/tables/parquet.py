@@ -1,5 +1,6 @@
 """Tables from Parquet files, and from folders of parts as Spark and Hive write them."""
 
+from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -28,21 +29,19 @@ def _read_file(source: Source) -> pa.Table:
         about = pq.read_metadata(source.stream())
         groups = map(about.row_group, range(about.num_row_groups))
         chunks = [group.column(i) for group in groups for i in range(group.num_columns)]
-        packed, size = len(source.data), 0
+        packed, size, batches = len(source.data), 0, []
         declared = sum(max(c.total_uncompressed_size, 4 * c.num_values) for c in chunks)
         limits.check_unpacked(declared, packed, source.name)
-        texts = [chunk for chunk in chunks if "BYTE_ARRAY" in chunk.physical_type]
         # One row may hold any number of texts in a list, so those are not spelled out yet.
-        listed = {c.path_in_schema for c in texts if c.num_values > about.num_rows}
+        nested = [c.path_in_schema for c in chunks if c.num_values > about.num_rows]
         file = pq.ParquetFile(
             source.stream(),
-            read_dictionary=list(listed),
+            read_dictionary=nested,
             coerce_int96_timestamp_unit="us",  # Nanoseconds end in 2262.
             page_checksum_verification=True,
         )
-        longest = max((chunk.total_uncompressed_size for chunk in texts), default=0)
-        room, batches = max(limits.FREE_BYTES, limits.limit("EXPANSION") * packed), []
-        for batch in file.iter_batches(min(1 + room // (1 + longest), 1 << 20)):
+        room = max(limits.FREE_BYTES, limits.limit("EXPANSION") * packed)
+        for batch in file.iter_batches(min(1 + room // _longest_row(source, chunks), 1 << 20)):
             batch.validate(full=True)
             size += sum(map(_spelled_size, batch.columns))
             limits.check_unpacked(size, packed, source.name)
@@ -53,14 +52,30 @@ def _read_file(source: Source) -> pa.Table:
     return table
 
 
-def _spelled_size(column: pa.Array) -> int:
-    """Return the bytes that a column takes once its dictionaries are spelled out."""
+def _longest_row(source: Source, chunks: list[pq.ColumnChunkMetaData]) -> int:
+    """Return the most bytes that a row can repeat, from a dictionary or from the row above."""
+    whole = [c for c in chunks if "DELTA_BYTE_ARRAY" in c.encodings or "FIXED" in c.physical_type]
+    coded = {c.path_in_schema for c in chunks if c.physical_type == "BYTE_ARRAY"}
+    coded -= {c.path_in_schema for c in whole}
+    file = pq.ParquetFile(source.stream(), read_dictionary=list(coded))
+    sizes = [chunk.total_uncompressed_size for chunk in whole]
+    for group in range(file.num_row_groups):  # A group's first row brings its whole dictionary.
+        for batch in islice(file.iter_batches(1, [group], list(coded)), 1):
+            sizes.append(sum(_spelled_size(column, longest=True) for column in batch.columns))
+    return 1 + max(sizes, default=0)
+
+
+def _spelled_size(column: pa.Array, *, longest: bool = False) -> int:
+    """Return a column's bytes with its dictionaries spelled out, or their ``longest`` entries'."""
     if pa.types.is_struct(column.type):
-        return sum(map(_spelled_size, column.flatten()))
+        return sum(_spelled_size(field, longest=longest) for field in column.flatten())
     if isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
-        return _spelled_size(column.values)
+        return _spelled_size(column.values, longest=longest)
     if pa.types.is_dictionary(column.type) and not pa.types.is_primitive(column.type.value_type):
-        return int(pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0)
+        lengths = pc.binary_length(column.dictionary)
+        return int(
+            (pc.max(lengths) if longest else pc.sum(lengths.take(column.indices))).as_py() or 0
+        )
     return int(column.get_total_buffer_size())
 
 

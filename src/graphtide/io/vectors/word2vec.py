@@ -85,7 +85,7 @@ def looks_like_glove(data: Bytes) -> bool:
     return all(ids) and not (fractions or marked) and len(rows[0]) == len(rows[-1])
 
 
-def read_header(source: Source, least_bytes: int) -> tuple[int, int, int]:
+def read_header(source: Source) -> tuple[int, int, int]:
     if not (header := _HEADER.match(source.data)):
         raise InputError(
             f"{source.name}, line 1: a word2vec file starts with the number of vectors and of "
@@ -95,8 +95,6 @@ def read_header(source: Source, least_bytes: int) -> tuple[int, int, int]:
     limits.check("DIMENSIONS", width, f"{source.name}, line 1", "the number of dimensions")
     if count and not width:
         raise InputError(f"{source.name}, line 1: it declares 0 dimensions; 1 or more are needed.")
-    if count * (width * least_bytes + 1) > len(source.data) - header.end():
-        raise miscount(source, count, "is too short to hold them")
     return count, width, header.end()
 
 
@@ -109,9 +107,7 @@ def miscount(source: Source, count: int, found: str) -> InputError:
 
 def read_text(source: Source, *, headed: bool) -> VectorList:
     """Read lines of an id and its numbers, after a line of two counts if ``headed``."""
-    count, start = None, 0
-    if headed:
-        count, width, start = read_header(source, 2)
+    count, width, start = read_header(source) if headed else (None, 0, 0)
     number = source.line_at(start)
     first = next(_rows(source.data, start), None)
     if not headed:
@@ -123,11 +119,9 @@ def read_text(source: Source, *, headed: bool) -> VectorList:
     counts = headed and _has_counts(source, start, width)
     if first:
         trailing = first.text.rstrip("\r\n").endswith(" ")  # The original C tool writes one.
-        ids, vectors = _read_regular(
-            source.data, start, width + counts, trailing
-        ) or _read_irregular(source, start, number, width + counts)
-    if counts:
-        vectors = vectors[:, 1:].copy()
+        found = _read_regular(source.data, start, width + counts, trailing)
+        ids, vectors = found or _read_irregular(source, start, number, width + counts)
+        vectors = np.ascontiguousarray(vectors[:, int(counts) :])
     if count is not None and count != len(ids):
         raise miscount(source, count, f"holds {len(ids):,}")
 
@@ -143,39 +137,29 @@ def read_text(source: Source, *, headed: bool) -> VectorList:
 
 def _has_counts(source: Source, start: int, width: int) -> bool:
     """Return whether a count follows each id, as Cleora writes. Raise if no row fits the header."""
-    rows = [_cells(row.text) for row in islice(_rows(source.data, start), 50)]
-    if not rows or {len(row) for row in rows} != {len(rows[0])} or len(rows[0]) == width + 1:
+    rows = [_cells(row.text)[1:] for row in islice(_rows(source.data, start), 50)]
+    if len({*map(len, rows)}) != 1 or len(rows[0]) in (0, width):
         return False
-    if (
-        len(rows[0]) == width + 2
-        and all(row[1].isdecimal() for row in rows)
-        and any("." in "".join(row[2:]) for row in rows)
-    ):
-        return True
-    if all(_NUMBER.fullmatch(cell) for row in rows for cell in row[1:2]):
+    counts = len(rows[0]) == width + 1 and all(row[0].isdecimal() for row in rows)
+    counts = counts and any("." in "".join(row) for row in rows)
+    if not counts and all(_NUMBER.fullmatch(row[0]) for row in rows):
         raise InputError(
             f"{source.name}: the first line declares {counted(width, 'dimension')}, but the rows "
-            f"have {counted(len(rows[0]) - 1, 'value')}; correct the first line."
+            f"have {counted(len(rows[0]), 'value')}; correct the first line."
         )
-    return False
+    return counts
 
 
 def with_cut_ids_escaped(source: Source) -> Source:
     """Escape the ids that word2vec's C tool cut inside a character, in text that is else UTF-8."""
-    data = bytes(source.data)
-    if data.isascii():
-        return source
-    cut = re.compile(r"[\udcc2-\udcf4][\udc80-\udcbf]{0,2}(?= )")
-    rest, count = cut.subn("", text := data.decode(errors="surrogateescape"))
-    # An accent of Windows-1252 before a space looks the same, but stands in no other UTF-8.
-    if (
-        not count
-        or re.search("[\udc80-\udcff]", rest)
-        or (rest.isascii() and len(text) - len(rest) == count)
-    ):
+    text = "" if source.is_ascii() else str(source.data, "utf-8", "surrogateescape")
+    rest, count = re.subn("[\udcc2-\udcf4][\udc80-\udcbf]{0,2}(?= )", "", text)
+    # An accent of Windows-1252 before a space looks the same, but is one byte among no UTF-8.
+    accents = rest.isascii() and len(text) - len(rest) == count
+    if not count or accents or re.search("[\udc80-\udcff]", rest):
         return source
     warn_of_cut(source, count)
-    return replace(source, data=data.decode(errors="backslashreplace").encode())
+    return replace(source, data=str(source.data, "utf-8", "backslashreplace").encode())
 
 
 def warn_of_cut(source: Source, count: int) -> None:

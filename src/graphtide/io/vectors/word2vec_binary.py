@@ -14,7 +14,9 @@ from graphtide.io.vectors.word2vec import miscount, read_header, warn_of_cut
 
 
 def read_binary(source: Source) -> VectorList:
-    count, width, position = read_header(source, 4)
+    count, width, position = read_header(source)
+    if count * (4 * width + 1) > len(source.data) - position:
+        raise miscount(source, count, "is too short to hold them")
     data, size = source.data, 4 * width
     ids, vectors, cut = [], np.empty((count, width), "<f4"), 0
     cells = vectors.reshape(-1).view(np.uint8).data
