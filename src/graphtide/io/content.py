@@ -8,9 +8,7 @@ from graphtide.io.cells.numbers import holds_numbers, sample
 from graphtide.io.columns.dimensions import is_list
 from graphtide.io.columns.edge_names import named_ends, paired_ends
 from graphtide.io.formats import GRAPH_FORMATS, WORD_FORMATS
-from graphtide.io.graphs.matrices import (
-    is_square_table,
-)
+from graphtide.io.graphs.matrices import is_square_table
 from graphtide.io.graphs.node_link import node_link_document
 from graphtide.io.npy import Arrays
 from graphtide.io.opening import open_file, read_table

@@ -5,32 +5,19 @@ import re
 from graphtide._core.errors import InputError
 from graphtide.io.source import Source
 
-# Format by extension, and by the other names that the option accepts.
-NAMES = {
-    "csv": "csv",
-    "tsv": "tsv tab",
-    "edgelist": "edgelist edges snap konect",
-    "adjlist": "adjlist adj",
-    "xlsx": "xlsx xlsm excel",
-    "parquet": "parquet pq",
-    "jsonl": "jsonl ndjson json",
-    "graphml": "graphml",
-    "gexf": "gexf",
-    "gml": "gml",
-    "pajek": "pajek net paj",
-    "mtx": "mtx",
-    "npy": "npy",
-    "npz": "npz",
-    "word2vec": "word2vec w2v emb emd vec",
-    "word2vec-binary": "word2vec-binary bin",
-    "glove": "glove",
-}
-BY_NAME = {alias: name for name, aliases in NAMES.items() for alias in aliases.split()}
+# Each format's name, and after slashes its other extensions, which the option accepts too.
+_NAMES = (
+    "csv tsv/tab edgelist/edges/snap/konect adjlist/adj xlsx/xlsm/excel parquet/pq "
+    "jsonl/ndjson/json graphml gexf gml pajek/net/paj mtx npy npz word2vec/w2v/emb/emd/vec "
+    "word2vec-binary/bin glove"
+)
+BY_NAME = {alias: names.split("/")[0] for names in _NAMES.split() for alias in names.split("/")}
 GRAPH_FORMATS = ("adjlist", "graphml", "gexf", "gml", "pajek", "mtx")
 TABLE_FORMATS = (None, "csv", "tsv", "edgelist", "xlsx", "parquet", "jsonl")
 WORD_FORMATS = ("word2vec", "word2vec-binary", "glove")
 
 _PICKLES = (".pkl", ".pickle", ".gpickle", ".joblib", ".pt", ".pth")
+_PICKLED = rb"\x80[\x02-\x05]|\([dl]p\d+\n|c\w[\w.]*\n\w+\np"
 _REFUSED = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file; save it as .xlsx or .csv",
     rb"\xba\x16\x4f\x2f": "a fastText model; give its .vec file, or save the vectors with gensim",
@@ -56,15 +43,15 @@ def check_format(name: str) -> str:
     """Return the format that an option names."""
     if found := BY_NAME.get(str(name).lower().lstrip(".")):
         return found
-    raise InputError(f"format is {name!r}; it must be one of {', '.join(NAMES)}.")
+    raise InputError(
+        f"format is {name!r}; it must be one of {', '.join(dict.fromkeys(BY_NAME.values()))}."
+    )
 
 
 def binary_format(source: Source, given: str | None) -> str | None:
     """Return the format if it is given or is a binary one. Refuse pickles and their like."""
     head = bytes(source.data[:512])
-    if source.suffix in _PICKLES or re.match(
-        rb"\x80[\x02-\x05]|\([dl]p\d+\n|c\w[\w.]*\n\w+\np", head
-    ):
+    if source.suffix in _PICKLES or re.match(_PICKLED, head):
         raise InputError(
             f"{source.name} is a pickle, and loading a pickle can run any code, so it is not read. "
             "If you trust it, load it in Python and pass the object to graphtide, or convert it: "

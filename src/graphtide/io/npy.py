@@ -22,9 +22,7 @@ class Arrays:
         origin = self._source.name
         with parsing(origin, "a NumPy array"):
             try:
-                array = (
-                    np.load(self._source.stream()) if self._archive is None else self._archive[name]
-                )
+                array = self._archive[name] if self._archive else np.load(self._source.stream())
             except ValueError as error:
                 if "Object arrays" not in str(error):
                     raise

@@ -57,6 +57,5 @@ def read_table(source: Source, name: str | None, options: ReadOptions, kind: Kin
         return read_json(source, kind)
     if name == "tsv" and options.delimiter is None:
         options = replace(options, delimiter="\t")
-    return read_delimited(
-        replace(source, suffix=".csv") if name == "csv" else source, options, kind
-    )
+    source = replace(source, suffix=".csv") if name == "csv" else source
+    return read_delimited(source, options, kind)

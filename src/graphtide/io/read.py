@@ -11,12 +11,8 @@ import pyarrow as pa
 from graphtide._core.arrays import Strings
 from graphtide._core.atomic import PathLike
 from graphtide._core.errors import InputError, logger, shown
+from graphtide.io.columns import edge_doubts
 from graphtide.io.columns.edge_columns import with_remembered
-from graphtide.io.columns.edge_doubts import (
-    refuse_other_contents,
-    refuse_other_layouts,
-    warn_of_layout,
-)
 from graphtide.io.columns.edge_names import named_ends
 from graphtide.io.columns.edges import edges_from_table
 from graphtide.io.columns.features import features_from_table
@@ -25,12 +21,7 @@ from graphtide.io.columns.labels import labels_from_table
 from graphtide.io.columns.node_names import ID_NAMES
 from graphtide.io.columns.vectors import Points, points_from_table, vectors_from_table
 from graphtide.io.formats import TABLE_FORMATS, WORD_FORMATS
-from graphtide.io.graphs.matrices import (
-    edges_from_square_table,
-    is_square_table,
-    read_matrix_market,
-    read_numpy_edges,
-)
+from graphtide.io.graphs import matrices
 from graphtide.io.graphs.node_link import node_link_document, read_node_link
 from graphtide.io.graphs.text import read_adjacency_list, read_gml, read_pajek
 from graphtide.io.graphs.xml import read_xml
@@ -44,7 +35,6 @@ from graphtide.io.tables.headers import Kind
 from graphtide.io.vectors import word2vec
 from graphtide.io.vectors.id_lists import ids_for_rows
 from graphtide.io.vectors.numpy_files import read_numpy_vectors, read_sparse_rows
-from graphtide.io.vectors.word2vec_binary import read_binary
 
 
 def read_edges(
@@ -60,7 +50,7 @@ def read_edges(
     if name == "jsonl" and (document := node_link_document(source)):
         return read_node_link(document, source, options)
     if name in ("npy", "npz", "mtx"):
-        read = read_matrix_market if name == "mtx" else read_numpy_edges
+        read = matrices.read_matrix_market if name == "mtx" else matrices.read_numpy_edges
         return read(source, options, two_sided=two_sided)
     readers = {"adjlist": read_adjacency_list, "gml": read_gml, "pajek": read_pajek}
     if name in (*readers, "graphml", "gexf"):
@@ -79,16 +69,16 @@ def read_edges(
     table = read_table(source, name, options, "edges")
     options = with_remembered(table, options)
     chosen = options.source is not None or options.target is not None
-    if not chosen and is_square_table(table):
-        return edges_from_square_table(table, options)
+    if not chosen and matrices.is_square_table(table):
+        return matrices.edges_from_square_table(table, options)
     if not (chosen or two_sided):
-        refuse_other_contents(table)
+        edge_doubts.refuse_other_contents(table)
     guessed = table.names is None and options.header is None and name != "jsonl" and not chosen
     if guessed:
-        refuse_other_layouts(table)
+        edge_doubts.refuse_other_layouts(table)
     edges = edges_from_table(table, options, two_sided=two_sided)
     if guessed:
-        warn_of_layout(table, edges, two_sided=two_sided or head[:1] == b"%")
+        edge_doubts.warn_of_layout(table, edges, two_sided=two_sided or head[:1] == b"%")
     if name in (None, "csv", "tsv", "edgelist"):
         warn_of_ids(source, table, edges)
     declared = re.search(rb"^%\s*asym\b|^#\s*Directed\b|:START_ID", head)  # KONECT, SNAP, Neo4j.
@@ -104,12 +94,9 @@ def _warn_of_unused(source: Source, options: ReadOptions, *names: str) -> None:
 
 def read_vectors(path: PathLike, options: ReadOptions = DEFAULTS) -> VectorList:
     """Return the ids and vectors in a file."""
-    found = _read_nodes(*open_file(path, options), options, "vectors")
-    return (
-        found
-        if isinstance(found, VectorList)
-        else vectors_from_table(found, options, _listed(found, options))
-    )
+    if isinstance(found := _read_nodes(*open_file(path, options), options, "vectors"), Table):
+        return vectors_from_table(found, options, _listed(found, options))
+    return found
 
 
 def read_points(path: PathLike, only: Sequence[str] = (), **options: Any) -> Points:
@@ -156,21 +143,19 @@ def _read_nodes(
     as_table = (options.header, options.delimiter, options.id_column, options.decimal)
     if name is None and all(choice is None for choice in as_table):
         name = word2vec.recognise(source.data, "")
-        if (
-            not (name or options.ids)
-            and kind == "vectors"
-            and word2vec.looks_like_glove(source.data)
-        ):
-            name = "glove"
+        if kind == "vectors" and not (name or options.ids):
+            name = "glove" if word2vec.looks_like_glove(source.data) else None
     if name not in ("npy", "npz", *WORD_FORMATS):
         table = read_table(source, name, options, kind)
         if options.id_column is None:
             _refuse_edges(table, kind)
         return table
     _warn_of_unused(source, options, "id_column", *["ids"] * (name in WORD_FORMATS))
-    if name in ("word2vec", "glove"):
+    if name not in WORD_FORMATS:
+        return read_numpy_vectors(source, options)
+    if name != "word2vec-binary":
         return word2vec.read_text(source, headed=name == "word2vec")
-    return read_binary(source) if name in WORD_FORMATS else read_numpy_vectors(source, options)
+    return word2vec.read_binary(source)
 
 
 def _listed(table: Table, options: ReadOptions) -> pa.Array | None:
@@ -180,12 +165,8 @@ def _listed(table: Table, options: ReadOptions) -> pa.Array | None:
 def _refuse_edges(table: Table, kind: Kind) -> None:
     names = [name for name in table.names or () if len(name) > 1]
     # "user" and "group" can be labels, and a table with ids may have any features beside them.
-    doubtful = not table.named(["source", "src", "from"]) or table.named(ID_NAMES)
-    if (
-        len(names) <= 8
-        and (ends := named_ends(names))
-        and not (doubtful and kind in ("labels", "features"))
-    ):
+    plain = table.named(["source", "src", "from"]) and not table.named(ID_NAMES)
+    if len(names) <= 8 and (ends := named_ends(names)) and (plain or kind in ("vectors", "points")):
         source, target = (shown(names[side[0]]) for side in ends)
         raise InputError(
             f"{table.origin} holds edges, from {source} to {target}, but {kind} are needed here"

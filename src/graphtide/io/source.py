@@ -21,6 +21,7 @@ from graphtide.io import limits
 Bytes = bytes | bytearray | mmap.mmap
 
 PACKINGS = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "zstd", ".zip": "zip"}
+_CLUTTER = r"(?i)/$|(^|/)(__MACOSX/|\.|readme|licen[cs]e)"  # In a zip, beside the file to read.
 # Stdin has no name to go by, and downloads are often misnamed.
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
@@ -50,9 +51,6 @@ class Source:
     def stream(self) -> pa.BufferReader:
         return pa.BufferReader(pa.py_buffer(self.data))
 
-    def is_ascii(self) -> bool:
-        return bool(np.frombuffer(self.data, np.uint8).max(initial=0) < 128)
-
     def report(self, *parts: str) -> None:
         logger.info("Read %s: %s.", self.name, ", ".join([*self.how, *parts]))
 
@@ -74,6 +72,10 @@ def parsing(name: str, what: str) -> Iterator[None]:
         if isinstance(error, NotImplementedError):  # Such as Polars' Int128 in Parquet.
             remedy = "save it again without that, for example with such columns cast to text"
         raise InputError(f"{name}: cannot be read as {what} ({cause}); {remedy}.") from error
+
+
+def is_ascii(data: Bytes) -> bool:
+    return bool(np.frombuffer(data, np.uint8).max(initial=0) < 128)
 
 
 def split_suffix(name: str) -> tuple[str, str | None]:
@@ -138,11 +140,7 @@ def _unzip(source: Source, packed: int) -> Source:
     """Return the one file in an archive. Workbooks and NumPy archives are zip files, and stay."""
     with zipfile.ZipFile(source.stream()) as archive:
         limits.check_unpacked(sum(m.file_size for m in archive.infolist()), packed, source.name)
-        names = [
-            name
-            for name in archive.namelist()
-            if not re.search(r"(?i)/$|(^|/)(__MACOSX/|\.|readme|licen[cs]e)", name)
-        ]
+        names = [name for name in archive.namelist() if not re.search(_CLUTTER, name)]
         if "xl/workbook.xml" in names:
             return replace(source, suffix=".xlsx")
         if names and all(name.endswith(".npy") for name in names):

@@ -52,10 +52,14 @@ class Table:
     may_group_by_points: bool = False
     doubts: dict[int, str] = field(default_factory=dict)
     key: int | None = None
+    date_order: str | None = None  # Once a column of dates has shown it.
 
     def at(self, row: int) -> str:
         """Return the start of a message about a row, such as ``edges.csv, line 48``."""
         return f"{self.origin}, {self.place(row)}"
+
+    def warn(self, problem: str, row: int | None = None) -> None:
+        logger.warning("%s: %s", self.origin if row is None else self.at(row), problem)
 
     def take(self, rows: Rows) -> "Table":
         """Return some of the rows, which keep their places in messages."""

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from charset_normalizer import from_bytes
 
 from graphtide._core.errors import InputError
 from graphtide.io import limits
 from graphtide.io.options import option
-from graphtide.io.source import Bytes, Source
+from graphtide.io.source import Bytes, Source, is_ascii
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": "Windows-1252"}
+# Ids are not prose, so no chunk is scored for how well it reads: the first encoding that fits wins.
+_UNSCORED: Any = {"steps": 1, "chunk_size": 0, "preemptive_behaviour": False}
 _LINE = re.compile(rb"[^\r\n]*+(?:\r{0,2}\n|\r)|[^\r\n]+")
 
 
@@ -21,7 +23,7 @@ def as_utf8(source: Source, encoding: str | None) -> Source:
 
     ASCII is that already, and decoding it would add a tenth to the time of reading a large file.
     """
-    if encoding is not None or not source.is_ascii():
+    if encoding is not None or not is_ascii(source.data):
         source = _decoded(source, encoding)
     if (position := source.data.find(b"\0", 0)) >= 0:
         remedy = f"remove it, or if this is not text, name its format with {option('format')}"
@@ -33,12 +35,9 @@ def as_utf8(source: Source, encoding: str | None) -> Source:
 
 
 def _decoded(source: Source, encoding: str | None) -> Source:
-    # Ids are not prose, so no chunk is scored for how well it reads: the first that fits wins.
+
     if encoding is None:
-        data, known = bytes(source.data), [*_ENCODINGS]
-        match = from_bytes(
-            data, 1, chunk_size=0, cp_isolation=known, preemptive_behaviour=False
-        ).best()
+        match = from_bytes(bytes(source.data), cp_isolation=[*_ENCODINGS], **_UNSCORED).best()
         encoding = _ENCODINGS[match.encoding] if match else "UTF-8"
     try:
         data = str(source.data, encoding).removeprefix("\ufeff").encode()

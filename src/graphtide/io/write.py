@@ -16,6 +16,8 @@ from typing import Any, BinaryIO, Literal, cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
 from graphtide._core.atomic import PathLike, atomic_file, check_destination
 from graphtide._core.errors import InputError, logger
@@ -24,22 +26,12 @@ from graphtide.io.cells.nested import unwrapped
 from graphtide.io.formats import BY_NAME, check_format
 from graphtide.io.records import Column, EdgeList, VectorList, as_text
 from graphtide.io.source import split_suffix
-from graphtide.io.tables.csv_output import write_rows
+from graphtide.io.tables.dialect import MISTAKEN
 from graphtide.io.tables.json import write_json
-from graphtide.io.unfit_ids import UNFIT_IDS, check_ids
+from graphtide.io.unfit_ids import UNFIT_IDS as UNFIT_IDS
+from graphtide.io.unfit_ids import check_ids as check_ids
 from graphtide.io.vectors.numpy_files import id_file
-from graphtide.io.vectors.word2vec import write_text
-from graphtide.io.vectors.word2vec_binary import write_binary
-
-__all__ = [
-    "UNFIT_IDS",
-    "check_ids",
-    "check_output",
-    "table_writer",
-    "write_edges",
-    "write_table",
-    "write_vectors",
-]
+from graphtide.io.vectors.word2vec import write_binary, write_text
 
 Content = Literal["vectors", "edges", "table"]
 
@@ -148,7 +140,17 @@ def _open_writer(
     else:
         delimiter = "," if format == "csv" else "\t"
         file.write(f"{delimiter.join(schema.names)}\n".encode())
-        yield partial(write_rows, file, delimiter)
+        yield partial(_write_rows, file, delimiter)
+
+
+def _write_rows(file: BinaryIO, delimiter: str, rows: pa.Table) -> None:
+    """Write rows with no header. Their text is quoted only if some of it has to be."""
+    texts = (column for column in rows.columns if is_text(column.type))
+    special = f'{MISTAKEN}|[{delimiter}"\r\n]'
+    quoted = any(pc.any(pc.match_substring_regex(text, special)).as_py() for text in texts)
+    style = "needed" if quoted else "none"
+    options = csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=style)
+    csv.write_csv(rows, file, options)
 
 
 def _column(values: Any) -> Column:

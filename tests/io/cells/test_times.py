@@ -1,6 +1,7 @@
 import pytest
 
 import graphtide as gt
+from graphtide.data.convert import as_edges
 
 
 @pytest.mark.parametrize("value", [1706659200, 1706659200123, 20240131])
@@ -39,3 +40,9 @@ def test_one_telling_date_or_an_option_settles_the_order(file, rows):
     assert rows(file("from,to,date\na,b,01/02/2024\nb,c,13/02/2024\n"))[0][2] == february
     assert rows(file("from,to,date\na,b,02/01/2024\n"), date_order="mdy")[0][2] == february
     assert rows(file("from,to,date\na,b,2024/02/01\n"), date_order="dmy")[0][2] == february
+
+
+def test_an_order_that_the_dates_showed_is_reported(file):
+    for edges in (file("from,to,date\na,b,13/02/2024\n"), [("a", "b", "13/02/2024")]):
+        assert as_edges(edges).chosen["date_order"] == "dmy"
+    assert "date_order" not in as_edges([("a", "b", "02/02/2024")]).chosen

@@ -85,6 +85,8 @@ def test_files_of_vectors_give_matrices(tmp_path):
         ("id,age\na,1\na,2\n", r"line 3: the id 'a' already has features \(line 2\)"),
         ("id,age,age\na,1,2\n", "two columns are called 'age'"),
         ("height,colour\n1.5,red\n1.7,red\n", "which of the columns.*holds the ids"),
+        ("id,date\na,45322\n", "serial dates"),
+        ("id,age\na,1\nb,2\nTotal,3\n", "line 4: this is a row of totals"),
         ("source,target\na,b\n", "holds edges"),
     ],
 )

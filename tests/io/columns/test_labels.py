@@ -28,3 +28,8 @@ def test_a_label_with_a_comma_or_a_space_stays_whole(file):
     labels = ["Law, Ethics", "deep learning", "learning"]
     text = "id\tlabel\n" + "".join(f"{k}\t{label}\n" for k, label in enumerate(labels))
     assert read_labels(file(text))[1].tolist() == labels
+
+
+def test_a_hard_space_in_a_label_is_pointed_out(file, caplog):
+    read_labels(file("node,label\na,deep learning\nb,deep\u00a0learning\n"))
+    assert "line 3: the label 'deep\\xa0learning' has a hard" in caplog.text

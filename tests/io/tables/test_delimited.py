@@ -60,6 +60,7 @@ SPELLINGS = {
     "psql": " src | dst | weight\n-----+-----+---\n" + BODY.replace(",", " | ") + "(3 rows)\n",
     "NetworkX": "Zoë bob {'weight': 1.5}\nbob cy {'c': 'x y', 'weight': 2}\n"
     "cy Zoë {'weight': 1250.25}\n",
+    "fenced": f"```csv\n{CLEAN}```\n",
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),

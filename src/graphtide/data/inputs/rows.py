@@ -105,4 +105,5 @@ def _weights_and_times(table: Table, cells: list[Any], options: ReadOptions) -> 
             )
             weight = check_weights(values, blank, _at)
     time, kind = (None, None) if timed is None else read_times(table, timed, options)
-    return {"weight": weight, "time": time, "time_kind": kind}
+    chosen = {"date_order": table.date_order} if table.date_order else {}
+    return {"weight": weight, "time": time, "time_kind": kind, "chosen": chosen}

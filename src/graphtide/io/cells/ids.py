@@ -1,5 +1,6 @@
 """The rules for ids: text stays as spelled, whole numbers become digits, and none is missing."""
 
+import math
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -9,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphtide._core.arrays import Mask
-from graphtide._core.errors import InputError, counted, logger, shown
+from graphtide._core.errors import InputError, counted, shown
 from graphtide.io.records import Column, as_text
+from graphtide.io.source import is_ascii
 from graphtide.io.table import Locate, Table
 
 TEXT = pa.large_string()
@@ -54,23 +56,23 @@ def _spell(value: object) -> str:
             raise ValueError(f"{shown(value)} is not valid Unicode; decode it first") from None
     if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         raise ValueError(_MISSING)
-    if isinstance(value, float | np.floating):
-        if not np.isfinite(value):
+    if isinstance(value, float | np.floating | Decimal):
+        if not math.isfinite(value):
             raise ValueError(_MISSING)
-        if abs(float(value)) >= 2.0 ** (np.finfo(type(value)).nmant + 1):
+        if not isinstance(value, Decimal) and abs(float(value)) >= _exact_below(type(value)):
             raise ValueError(
                 f"{value} is a float too large to hold all its digits; keep ids as text or integers"
             )
-        return str(int(value)) if value == int(value) else str(value)
-    if isinstance(value, Decimal):
-        if not value.is_finite():
-            raise ValueError(_MISSING)
         return str(int(value)) if value == int(value) else str(value)
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return str(int(value))
     if isinstance(value, list | dict | set | np.ndarray):
         raise ValueError(f"is a {type(value).__name__}, {shown(value)}; give text or an integer")
     return str(value)
+
+
+def _exact_below(kind: Any) -> float:
+    return float(2 ** (np.finfo(kind).nmant + 1))
 
 
 def ids_from_values(values: Sequence[Any] | np.ndarray, at: Locate, role: str = "id") -> pa.Array:
@@ -107,7 +109,7 @@ def ids_from_column(column: Column, at: Locate, role: str = "id") -> Column:
         return column
     if pa.types.is_floating(column.type):
         numbers = np.asarray(column)
-        exact = np.abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1)
+        exact = np.abs(numbers) < _exact_below(numbers.dtype)
         if exact.all() and (numbers == np.floor(numbers)).all():
             return pa.array(numbers.astype(np.int64))
         return ids_from_values(list(numbers), at, role)
@@ -130,20 +132,14 @@ def table_ids(table: Table, index: int, role: str = "id") -> Column:
         raise InputError(table.doubts[index])
     ids = ids_from_column(column, table.at, role)
     chunks = getattr(ids, "chunks", [ids]) if is_text(ids.type) else []
-    if any(
-        np.frombuffer(chunk.buffers()[2] or b"", np.uint8).max(initial=0) > 127 for chunk in chunks
-    ):
+    if not all(is_ascii(chunk.buffers()[2] or b"") for chunk in chunks):
         unseen = pc.match_substring_regex(ids, _UNSEEN)
         if count := pc.sum(unseen).as_py():
-            logger.warning(
-                "%s: the %s %s has a hard or zero-width space (%s in all), so it differs from the "
-                "id that looks the same; if that is not meant, replace those spaces.",
-                *(
-                    table.at(first(unseen)),
-                    role,
-                    shown(ids[first(unseen)].as_py()),
-                    counted(count, "row"),
-                ),
+            table.warn(
+                f"the {role} {shown(ids[first(unseen)].as_py())} has a hard or zero-width space "
+                f"({counted(count, 'row')} in all), so it differs from the id that looks the "
+                "same; if that is not meant, replace those spaces.",
+                first(unseen),
             )
     return ids
 
@@ -179,9 +175,7 @@ def check_distinct(ids: pa.Array, at: Locate, what: str) -> None:
         row = first(codes != np.arange(len(codes)))
         remedy = "keep one row per id"
         if len(ids) > 3 * count + 3:
-            remedy = (
-                f"only {count:,} of {len(ids):,} ids differ, so name their column 'id' or {remedy}"
-            )
+            remedy += f"; as only {count:,} differ, check that this column holds the ids"
         raise InputError(
             f"{at(row)}: the id {shown(ids[row].as_py())} already has {what} "
             f"({at(int(codes[row])).rpartition(', ')[2]}); {remedy}."

@@ -8,8 +8,6 @@ from graphtide.io import limits
 from graphtide.io.records import Column
 from graphtide.io.source import parsing
 
-_SPARK_FIELDS = {"type", "size", "indices", "values"}
-
 
 def unwrapped(column: Column, origin: str) -> Column:
     """Return categories as their values, vectors as lists, and any other column as it is."""
@@ -23,9 +21,8 @@ def unwrapped(column: Column, origin: str) -> Column:
         return column.cast(kind.storage_type)
     if pa.types.is_list_view(kind) or pa.types.is_large_list_view(kind):
         return pa.array(column.to_pylist(), pa.large_list(kind.value_type))
-    if not (
-        pa.types.is_struct(kind) and {"type", "values"} <= {f.name for f in kind} <= _SPARK_FIELDS
-    ):
+    fields = {field.name for field in kind} if pa.types.is_struct(kind) else set()
+    if not {"type", "values"} <= fields <= {"type", "size", "indices", "values"}:
         return column
     values = pc.struct_field(column, "values")
     sparse = np.asarray(pc.equal(pc.struct_field(column, "type"), 0).fill_null(False))
@@ -37,9 +34,8 @@ def unwrapped(column: Column, origin: str) -> Column:
         limits.check("DIMENSIONS", int(sizes.max()), origin, "the number of dimensions")
         limits.check_unpacked(8 * int(sizes.sum()), column.nbytes, origin)
         places = np.arange(counts.sum()) - (np.cumsum(counts) - counts).repeat(counts)
-        places[sparse.repeat(counts)] = pc.list_flatten(
-            pc.struct_field(column, "indices").filter(sparse)
-        )
+        indices = pc.struct_field(column, "indices").filter(sparse)
+        places[sparse.repeat(counts)] = pc.list_flatten(indices)
         if ((places < 0) | (places >= sizes.repeat(counts))).any():
             raise ValueError("an index is outside its vector")
         starts = np.concatenate([[0], np.cumsum(sizes)])

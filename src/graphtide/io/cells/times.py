@@ -134,6 +134,7 @@ def _day_comes_first(text: Column, table: Table, date_order: str | None) -> bool
                 f"{table.at(first(unlike))}: {shown(text[first(unlike)].as_py())} could start with "
                 f"the day or the month; pass {option('date_order', 'dmy')} or --date-order mdy."
             )
+    table.date_order = date_order
     wrong = (b if date_order == "dmy" else a) > 12
     if wrong.any():
         raise InputError(

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from graphtide._core.errors import InputError, logger
+from graphtide._core.errors import InputError
 from graphtide.io.cells.numbers import holds_numbers, sample, table_numbers
 from graphtide.io.cells.times import holds_dates, resemble_times
 from graphtide.io.columns.edge_doubts import unexplained_text
@@ -191,9 +191,9 @@ def _by_position(
         if not timely and wanted["weight"] is None:
             weight = wanted["weight"] = index
             if values is not None and ((values >= 1900) & (values <= 2100)).all():
-                logger.warning(
-                    "%s: column %d was read as weights but looks like years; if so, pass %s.",
-                    *(table.origin, index + 1, option("time", index + 1)),
+                table.warn(
+                    f"column {index + 1} was read as weights but looks like years; if so, pass "
+                    f"{option('time', index + 1)}."
                 )
         elif wanted["time"] is None and (timely or (index == fourth and weight is not None)):
             time = wanted["time"] = index

@@ -17,9 +17,7 @@ from graphtide.io.cells.times import holds_dates, resemble_times
 from graphtide.io.columns.edge_names import (
     ACTORS,
     NEO4J_END,
-    PEERS,
-    SOURCES,
-    TARGETS,
+    ONE_KIND,
     THINGS,
     named_ends,
     paired_ends,
@@ -61,9 +59,7 @@ def refuse_other_layouts(table: Table) -> None:
                 f"{table.at(0)}: {shown(cells[0])} {sign}. If it is an id, pass --no-header."
             )
     diagonal = (table.column(i)[i].as_py() for i in range(table.width))
-    if table.height == table.width > 2 and all(
-        cell and not cell.strip("0.e+") for cell in diagonal
-    ):
+    if table.height == table.width > 2 and all(re.fullmatch("[0.e+]+", cell) for cell in diagonal):
         raise InputError(
             f"{table.origin} looks like an adjacency matrix. Give it a first row and a first "
             "column of ids, or if each row is an edge, pass --no-header."
@@ -104,10 +100,11 @@ def warn_of_layout(table: Table, edges: EdgeList, *, two_sided: bool) -> None:
     for word, node in ((0, 1), (1, 0)):
         wordy = len(ends[word]) <= 5 and not any(map(looks_numeric, ends[word]))
         if wordy and len(third) >= 10 and all(map(str.isdigit, third | ends[node])):
-            logger.warning(
-                "%s: %s was read as a node, and column 3 as weights; if it names a kind of edge, "
-                "pass --relation %d, or to leave it out --source %d --target 3.",
-                *(table.at(0), shown(table.column(word)[0].as_py()), word + 1, node + 1),
+            table.warn(
+                f"{shown(table.column(word)[0].as_py())} was read as a node, and column 3 as "
+                f"weights; if it names a kind of edge, pass --relation {word + 1}, or to leave it "
+                f"out --source {node + 1} --target 3.",
+                0,
             )
 
 
@@ -121,10 +118,9 @@ def _warn_of_ratings(table: Table, weights: Weights) -> None:
         least, most = sorted((left.max(), right.max()))
         apart = (left == right).any() or least < 0.8 * most
         if apart and (left < right).any() and (left > right).any():
-            logger.warning(
-                "%s looks like ratings, but user 1 and item 1 were read as one node; if the "
-                "columns are two kinds of node, pass %s.",
-                *(table.origin, bipartite("user", "item")),
+            table.warn(
+                "the rows look like ratings, but user 1 and item 1 were read as one node; if the "
+                f"columns are two kinds of node, pass {bipartite('user', 'item')}."
             )
 
 
@@ -164,9 +160,9 @@ def warn_of_names(
         cells = sample(table.column(weight), 20)
         whole = len(cells) > 2 and all(cell.isdecimal() and len(cell) > 8 for cell in cells)
         if whole and resemble_times(np.array([float(cell) for cell in cells])):
-            logger.warning(
-                "%s: %s was read as weights, by its name, but looks like Unix times; pass %s.",
-                *(table.origin, table.title(weight), option("time", weight + 1)),
+            table.warn(
+                f"{table.title(weight)} was read as weights, by its name, but looks like Unix "
+                f"times; pass {option('time', weight + 1)}."
             )
 
 
@@ -188,7 +184,7 @@ def check_sides(table: Table, edges: EdgeList, source: int, target: int) -> None
     names = table.names or []
     left, right = role_of(names[source]), role_of(names[target])
     certain = bool({left, right} & set(ACTORS) and {left, right} & set(THINGS))
-    ends = {*SOURCES, *TARGETS, *PEERS}
+
     spaces = [found[2] for i in (source, target) if (found := NEO4J_END.search(names[i]))]
     if len(spaces) == 2:
         (left, right), certain = (space or "node" for space in spaces), True
@@ -197,7 +193,7 @@ def check_sides(table: Table, edges: EdgeList, source: int, target: int) -> None
     hinted = all(plain(names[i]).endswith("id") for i in (source, target)) and left and right
     if not certain and not (hinted and left not in right and right not in left):
         return
-    if not spaces and ({left, right} & ends or paired_ends([names[source], names[target]])):
+    if not spaces and ({left, right} & ONE_KIND or paired_ends([names[source], names[target]])):
         return
     sources, targets = (pc.unique(end).cast(TEXT) for end in (edges.source, edges.target))
     shared = sources.filter(pc.is_in(sources, targets))

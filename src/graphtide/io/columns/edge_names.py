@@ -29,6 +29,7 @@ THINGS = _names(
     "isbn game course tag post page group"
 )
 PEERS = _names("friend friends contact neighbor neighbors neighbour neighbours other")
+ONE_KIND = {*SOURCES, *TARGETS, *PEERS}  # Names that do not tell two kinds of node apart.
 _FILLERS = _names("id ids nid node nodes vertex name key idx index no")
 WEIGHTS = _names("weight weights wt w edgeweight gewicht poids peso")
 AMOUNTS = _names("value count rating score strength amount frequency freq similarity n")

@@ -14,10 +14,7 @@ from graphtide.io.cells.numbers import check_weights, sample, table_numbers
 from graphtide.io.cells.times import holds_dates, table_times
 from graphtide.io.columns.edge_columns import EdgeColumns, choose_columns, with_remembered
 from graphtide.io.columns.edge_doubts import check_serial_dates, check_sides, warn_of_names
-from graphtide.io.columns.edge_names import (
-    AMOUNTS,
-    RELATIONS,
-)
+from graphtide.io.columns.edge_names import AMOUNTS, RELATIONS
 from graphtide.io.options import ROLES, ReadOptions, option
 from graphtide.io.records import EdgeList
 from graphtide.io.table import Table
@@ -48,14 +45,13 @@ def edges_from_table(table: Table, options: ReadOptions, *, two_sided: bool = Fa
         time_kind=kind,
         chosen={role: names[i] for role, i in used.items() if names and names.count(names[i]) == 1},
     )
+    edges.chosen.update({"date_order": table.date_order} if table.date_order else {})
     if table.names and not two_sided:
         check_sides(table, edges, source, target)
     ignored = [i for i in range(table.width) if i not in columns]
     for i in table.named(["type"]) if ignored else ():  # Gephi keeps an edge's direction there.
         if (kinds := {*sample(table.column(i))}) and kinds <= {"Directed", "Undirected"}:
-            one_way = np.asarray(
-                pc.not_equal(table.column(i).cast(TEXT), "Undirected").fill_null(True)
-            )
+            one_way = np.asarray(pc.not_equal(table.column(i), "Undirected").fill_null(True))
             edges = oriented(edges, one_way, options.directed and not two_sided)
             ignored = [other for other in ignored if other != i]
     taken = [f"{role} {table.title(i)}" for role, i in used.items()]
@@ -108,9 +104,10 @@ def read_times(table: Table, index: int, options: ReadOptions) -> tuple[Times | 
     if (blank := np.isnan(times)).all():
         return None, None
     if blank.any():
-        logger.warning(
-            "%s: the time is missing (%s in all); such an edge has none, and never expires.",
-            *(table.at(first(blank)), counted(int(blank.sum()), "row")),
+        table.warn(
+            f"the time is missing ({counted(int(blank.sum()), 'row')} in all); such an edge has "
+            "none, and never expires.",
+            first(blank),
         )
     if holds_dates(table.column(index)):
         return times, "dates"

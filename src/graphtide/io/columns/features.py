@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.errors import InputError, counted, logger, shown
+from graphtide._core.errors import InputError, counted, shown
 from graphtide.io.cells.ids import TEXT, check_distinct, first, is_text, table_ids
 from graphtide.io.cells.numbers import NUMERIC, blanks_to_null, table_numbers
 from graphtide.io.cells.times import holds_dates, table_times
@@ -102,10 +102,10 @@ def _column(table: Table, index: int, options: ReadOptions, *, parse: bool) -> C
             return pa.array(values, from_pandas=True)
         if numbers > 0.6:
             row = first(pc.invert(pc.match_substring_regex(cells, NUMERIC)).fill_null(False))
-            logger.warning(
-                "%s: %s is not a number, so all of %s was read as text; if it is a mistake, "
-                "correct it or leave the cell empty.",
-                *(table.at(row), shown(cells[row].as_py()), table.title(index)),
+            table.warn(
+                f"{shown(cells[row].as_py())} is not a number, so all of {table.title(index)} was "
+                "read as text; if it is a mistake, correct it or leave the cell empty.",
+                row,
             )
     return blanks_to_null(column, [""])
 

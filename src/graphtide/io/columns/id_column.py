@@ -6,12 +6,8 @@ import pyarrow.compute as pc
 
 from graphtide._core.arrays import Vectors
 from graphtide._core.errors import InputError
-from graphtide.io.cells.ids import TEXT, is_text
-from graphtide.io.cells.numbers import (
-    holds_integers,
-    holds_numbers,
-    sample,
-)
+from graphtide.io.cells.ids import is_text
+from graphtide.io.cells.numbers import holds_integers, holds_numbers, sample
 from graphtide.io.columns.dimensions import is_list
 from graphtide.io.columns.node_names import (
     EXTRA_NAMES,
@@ -30,12 +26,8 @@ def choose_id_column(table: Table, options: ReadOptions, *, needed: bool) -> int
     if options.id_column is not None or table.width == 0:
         return table.choose("ids", options.id_column)
     index = table.named(INDEX_NAMES)
-    if (
-        index
-        and table.key is None
-        and not table.named(ID_NAMES[:3])
-        and is_wordy(table.column(index[0]))
-    ):
+    declared = table.key is not None or table.named(ID_NAMES[:3])
+    if index and not declared and is_wordy(table.column(index[0])):
         return index[0]
     if (named := named_id_column(table)) is not None:
         return named
@@ -45,9 +37,7 @@ def choose_id_column(table: Table, options: ReadOptions, *, needed: bool) -> int
         free = [i for i in free if i != index[0]]
     for i in free if table.names else free[:1]:
         column = table.column(i)
-        if is_wordy(column) and (
-            (needed and i == 0) or pc.count_distinct(column.cast(TEXT)).as_py() == table.height
-        ):
+        if is_wordy(column) and ((needed and i == 0) or len(column.unique()) == table.height):
             return i
     if index:
         return index[0]
@@ -63,12 +53,8 @@ def choose_id_column(table: Table, options: ReadOptions, *, needed: bool) -> int
         fractions = sum(not _is_whole(cell) for cell in sample(table.column(0)))
         return 0 if whole or 2 * fractions < len(sample(table.column(0))) else None
     # Among points, whole numbers are ids only if distinct and beside fractional coordinates.
-    if (
-        whole
-        and table.how
-        and min(table.height, table.width) > 2
-        and not holds_integers(table.column(1))
-    ):
+    large = min(table.height, table.width) > 2
+    if whole and table.how and large and not holds_integers(table.column(1)):
         steps = np.diff(np.sort(np.asarray(table.column(0).cast(pa.int64()))))
         if (steps == 1).all() or (steps.all() and table.width > 8):
             return 0

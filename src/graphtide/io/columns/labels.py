@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from graphtide._core.arrays import Strings
 from graphtide._core.errors import InputError, shown
-from graphtide.io.cells.ids import TEXT, ids_from_column, is_text, table_ids
+from graphtide.io.cells.ids import TEXT, is_text, table_ids
 from graphtide.io.columns.node_names import INDEX_NAMES, LABEL_NAMES, TITLE_NAMES, named_id_column
 from graphtide.io.records import Column, as_text
 from graphtide.io.table import Table
@@ -39,9 +39,7 @@ def labels_from_table(table: Table, *, names: bool = False) -> tuple[Strings, St
     kept = table.take(rows[given])
     nodes = table_ids(kept, key, "node")
     cells = replace(kept, column=lambda _: column.filter(given))
-    labels = (
-        ids_from_column(cells.column(0), kept.at) if names else table_ids(cells, label, "label")
-    )
+    labels = cells.column(label) if names else table_ids(cells, label, "label")
     if unlabelled := table.height - len(np.unique(rows[given])):
         roles.append(f"{unlabelled:,} without a label")
     table.report(roles, [i for i in range(table.width) if i not in (key, label)])

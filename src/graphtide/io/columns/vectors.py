@@ -11,15 +11,10 @@ import pyarrow.compute as pc
 from graphtide._core.arrays import Mask, Vectors
 from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io.cells.ids import TEXT, check_distinct, first, table_ids
-from graphtide.io.cells.numbers import (
-    holds_integers,
-    table_numbers,
-)
+from graphtide.io.cells.numbers import holds_integers, table_numbers
 from graphtide.io.columns.dimensions import choose_dimensions, is_list, table_matrix
 from graphtide.io.columns.id_column import choose_id_column, refuse_hidden_ids
-from graphtide.io.columns.node_names import (
-    EXTRA_NAMES,
-)
+from graphtide.io.columns.node_names import EXTRA_NAMES
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import VectorList, as_text
 from graphtide.io.table import Locate, Table

@@ -44,9 +44,7 @@ class AttributedGraph:
 
     def rename(self, names: Sequence[Any], what: str) -> bool:
         """Call the nodes by ``names``, if each has one and no two have the same."""
-        if not names or not all(
-            isinstance(name, str | int | float) and name != "" for name in names
-        ):
+        if not names or "" in names or not {*map(type, names)} <= {str, int, float}:
             return False
         if len(set(map(str, names))) < len(names):
             self.how.append(f"nodes known by their ids, as {what}s repeat")
@@ -80,11 +78,8 @@ class AttributedGraph:
         @cache
         def column(i: int) -> Column:
             if i >= 2:
-                key, name = keys[i - 2], names[i]
-                weighs = blank_is_one and name in ("weight", options.weight)
-                return column_from_values(
-                    [found.get(key, 1 if weighs else None) for found in self.attributes]
-                )
+                blank = 1 if blank_is_one and names[i] in ("weight", options.weight) else None
+                return column_from_values([own.get(keys[i - 2], blank) for own in self.attributes])
             ends, role = ((self.sources, "source"), (self.targets, "target"))[i]
             return ids_from_values(ends, table.at, role)
 

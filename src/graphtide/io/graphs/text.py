@@ -53,9 +53,7 @@ def read_gml(source: Source, options: ReadOptions) -> EdgeList:
     if not re.search(r"(?m)^\s*multigraph\s+1", text):
         text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
     # It would also read 1e-05, which has no point, as 1.
-    text = re.sub(
-        r'("[^"]*")|(?<=\s)([+-]?\d+)(?=[eE][+-]?\d+)', lambda m: m[1] or f"{m[2]}.", text
-    )
+    text = re.sub(r'("[^"]*")|(\s[+-]?\d+)(?=[eE][+-]?\d)', lambda m: m[1] or f"{m[2]}.", text)
     with parsing(source.name, "GML"):
         parsed = nx.parse_gml(re.split(r"\r\n|\r|\n", text), label=None)
     graph = AttributedGraph(source.name, [*source.how, "GML"], list(parsed), size=len(text))

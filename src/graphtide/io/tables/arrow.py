@@ -14,16 +14,10 @@ _UNNAMED = "__index_level_0__"
 def from_arrow(parts: list[pa.Table], origin: str) -> Table:
     """Return the rows of all the parts. An index that only counts each part's rows is left out."""
     indexes = [(part.schema.pandas_metadata or {}).get("index_columns", []) for part in parts]
-    ranges = [_range(index, len(part)) for index, part in zip(indexes, parts, strict=True)]
-    if any(
-        found and (found[0] != _UNNAMED or found[1] != range(len(found[1]))) for found in ranges
-    ):
-        parts = [
-            part.append_column(found[0], pa.array(found[1], pa.int64()))
-            if found and found[0] not in part.column_names
-            else part
-            for found, part in zip(ranges, parts, strict=True)
-        ]
+    ranges = {i: found for i, part in enumerate(parts) if (found := _range(indexes[i], part))}
+    if any(name != _UNNAMED or values != range(len(values)) for name, values in ranges.values()):
+        for i, (name, values) in ranges.items():
+            parts[i] = parts[i].append_column(name, pa.array(values, pa.int64()))
     whole = pa.concat_tables(parts, promote_options="permissive") if parts[1:] else parts[0]
     names, column = whole.column_names, cache(lambda i: unwrapped(whole.column(i), origin))
     table = Table(origin, names, len(names), len(whole), column)
@@ -33,9 +27,10 @@ def from_arrow(parts: list[pa.Table], origin: str) -> Table:
     return table
 
 
-def _range(index: list[Any], height: int) -> tuple[str, range] | None:
+def _range(index: list[Any], part: pa.Table) -> tuple[str, range] | None:
     """Return the name and the values of a RangeIndex, unless rows were cut since it was noted."""
     if len(index) != 1 or isinstance(index[0], str):
         return None
     values = range(*(index[0][bound] for bound in ("start", "stop", "step")))
-    return (str(index[0]["name"] or _UNNAMED), values) if len(values) == height else None
+    name = str(index[0]["name"] or _UNNAMED)
+    return (name, values) if len(values) == len(part) and name not in part.column_names else None

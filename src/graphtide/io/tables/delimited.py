@@ -84,8 +84,7 @@ def _read_body(source: Source, layout: Layout, floats: dict[int, pa.DataType]) -
         line_of = numbers.__getitem__  # type: ignore[assignment]
     height = len(columns[0]) if columns else 0
     table = Table(source.name, layout.names, len(columns), height, columns.__getitem__)
-    table.place = lambda row: f"line {line_of(row)}"
-    return table
+    return replace(table, place=lambda row: f"line {line_of(row)}")
 
 
 def _floats(layout: Layout, options: ReadOptions) -> dict[int, pa.DataType]:

@@ -27,6 +27,10 @@ _DATA = re.compile(
     r"(?<=[ \t,;|])\{(?:(?:'.*?, )?'weight': (?:np\.\w+\()?([^,})]+)|(?=['}]))(?:.*\})?$"
 )
 _REMARK = re.compile(r"^([ \t]*[^ \t]+[ \t]+[^ \t].*?)[ \t]+#[ \t].*$")
+# Without quotes, these would be read as padding, a comment, a rule under a header, or a header.
+MISTAKEN = (
+    f"^[{PADDING}{COMMENT_MARKS}`]|[{PADDING}]$|[{LEFTOVERS}]|^[|+: ]*[-=]{{3}}|^(?i:source|id)$"
+)
 # A cell may be a whole vector. Lines have a limit of their own.
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))
 
@@ -55,11 +59,8 @@ class Dialect:
         row = text.rstrip("\r\n")
         if self.kind == "edges" and (ATTRIBUTES in row or "#" in row) and len(row) < 4096:
             row = _REMARK.sub(r"\1", row) if self.delimiter == " " else row
-            found = _DATA.search(row.rstrip(" "))
-            if (
-                found
-                and row.replace("\t", self.delimiter).count(self.delimiter, 0, found.start()) > 1
-            ):
+            found, mark = _DATA.search(row.rstrip(" ")), self.delimiter
+            if found and row[: found.start()].replace("\t", mark).count(mark) > 1:
                 text = row = row[: found.start()] + (found[1] or "")
         if self.delimiter == " ":
             text = row = row.replace("\t", " ").strip(" ")
@@ -80,9 +81,9 @@ class Dialect:
 
     def _unquoted(self, row: str) -> list[str]:
         cells = row.split(self.delimiter)
-        return (
-            [*filter(None, cells)] if self.delimiter == " " else [c.strip(PADDING) for c in cells]
-        )
+        if self.delimiter == " ":
+            return [*filter(None, cells)]
+        return [cell.strip(PADDING) for cell in cells]
 
     def _continuation(self, following: Iterable[Line], taken: list[str]) -> Iterator[str]:
         if self.delimiter != " ":

@@ -12,7 +12,6 @@ from typing import Any, BinaryIO
 import openpyxl
 import pyarrow as pa
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.read_only import EMPTY_CELL
 
 from graphtide._core.errors import InputError, counted, listed, shown
 from graphtide.io import limits
@@ -31,6 +30,10 @@ class _Stored(str):
     """A fraction that the sheet holds as a number."""
 
 
+class _Unworked(str):
+    """The place of a formula that no spreadsheet has worked out."""
+
+
 @dataclass
 class _Sheet:
     """The rows that hold anything, as text, and cells that the spreadsheet may have altered."""
@@ -38,19 +41,22 @@ class _Sheet:
     rows: list[list[str]] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)
     doubts: list[tuple[int, int, str]] = field(default_factory=list)
-    unsure: set[tuple[int, int]] = field(default_factory=set)  # As a formula with no result reads.
+    formulas: list[str] = field(default_factory=list)
 
 
 def read_workbook(source: Source, options: ReadOptions, kind: Kind) -> Table:
     """Return the table on the chosen sheet, or on the only one that could be meant."""
     with parsing(source.name, "an Excel workbook"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        book = openpyxl.load_workbook(source.stream(), read_only=True, data_only=True)
+        book = openpyxl.load_workbook(source.stream(), read_only=True)
         chosen = _choose_sheet(book.worksheets, options.sheet, kind, source)
-        sheet = _read_sheet(chosen, _ROWS, source)
-        unworked = _unworked_formulas(source, chosen.title, sheet) if sheet.unsure else {}
-    if beyond := [at for i, at in unworked.items() if i >= max(map(len, sheet.rows), default=0)]:
-        raise _no_result(source, beyond[0])
+        if (sheet := _read_sheet(chosen, _ROWS, source)).formulas:
+            # Programs leave a result empty, or write 0 and ask that all be computed on loading.
+            with zipfile.ZipFile(source.stream()) as archive:
+                stale = re.search(rb'fullCalcOnLoad="[1t]', archive.read("xl/workbook.xml"))
+            book = openpyxl.load_workbook(source.stream(), read_only=True, data_only=True)
+            unworked = dict.fromkeys(sheet.formulas, (None, 0) if stale else (None,))
+            sheet = _read_sheet(book[chosen.title], _ROWS, source, unworked)
     start, headed = find_start(sheet.rows[:200], kind, options)
     first = start + headed
     rows, numbers = sheet.rows[first:], sheet.numbers[first:]
@@ -59,9 +65,12 @@ def read_workbook(source: Source, options: ReadOptions, kind: Kind) -> Table:
 
     @cache
     def column(i: int) -> Column:
-        if i in unworked:
-            raise _no_result(source, unworked[i])
         cells = [row[i] if i < len(row) else "" for row in rows]
+        if place := next((cell for cell in cells if type(cell) is _Unworked), None):
+            raise InputError(
+                f"{source.name}, cell {place}: the formula has no stored result; open the "
+                "workbook in a spreadsheet and save it, or write values in place of formulas."
+            )
         if options.decimal or any("," in cell and looks_numeric(cell) for cell in cells):
             # Beside the text "1,5", the stored number 1.125 must not pass for 1125.
             cells = [c + "0" if isinstance(c, _Stored) and c[-4:-3] == "." else c for c in cells]
@@ -79,32 +88,6 @@ def read_workbook(source: Source, options: ReadOptions, kind: Kind) -> Table:
                 "column as Text and enter the ids again, or give the original CSV file."
             )
     return table.without_margins()
-
-
-def _unworked_formulas(source: Source, title: str, sheet: _Sheet) -> dict[int, str]:
-    """Return, by column, the first cell with a formula that no spreadsheet has worked out.
-
-    Programs that write one leave its result empty, or 0 with a request to compute all on loading.
-    """
-    with zipfile.ZipFile(source.stream()) as archive:
-        stale = re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))
-    found: dict[int, str] = {}
-    worksheet = openpyxl.load_workbook(source.stream(), read_only=True)[title]
-    worksheet.reset_dimensions()
-    rows = dict(zip(sheet.numbers, sheet.rows, strict=True))
-    for number, cells in enumerate(worksheet.iter_rows(max_row=max(sheet.unsure)[0]), 1):
-        for index, cell in enumerate(cells):
-            zero = rows.get(number, [])[index : index + 1] == ["0"]
-            if cell.data_type == "f" and (number, index) in sheet.unsure and (stale or not zero):
-                found.setdefault(index, cell.coordinate)
-    return found
-
-
-def _no_result(source: Source, cell: str) -> InputError:
-    return InputError(
-        f"{source.name}, cell {cell}: the formula has no stored result; open the workbook in a "
-        "spreadsheet and save it, or write values in place of formulas."
-    )
 
 
 def _choose_sheet(sheets: list[Any], wanted: str | int | None, kind: Kind, source: Source) -> Any:
@@ -139,7 +122,7 @@ def _choose_sheet(sheets: list[Any], wanted: str | int | None, kind: Kind, sourc
     return (meant or [sheet for sheet, rows in heads if rows] or visible)[0]
 
 
-def _read_sheet(worksheet: Any, most: int, source: Source) -> _Sheet:
+def _read_sheet(worksheet: Any, most: int, source: Source, unworked: Any = None) -> _Sheet:
     worksheet.reset_dimensions()  # The declared size is often wrong.
     sheet, size = _Sheet(), 0
     for number, cells in enumerate(islice(worksheet.iter_rows(), most), 1):
@@ -148,10 +131,12 @@ def _read_sheet(worksheet: Any, most: int, source: Source) -> _Sheet:
         row: list[str] = []
         doubts = []
         for index, cell in enumerate(cells):
-            if cell is not EMPTY_CELL and cell.data_type == "n" and not cell.value:
-                sheet.unsure.add((number, index))
-            if cell.value is not None:
-                text, doubt = _spelled(cell)
+            if cell.data_type == "f":
+                sheet.formulas.append(cell.coordinate)
+            place = getattr(cell, "coordinate", "") if unworked and cell.data_type == "n" else ""
+            lacking = place and cell.value in unworked.get(place, ())
+            if lacking or cell.value is not None:
+                text, doubt = (_Unworked(place), None) if lacking else _spelled(cell)
                 row += [""] * (index - len(row)) + [text]
                 size += len(text)  # Many cells may share one long text.
                 if doubt:
@@ -165,7 +150,7 @@ def _read_sheet(worksheet: Any, most: int, source: Source) -> _Sheet:
 
 def _spelled(cell: Any) -> tuple[str, str | None]:
     """Return a cell as text, and the reason not to trust it as an id if there is one."""
-    value = cell.value
+    value = "=" if cell.data_type == "f" else cell.value
     if isinstance(value, str):
         doubt = f"is the error {value}" if cell.data_type == "e" else None
         return value if cell.number_format == "@" else value.strip(), doubt

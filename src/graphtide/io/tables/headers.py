@@ -49,9 +49,7 @@ def has_known_names(row: Row, kind: Kind) -> bool:
     names = [plain(cell) for cell in row]
     keyed = any(name in ID_NAMES for name in names) or words(row[0])[-1:] == ["id"]
     if kind == "labels":
-        return (keyed or is_edge_name(row[0])) and any(
-            name in LABEL_NAMES + TITLE_NAMES for name in names
-        )
+        return (keyed or is_edge_name(row[0])) and bool({*names} & {*LABEL_NAMES, *TITLE_NAMES})
     if kind == "features":
         return keyed and not any(len(cell.split()) > 4 for cell in row)
     return keyed and any(name in (*VECTOR_NAMES, "x0", "x1", "x", "confidence") for name in names)

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Callable
 from functools import cache
 from typing import Any, BinaryIO
 
@@ -29,9 +28,7 @@ def read_json(source: Source, kind: Kind) -> Table:
         check_lines(source)
     rows, numbers = read_documents(source)
     # A list of objects or of lists is a whole table, and one of plain values is a row.
-    if rows and all(
-        type(row) is list and (not row or type(row[0]) in (dict, list)) for row in rows
-    ):
+    if all(type(row) is list and {*map(type, row[:1])} <= {dict, list} for row in rows):
         rows, numbers = [item for row in rows for item in row], []
     if len(rows) == 1 and (inner := _rows_within(rows[0], kind)):
         rows, numbers = inner, []
@@ -45,19 +42,15 @@ def read_json(source: Source, kind: Kind) -> Table:
                 f"{source.name}, {place(row)}: found {shown(value)}; each row must be an object, "
                 'such as {"source": "a", "target": "b"} or {"id": "a", "vector": [0.1, 0.2]}.'
             )
-    names: list[str] | None = None
-    cells: Callable[[int], list[Any]]
-    if rows and isinstance(rows[0], list):
-        width = max(map(len, rows))
-        cells = lambda i: [row[i] if i < len(row) else None for row in rows]  # noqa: E731
-    else:
-        keys = list(dict.fromkeys(key for row in rows for key in row))
-        names, width = [key.encode(errors="replace").decode() for key in keys], len(keys)
-        cells = lambda i: [row.get(keys[i]) for row in rows]  # noqa: E731
+    if unnamed := bool(rows) and isinstance(rows[0], list):
+        rows = [dict(enumerate(row)) for row in rows]
+    width = len(keys := list(dict.fromkeys(key for row in rows for key in row)))
+    names = None if unnamed else [key.encode(errors="replace").decode() for key in keys]
     limits.check("DIMENSIONS", width - 4, source.name, "the number of columns")
     if width * len(rows) > 1_000_000 + 100 * sum(map(len, rows)):
         raise InputError(f"{source.name}: the rows have few keys in common; give all the same.")
-    column = cache(lambda i: unwrapped(column_from_values(cells(i)), source.name))
+    cells = cache(lambda i: column_from_values([row.get(keys[i]) for row in rows]))
+    column = cache(lambda i: unwrapped(cells(i), source.name))
     how = [*source.how, "JSON Lines" if numbers or not rows else "JSON"]
     return Table(source.name, names, width, len(rows), column, place, how)
 
@@ -89,10 +82,8 @@ def read_documents(source: Source) -> tuple[list[Any], list[int]]:
             value, position = decoder.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
             line = line if values else getattr(error, "lineno", line)
-            cause = getattr(error, "msg", "too long or too deep")
-            raise InputError(
-                f"{source.name}, line {line}: this is not valid JSON ({cause})."
-            ) from None
+            problem = f"this is not valid JSON ({getattr(error, 'msg', 'too long or too deep')})"
+            raise InputError(f"{source.name}, line {line}: {problem}.") from None
         values.append(_compact(value))
         numbers.append(line)
     return values, numbers

@@ -133,11 +133,8 @@ def _spaces_fit_better(
     if delimiter == ",":  # As in "a b 0,5".
         ids = {"edges": 2, "points": 0}.get(kind, 1)
         marked = [(i, cell) for row in spaced for i, cell in enumerate(row) if "," in cell]
-        return (
-            len(spaced[-1]) > 1
-            and all(i >= ids and looks_numeric(c) for i, c in marked)
-            and (len(spaced[-1]) > 2 or kind == "points")
-        )
+        wide = len(spaced[-1]) > 2 or kind == "points"
+        return wide and all(i >= ids and looks_numeric(cell) for i, cell in marked)
     if delimiter != "\t":
         return False
     # Tabs and spaces are mixed: some rows have no tab, or a cell holds several numbers.

@@ -73,9 +73,8 @@ def _spelled_size(column: pa.Array, *, longest: bool = False) -> int:
         return _spelled_size(column.values, longest=longest)
     if pa.types.is_dictionary(column.type) and not pa.types.is_primitive(column.type.value_type):
         lengths = pc.binary_length(column.dictionary)
-        return int(
-            (pc.max(lengths) if longest else pc.sum(lengths.take(column.indices))).as_py() or 0
-        )
+        size = pc.max(lengths) if longest else pc.sum(lengths.take(column.indices))
+        return int(size.as_py() or 0)
     return int(column.get_total_buffer_size())
 
 

@@ -24,10 +24,7 @@ def read_regular(
             kept = pc.replace_substring_regex(whole_text(body), r"(?m)^[#%][ #%][^\r\n]*", "")
             body = memoryview(kept[0].as_buffer())
         bare = (delimiter.join(row.cells) == row.line.text.rstrip("\r\n") for row in layout.sample)
-        if any(
-            row.line.text.count(ATTRIBUTES) > "".join(row.cells).count(ATTRIBUTES)
-            for row in layout.sample
-        ):
+        if any(ATTRIBUTES in {*line.text} - {*"".join(cells)} for line, cells in layout.sample):
             return None
         if not all(bare) or (delimiter == " " and "\t" in present):
             body = memoryview(_unpadded(bytes(body), delimiter))

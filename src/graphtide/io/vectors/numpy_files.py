@@ -79,6 +79,5 @@ def _ids(
         return ids_for_rows(path, count, options.encoding), f"ids from {path}"
     if key is None:
         return row_numbers(count), f"rows numbered from 0, as no {option('ids')} names them"
-    return one_per_row(
-        ids_from_array(arrays[key], source.name), count, source.name
-    ), f"ids in {key!r}"
+    ids = ids_from_array(arrays[key], source.name)
+    return one_per_row(ids, count, source.name), f"ids in {key!r}"

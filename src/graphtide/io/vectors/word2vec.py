@@ -1,4 +1,4 @@
-"""Vectors as word2vec text, and as GloVe text, which is word2vec text with no header.
+"""Vectors as word2vec text and binary, and as GloVe text, which is word2vec text with no header.
 
 gensim reads these too, but takes over twenty times as long on text, and names no line in errors.
 """
@@ -20,7 +20,7 @@ from graphtide.io.cells.ids import TEXT
 from graphtide.io.cells.numbers import looks_numeric
 from graphtide.io.columns.vectors import check_vectors, describe
 from graphtide.io.records import VectorList, as_text
-from graphtide.io.source import Bytes, Source
+from graphtide.io.source import Bytes, Source, is_ascii
 from graphtide.io.tables.regular import parse_regular
 from graphtide.io.text import Line, lines_of
 
@@ -85,7 +85,7 @@ def looks_like_glove(data: Bytes) -> bool:
     return all(ids) and not (fractions or marked) and len(rows[0]) == len(rows[-1])
 
 
-def read_header(source: Source) -> tuple[int, int, int]:
+def _read_header(source: Source) -> tuple[int, int, int]:
     if not (header := _HEADER.match(source.data)):
         raise InputError(
             f"{source.name}, line 1: a word2vec file starts with the number of vectors and of "
@@ -98,7 +98,7 @@ def read_header(source: Source) -> tuple[int, int, int]:
     return count, width, header.end()
 
 
-def miscount(source: Source, count: int, found: str) -> InputError:
+def _miscount(source: Source, count: int, found: str) -> InputError:
     return InputError(
         f"{source.name}: the first line declares {counted(count, 'vector')}, but the file "
         f"{found}. If it was cut short, copy it again; if it was edited, correct that line."
@@ -107,7 +107,7 @@ def miscount(source: Source, count: int, found: str) -> InputError:
 
 def read_text(source: Source, *, headed: bool) -> VectorList:
     """Read lines of an id and its numbers, after a line of two counts if ``headed``."""
-    count, width, start = read_header(source) if headed else (None, 0, 0)
+    count, width, start = _read_header(source) if headed else (None, 0, 0)
     number = source.line_at(start)
     first = next(_rows(source.data, start), None)
     if not headed:
@@ -123,7 +123,7 @@ def read_text(source: Source, *, headed: bool) -> VectorList:
         ids, vectors = found or _read_irregular(source, start, number, width + counts)
         vectors = np.ascontiguousarray(vectors[:, int(counts) :])
     if count is not None and count != len(ids):
-        raise miscount(source, count, f"holds {len(ids):,}")
+        raise _miscount(source, count, f"holds {len(ids):,}")
 
     def at(row: int) -> str:
         line = next(islice(_rows(source.data, start, number), row, None))
@@ -152,17 +152,17 @@ def _has_counts(source: Source, start: int, width: int) -> bool:
 
 def with_cut_ids_escaped(source: Source) -> Source:
     """Escape the ids that word2vec's C tool cut inside a character, in text that is else UTF-8."""
-    text = "" if source.is_ascii() else str(source.data, "utf-8", "surrogateescape")
+    text = "" if is_ascii(source.data) else str(source.data, "utf-8", "surrogateescape")
     rest, count = re.subn("[\udcc2-\udcf4][\udc80-\udcbf]{0,2}(?= )", "", text)
     # An accent of Windows-1252 before a space looks the same, but is one byte among no UTF-8.
     accents = rest.isascii() and len(text) - len(rest) == count
     if not count or accents or re.search("[\udc80-\udcff]", rest):
         return source
-    warn_of_cut(source, count)
+    _warn_of_cut(source, count)
     return replace(source, data=str(source.data, "utf-8", "backslashreplace").encode())
 
 
-def warn_of_cut(source: Source, count: int) -> None:
+def _warn_of_cut(source: Source, count: int) -> None:
     logger.warning(
         r"%s: %s cut inside a character; the bytes that are left are spelled like \xe3.",
         *(source.name, counted(count, "id is", "ids are")),
@@ -230,3 +230,46 @@ def write_text(file: BinaryIO, record: VectorList, *, headed: bool) -> None:
         ids = record.ids[start : start + step]
         lines = pc.binary_join_element_wise(ids, pc.binary_join(rows, space), space)
         file.write("\n".join([*lines.to_pylist(), ""]).encode())
+
+
+def read_binary(source: Source) -> VectorList:
+    count, width, position = _read_header(source)
+    if count * (4 * width + 1) > len(source.data) - position:
+        raise _miscount(source, count, "is too short to hold them")
+    data, size = source.data, 4 * width
+    ids, vectors, cut = [], np.empty((count, width), "<f4"), 0
+    cells = vectors.reshape(-1).view(np.uint8).data
+    for row in range(count):
+        space = data.find(b" ", position)
+        if space < 0 or space + 1 + size > len(data):
+            raise _miscount(source, count, f"ends after {row:,}")
+        word = data[position:space].lstrip(b"\n")
+        try:
+            ids.append(word.decode())
+        except UnicodeDecodeError as error:
+            whole = error.reason != "unexpected end of data"
+            ids.append("" if whole else word.decode(errors="backslashreplace"))
+            cut += 1
+        if not ids[-1]:
+            raise InputError(
+                f"{source.name}, vector {row + 1}: the id {shown(bytes(data[position:space]))} is "
+                "not UTF-8 text; the file is damaged, or its values are not float32."
+            )
+        position = space + 1 + size
+        cells[row * size : (row + 1) * size] = data[space + 1 : position]
+    if data[position:].strip():
+        raise _miscount(source, count, "goes on after them")
+    if cut:
+        _warn_of_cut(source, cut)
+    text = pa.array(ids, TEXT)
+    check_vectors(text, vectors, lambda row: f"{source.name}, vector {row + 1}")
+    source.report("word2vec binary", describe(vectors))
+    return VectorList(text, vectors.astype(np.float32, copy=False))
+
+
+def write_binary(file: BinaryIO, record: VectorList) -> None:
+    file.write(b"%d %d\n" % record.vectors.shape)
+    for start in range(0, len(record.ids), 4096):
+        ids = record.ids[start : start + 4096].cast(pa.large_binary()).to_pylist()
+        rows = zip(ids, record.vectors[start : start + 4096].astype("<f4"), strict=True)
+        file.write(b"".join(b"%s %s\n" % (node, row.tobytes()) for node, row in rows))
