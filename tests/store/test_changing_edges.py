@@ -157,3 +157,15 @@ def test_adding_to_a_waiting_chain_reads_none_of_it(store_of, monkeypatch):
     assert (added.ids.tolist(), added.unplaced.tolist(), read) == (["x"], ["leaf", "w0"], [])
     # The chain passes the connection on to the other group.
     assert len(store.add(edges("w40 x; leaf u"))) == 41 + len(["leaf", "u", "v", "x"])
+
+
+def test_a_batch_may_merge_its_own_rows_by_another_rule(store_of):
+    store = store_of()
+    store.add(store.read_edges(edges("a b; b a; a b"), repeats="sum"))
+    assert edge(store, "a", "b") == [3]
+
+
+def test_removal_reads_only_the_ends_so_a_log_of_returns_will_do(store_of):
+    store = store_of(2.0)
+    returns = pd.DataFrame({"source": ["a"], "target": ["b"], "weight": -1, "time": "soon"})
+    assert store.remove_edges(returns).count == store.remove_edges([("c", "a", -1)]).count == 1

@@ -53,9 +53,10 @@ class Reading:
             elif (given := getattr(options, name)) is not None:
                 columns[name] = given if isinstance(given, str) else int(given)
         names = [] if edges.relation is None else pc.unique(as_text(edges.relation)).to_pylist()
+        order = options.date_order or edges.chosen.get("date_order")
         return cls(
             columns,
-            date_order=options.date_order,
+            date_order=str(order) if order else None,
             time_kind=edges.time_kind,
             directed=bool(options.directed),
             relations=tuple(sorted(names)),

@@ -10,7 +10,7 @@ from graphtide._core.checks import check_integer, check_jobs
 from graphtide.data.embedding import Embedding, Placement
 from graphtide.data.entries import Entries
 from graphtide.data.graph import Graph
-from graphtide.depthlgp.placement.batches import read_batch
+from graphtide.depthlgp.placement.batches import load_batch, merged_by, with_final_ids
 from graphtide.depthlgp.placement.removing import plan_removal, plan_unlinking
 from graphtide.depthlgp.state.state import State
 from graphtide.io.records import EdgeList
@@ -137,18 +137,23 @@ class Store:
                 n_jobs=self._n_jobs,
             )
 
-    def read_edges(self, edges: Any, **options: Any) -> EdgeList:
+    def read_edges(self, edges: Any, *, repeats: str | None = None, **options: Any) -> EdgeList:
         """Read a batch for the other methods, with options of `read_graph` before the fit's."""
+        if isinstance(edges, EdgeList):
+            return edges
         with self._access as state:
-            pass
-        return read_batch(state, edges, **options)
+            reading = state.reading
+        loaded = load_batch(edges, reading, **options)
+        with self._access as state:
+            batch = with_final_ids(state, loaded)
+        return merged_by(batch, reading, repeats)
 
     def remove_edges(self, edges: Any) -> Removed:
         """Take edges out, whatever their weights. Their nodes and all vectors stay.
 
         An edge that is not there is skipped. A row without a relation removes all of them.
         """
-        batch = self.read_edges(edges)
+        batch = self.read_edges(edges, weight=False, time=False)
         return self._unlink(lambda state: named_edges(state, batch))
 
     def expire(self, before: Any) -> Removed:

@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse as sp
 
 import graphtide as gt
-from graphtide.depthlgp.placement.batches import read_batch
+from graphtide.depthlgp.placement.batches import load_batch, read_batch, with_final_ids
 
 RING = [(k, (k + 1) % 6) for k in range(6)]
 
@@ -18,7 +18,8 @@ def fit(edges, **options):
 
 
 def read(model, edges, **options):
-    columns = read_batch(model.state_, edges, **options).columns()
+    state = model.state_
+    columns = with_final_ids(state, load_batch(edges, state.reading, **options)).columns()
     return list(zip(*(column.to_pylist() for column in columns.values()), strict=True))
 
 
@@ -49,10 +50,6 @@ def test_a_column_that_the_fit_ignored_stays_ignored():
 def test_the_order_of_day_and_month_is_remembered(tmp_path):
     (path := tmp_path / "edges.csv").write_text("source,target,date\na,b,01/02/1970\n")
     assert read(fit(gt.read_graph(path, date_order="dmy")), path) == [("a", "b", 31 * 86_400)]
-
-
-def test_a_batch_may_merge_its_own_rows_by_another_rule():
-    assert read(fit(RING), [("x", 1), (1, "x")], repeats="sum") == [("1", "x", 2)]
 
 
 @pytest.mark.parametrize("prefixes", [("user:", "item:"), ("u", "i"), ("", "item")])

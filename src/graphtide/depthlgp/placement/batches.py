@@ -1,6 +1,6 @@
 """Reading a batch as the fit's edges were read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -22,44 +22,54 @@ from graphtide.io.records import EdgeList
 _SAMPLE = 100
 
 
-def read_batch(state: State, edges: Any, *, repeats: str | None = None, **options: Any) -> EdgeList:
-    """Return edges with their final ids. An `EdgeList` has been read already, and stays as it is.
-
-    ``options`` are those of `read_graph`, and go before the fit's. ``repeats`` merges the rows of
-    this batch by another rule than the model's. Only the state's ids and `Reading` are used, so a
-    file can be read while others write.
-    """
+def read_batch(state: State, edges: Any) -> EdgeList:
+    """Return edges with their final ids. An `EdgeList` has them already."""
     if isinstance(edges, EdgeList):
         return edges
-    reading, edges = state.reading, [] if edges is None else edges
+    return with_final_ids(state, load_batch(edges, state.reading))
+
+
+def load_batch(edges: Any, reading: Reading, **options: Any) -> EdgeList | Graph:
+    """Read rows, which needs no state. ``options`` of `read_graph` go before the fit's."""
     if isinstance(edges, Graph):
-        found = _from_graph(state, edges)
-    else:
-        given = {name: value for name, value in options.items() if value is not None}
-        found = _with_prefixes(state, _load(edges, reading, given))
-    if repeats is not None and check_choice("repeats", repeats, REPEATS) != reading.repeats:
-        return graph_of(found, replace(reading, repeats=repeats)).edge_list()
-    return found
-
-
-def _load(edges: Any, reading: Reading, given: dict[str, Any]) -> EdgeList:
-    edges = list(edges) if isinstance(edges, Iterator) else edges
+        return edges
+    edges = [] if edges is None else list(edges) if isinstance(edges, Iterator) else edges
+    given = {name: value for name, value in options.items() if value is not None}
     refused: dict[str, Any] = {
-        name: False for name, column in reading.columns.items() if column is False
+        name: False for name, column in (reading.columns | given).items() if column is False
     }
     tuples = isinstance(edges, list | tuple) and not (edges and isinstance(edges[0], Mapping))
-    if tuples and not given and not (reading.from_tuples and reading.columns.keys() - {"relation"}):
-        rows, relation = _without_relations(edges, reading)
-        found = load_edges(rows, DEFAULTS)
-        changes: dict[str, Any] = dict.fromkeys(refused) | {"relation": relation}
-        return replace(found, **changes) if refused or reading.relations else found
+    moved = reading.from_tuples and reading.columns.keys() - {"relation"}
+    if tuples and not moved and given.keys() <= refused.keys() <= {"weight", "time", "relation"}:
+        return _from_tuples(edges, reading, refused.keys())
     usual: dict[str, Any] = {
         "date_order": reading.date_order,
         "directed": reading.directed,
         "remembered": {k: column for k, column in reading.columns.items() if k not in refused},
     }
-    options = ReadOptions(**usual | refused | given)
-    return load_edges(edges, options, two_sided=reading.prefixes is not None)
+    two_sided = reading.prefixes is not None
+    return load_edges(edges, ReadOptions(**usual | refused | given), two_sided=two_sided)
+
+
+def with_final_ids(state: State, loaded: EdgeList | Graph) -> EdgeList:
+    """Give what `load_batch` has read the model's prefixes."""
+    return _from_graph(state, loaded) if isinstance(loaded, Graph) else _prefixed(state, loaded)
+
+
+def merged_by(edges: EdgeList, reading: Reading, repeats: str | None) -> EdgeList:
+    """Merge the rows of one batch by another rule than the model's."""
+    if repeats is None or check_choice("repeats", repeats, REPEATS) == reading.repeats:
+        return edges
+    return graph_of(edges, replace(reading, repeats=repeats)).edge_list()
+
+
+def _from_tuples(rows: Sequence[Any], reading: Reading, ignored: Set[str]) -> EdgeList:
+    rows, relation = _without_relations(rows, reading)
+    if ignored >= {"weight", "time"}:
+        rows = [row[:2] if isinstance(row, tuple | list) else row for row in rows]
+    changes: dict[str, Any] = {"relation": relation, **dict.fromkeys(ignored)}
+    found = load_edges(rows, DEFAULTS)
+    return replace(found, **changes) if ignored or reading.relations else found
 
 
 def _without_relations(
@@ -100,7 +110,7 @@ def _from_graph(state: State, graph: Graph) -> EdgeList:
         return found
     has_sides = graph.reading.directed or graph.sources is not None
     if has_sides and found.nodes is None and not any(graph.bipartite or ()):
-        return _with_prefixes(state, found)
+        return _prefixed(state, found)
     if not starts_with(graph.id_table.to_arrow(), prefixes).all():
         raise InputError(
             f"This Graph does not say which of its nodes take the prefixes {listed(prefixes)}; "
@@ -109,7 +119,7 @@ def _from_graph(state: State, graph: Graph) -> EdgeList:
     return found
 
 
-def _with_prefixes(state: State, edges: EdgeList) -> EdgeList:
+def _prefixed(state: State, edges: EdgeList) -> EdgeList:
     if not (prefixes := state.reading.prefixes):
         return edges
     ids = state.ids
