@@ -139,3 +139,17 @@ def test_under_links_an_added_node_is_no_more_of_a_hub_than_a_fitted_one(tmp_pat
     assert hits[vectors.ids == "novelty"] <= 2
     assert hits[vectors.inferred].max() <= hits[alike].max()
     assert hits[vectors.inferred].mean() <= 1.5 * hits[alike].mean()
+
+
+@pytest.mark.parametrize("by_edges", [False, True])
+def test_the_quick_path_gives_the_cluster_that_a_batch_gives(embedded, by_edges, monkeypatch):
+    with gt.Store(embedded, n_jobs=1) as store:
+        store.cluster(3, graph=by_edges)
+        for k in range(3):
+            lone = [(f"x{k}", f"n{k + 3 * j}") for j in range(4)]
+            expected = store.predict([*lone, ("other", "n50")]).clusters[1:].tolist()
+            with monkeypatch.context() as patch:
+                patch.delattr("graphtide.models.predicting.place_pending")
+                assert store.predict(lone).clusters.tolist() == expected
+            assert store.add(lone).clusters.tolist() == expected
+            assert store.get(f"x{k}").clusters.tolist() == expected

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
@@ -70,3 +71,27 @@ def test_the_report_says_when_to_retrain(tri):
         assert "vectors moved far" in (report := str(store.refresh(mixed)))
         assert "Test the models" in report
         assert "retrain the models" in str(store.refresh(mixed, align=False))
+
+
+def test_a_refresh_keeps_how_edges_are_read_with_the_features_and_clusters(tmp_path):
+    rows = planted(90)[0]
+    log = pd.DataFrame(rows, columns=["from", "to"]).assign(stars=2.0, kind="p")
+    log.loc[::2, "kind"] = "q"
+    graph = gt.Graph(log, weight="stars", relation="kind", directed=True, repeats="sum")
+    features = {f"n{k}": [k % 3 == 0, k % 3 == 1, k / 90] for k in range(90)}
+    features = {node: list(map(float, row)) for node, row in features.items()}
+    embedder = gt.Node2Vec(n_components=8, walk_length=20, n_jobs=1)
+    gt.DepthLGP(embedder=embedder, n_steps=5).fit(graph, features=features).save(tmp_path / "m")
+    batch = pd.DataFrame({"from": "x", "to": ["n0", "n3"], "stars": [9.0, 1.0], "kind": "p"})
+    with gt.Store(tmp_path / "m", n_jobs=1) as store:
+        store.cluster(3)
+        store.add(batch, features={"x": [1.0, 0.0, 0.5]})
+        before, info = store.export(), store.info()
+        assert store.refresh().given_cosine > 0.9
+        after = store.get(before.ids)
+        assert store.info()["reading"] == info["reading"]
+        assert np.mean(after.clusters == before.clusters) > 0.9
+        cold = store.predict(None, features={"y": [1.0, 0.0, 0.5]})
+        assert cold.clusters.tolist() == store.get("x").clusters.tolist()
+        with pytest.raises(gt.InputError, match="had p, q"):
+            store.predict(batch.assign(kind="unseen"))

@@ -69,9 +69,15 @@ class Embedder(BaseEstimator, ABC):  # type: ignore[misc]
         return self.fit(graph, start=start).embedding_
 
     def _width(self, graph: Graph) -> int:
-        """Return the length of the vectors, if there is anything to embed."""
+        """Return the length of the vectors, if there is anything to embed. Note what is unused."""
         if graph.n_edges == 0:
             raise InputError("the graph has no edges, so there is nothing to embed.")
+        if graph.reading.n_roles > 1:
+            logger.info(
+                "%s treats every edge as undirected and of one kind. A model that is fitted on "
+                "its vectors still uses direction and relations to place and recommend.",
+                type(self).__name__,
+            )
         return check_integer("n_components", self.n_components, most=MAX_COMPONENTS)
 
     def _map(self, new: Embedding, start: Embedding) -> Embedding:

@@ -6,12 +6,12 @@ import numpy as np
 
 from graphtide._core.arrays import Rows
 from graphtide._core.checks import check_jobs
-from graphtide.clustering.newcomers import label_newcomers
+from graphtide.clustering.newcomers import label_newcomers, label_one
 from graphtide.data.embedding import Placement
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.placement.arrivals import resolve
 from graphtide.depthlgp.placement.batches import read_batch
-from graphtide.depthlgp.placement.lone import place_lone
+from graphtide.depthlgp.placement.lone import Lone, place_lone
 from graphtide.depthlgp.placement.pending import place_pending
 from graphtide.depthlgp.state.features import encode
 from graphtide.depthlgp.state.state import State
@@ -21,8 +21,8 @@ def predict(
     state: State, edges: Any, *, features: Any = None, joint: bool, n_jobs: int | None
 ) -> Placement:
     """Return vectors for the nodes of ``edges`` and ``features`` that have none, sorted by id."""
-    if not state.predictor.has_features and features is None and (lone := place_lone(state, edges)):
-        return Placement.from_parts([lone.id], lone.vectors, lone.confidence)
+    if features is None and (lone := place_lone(state, edges)):
+        return answer_for(state, lone)
     threads = check_jobs(n_jobs)
     arrivals = resolve(
         state, read_batch(state, edges), features=encode(state, features), n_jobs=threads
@@ -36,6 +36,14 @@ def predict(
     return Placement.from_parts(
         ids, placed.vectors[order], placed.confidence[order], unplaced, clusters
     )
+
+
+def answer_for(state: State, lone: Lone) -> Placement:
+    """Return the quick path's newcomer, with its cluster if the model has a clustering."""
+    clusters = None
+    if state.settings.clusters:
+        clusters = np.array([label_one(state, lone.vectors, lone.neighbors, lone.weights)])
+    return Placement.from_parts([lone.id], lone.vectors, lone.confidence, None, clusters)
 
 
 def sorted_ids(state: State, rows: Rows, coming: Ids) -> tuple[Ids, Rows | slice]:

@@ -22,6 +22,7 @@ from graphtide.depthlgp.state.receipts import Receipt
 from graphtide.depthlgp.state.snapshot import INFERRED, WAITING
 from graphtide.depthlgp.state.state import State, with_vector
 from graphtide.io.records import EdgeList
+from graphtide.models.predicting import answer_for
 from graphtide.store.results import Added
 
 
@@ -41,10 +42,12 @@ def add(
     if earlier and batch_id is not None:
         logger.info("This batch was stored at version %d, so nothing changes.", earlier.version)
         return Added.of(_answer(state, earlier.rows), state, repeated=True)
-    lone = None if revise or earlier or state.predictor.has_features else place_lone(state, edges)
+    lone = None if revise or earlier else place_lone(state, edges)
     if lone and (change := plan_lone_addition(state, lone)):
+        answer = answer_for(state, lone)
+        if answer.clusters is not None:
+            change.records["cluster"] = answer.clusters
         commit(change._replace(receipt=Receipt(key, content, change.placed)))
-        answer = Placement.from_parts([lone.id], lone.vectors, lone.confidence)
         return Added.of(answer, state, n_edges=len(batch))
 
     arrivals = resolve(state, batch, again=earlier is not None, features=features, n_jobs=n_jobs)

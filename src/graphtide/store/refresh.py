@@ -12,6 +12,7 @@ from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.align import align as rotate
 from graphtide.data.convert import as_embedding
 from graphtide.data.embedding import Embedding
+from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.state.snapshot import Snapshot
 from graphtide.depthlgp.training.objectives import unit_rows
@@ -24,7 +25,7 @@ from graphtide.models.node2vec_plus import Node2VecPlusPlus
 from graphtide.store.catching_up import Outset
 
 _SAMPLE = 100_000
-_NEAR, _FAR = 0.85, 0.6  # Mean cosines. Two runs from scratch on one graph reach 0.7 to 0.9.
+_NEAR, _FAR = 0.8, 0.6  # Mean cosines. Two runs from scratch on one graph reach 0.7 to 0.9.
 
 
 @dataclass(frozen=True)
@@ -79,15 +80,12 @@ def refit(
     """Return a model of the whole graph, and whether its vectors are in the old space."""
     if vectors is not None and embedder is not None:
         raise InputError("Give new vectors or an embedder, not both.")
-    model, past = (
-        estimator_for(old.settings, **run),
-        old.embedding.with_vectors(old.embedding.searched),
-    )
+    model, past = estimator_for(old.settings, **run), old.embedding
+    past = past.with_vectors(past.searched)
     fitted = old.features if features is None else updated(old.features, features, old.graph)
     carrier = fitted.carrier if fitted and vectors is None else None
     if carrier:  # Only the embedder's part of the vectors is embedded again.
         past = past.with_vectors(carrier.embedded(past.vectors))
-        old = old._replace(embedding=old.embedding.with_vectors(past.vectors))
     if vectors is None and embedder is None:
         embedder = model if isinstance(model, Node2VecPlusPlus) else model.embedder
         if embedder is None:
@@ -101,7 +99,7 @@ def refit(
     start = past if ours and not afresh else None
 
     def orient(new: Embedding) -> Embedding:
-        return _with_isolated(rotate(new, past) if afresh else map_into(new, past), old)
+        return _with_isolated(rotate(new, past) if afresh else map_into(new, past), past, old.graph)
 
     if isinstance(model, Node2VecPlusPlus):
         if isinstance(embedder, Node2VecPlusPlus) and not fitted:
@@ -109,9 +107,9 @@ def refit(
             return clone(embedder).train(old.graph, **options, unit=old.settings.unit), ours
         model = DepthLGP(**run)  # Only DepthLGP can follow vectors that were made elsewhere.
     if start is not None:
-        new, align = _with_isolated(embedder.fit_transform(old.graph, start=start), old), True
+        new = _with_isolated(embedder.fit_transform(old.graph, start=start), past, old.graph)
     else:
-        new = _usable(embedder.fit_transform(old.graph) if vectors is None else vectors, old)
+        new = _usable(embedder.fit_transform(old.graph) if vectors is None else vectors, old.graph)
         shared = (past.id_table.find(new.id_table) >= 0).any()
         if align := align and bool(shared) and new.vectors.shape[1] == width:
             new = orient(new)
@@ -123,10 +121,10 @@ def refit(
     return snapshot.with_settings(embedder=describe_embedder(embedder)), align
 
 
-def _usable(vectors: Any, old: Outset) -> Embedding:
+def _usable(vectors: Any, graph: Graph) -> Embedding:
     """Keep a file of vectors from bringing back nodes that were removed, or purged."""
     new = as_embedding(vectors)
-    rows = np.flatnonzero(old.graph.id_table.find(new.id_table) >= 0)
+    rows = np.flatnonzero(graph.id_table.find(new.id_table) >= 0)
     if len(rows) in (0, len(new)):  # With none, the fit's error shows ids from both sides.
         return new
     ignored = counted(len(new) - len(rows), "vector")
@@ -134,14 +132,15 @@ def _usable(vectors: Any, old: Outset) -> Embedding:
     return Embedding.from_parts(new.id_table.take(rows), new.vectors[rows])
 
 
-def _with_isolated(new: Embedding, old: Outset) -> Embedding:
+def _with_isolated(new: Embedding, past: Embedding, graph: Graph) -> Embedding:
     """Keep the given vectors of nodes without edges, which no embedder can make again."""
-    isolated = old.graph.id_table.take(np.flatnonzero(np.diff(old.graph.adjacency.indptr) == 0))
-    rows = old.embedding.id_table.find(isolated)[new.id_table.find(isolated) < 0]
-    if len(rows := rows[(rows >= 0) & ~old.embedding.inferred[rows]]) == 0:
+    isolated = graph.id_table.take(np.flatnonzero(np.diff(graph.adjacency.indptr) == 0))
+    rows = past.id_table.find(isolated)[new.id_table.find(isolated) < 0]
+    rows = rows[rows >= 0]
+    if len(rows := rows[~past.inferred[rows]]) == 0:
         return new
-    ids = Ids.join([new.id_table, old.embedding.id_table.take(rows)])
-    return Embedding.from_parts(ids, np.vstack([new.vectors, old.embedding.vectors[rows]]))
+    ids = Ids.join([new.id_table, past.id_table.take(rows)])
+    return Embedding.from_parts(ids, np.vstack([new.vectors, past.vectors[rows]]))
 
 
 def movement(old: Embedding, new: Embedding) -> tuple[float | None, float | None]:

@@ -8,6 +8,7 @@ from graphtide._core.arrays import (
     Rows,
 )
 from graphtide.depthlgp.placement.arrivals import Arrivals
+from graphtide.depthlgp.placement.evidence import changed_features
 from graphtide.depthlgp.placement.lone import Lone
 from graphtide.depthlgp.placement.pending import Outcome, place_pending
 from graphtide.depthlgp.placement.removing import tally
@@ -15,6 +16,7 @@ from graphtide.depthlgp.placement.ripples import with_ripples
 from graphtide.depthlgp.placement.waiting import NO_ROWS
 from graphtide.depthlgp.solver.batch import distinct
 from graphtide.depthlgp.state.change import EDGE, SHIFT, Change, rows_of
+from graphtide.depthlgp.state.features import feature_arrays
 from graphtide.depthlgp.state.snapshot import INFERRED, RECORD, REMOVED, WAITING
 from graphtide.depthlgp.state.state import State
 
@@ -30,10 +32,11 @@ def plan_addition(
     records = state.records.take(named)
     inferred = records["status"] == INFERRED
     updated, revised = records.copy(), NO_ROWS
+    featured, features = changed_features(state, arrivals) or (NO_ROWS, None)
     if inferred.any():
-        gained = np.isin(named, np.concatenate([arrivals.high, arrivals.low]))
+        gained = np.isin(named, np.concatenate([arrivals.high, arrivals.low, featured]))
         stale = inferred & (records["stale"] | gained)
-        # Revising only the nodes whose edges have changed makes a repeated batch harmless.
+        # Revising only the nodes whose edges or features changed makes a repeated batch harmless.
         updated["stale"], revised = (False, named[stale]) if revise else (stale, NO_ROWS)
     if len(revised):
         revised = with_ripples(state, revised, np.concatenate([arrivals.high, arrivals.low]))
@@ -52,6 +55,7 @@ def plan_addition(
         joined=_joined(placed),
         recorded=np.concatenate([named[differs], entering.recorded]),
         records=np.concatenate([updated[differs], entering.records]),
+        node_arrays={name: (featured, part) for name, part in feature_arrays(features).items()},
         settings=tally(state, "edges_gained", arrivals.high[fresh], arrivals.low[fresh]),
     )
     return change, distinct(named[inferred], placed.rows), placed

@@ -37,7 +37,7 @@ class Lone(NamedTuple):
 
 def place_lone(state: State, edges: Any) -> Lone | None:
     """Return the placed newcomer, or None if ``edges`` must take the general path."""
-    if state.settings.clusters or not (plain := _plain_edges(state, edges)):
+    if state.predictor.has_features or not (plain := _plain_edges(state, edges)):
         return None
     names, text, weights = plain
     neighbors = np.empty(len(weights), np.int64)
