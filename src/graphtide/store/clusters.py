@@ -97,6 +97,14 @@ def _history(state: State) -> tuple[Records, Records]:
     return part.arrays["steps"], part.arrays["flows"]
 
 
+def cluster_sizes(state: State) -> dict[int, int]:
+    if state.settings.clusters is None:
+        return {}
+    records = state.all_records()
+    clusters, sizes = np.unique_counts(records["cluster"][with_vector(records)])
+    return dict(zip(clusters.tolist(), sizes.tolist(), strict=True))
+
+
 def cluster_history(state: State) -> ClusterHistory:
     steps, flows = _history(state)
     times: Any = steps["time"]

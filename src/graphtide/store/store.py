@@ -19,7 +19,7 @@ from graphtide.store.access import Access
 from graphtide.store.adding import add
 from graphtide.store.catching_up import catch_up, outset
 from graphtide.store.changes import Changes, bookmark_of, changes_since
-from graphtide.store.clusters import cluster_history, keeping, plan_clustering
+from graphtide.store.clusters import cluster_history, cluster_sizes, keeping, plan_clustering
 from graphtide.store.nodes import one_or_many, removable_rows, stored_vectors
 from graphtide.store.results import Added, Removed
 from graphtide.store.search import prepare_search
@@ -248,6 +248,11 @@ class Store:
             clusters = plan_clustering(state, asked, run, afresh=afresh)()
             commit(keeping(state, clusters))
             return clusters
+
+    def cluster_sizes(self) -> dict[int, int]:
+        """Return how many nodes each saved cluster has now, with those added since."""
+        with self._access as state:
+            return cluster_sizes(state)
 
     def cluster_history(self) -> "ClusterHistory":
         """Return the sizes of the clusters and what befell them, at each saved clustering."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from graphtide.depthlgp.state.features import encoder_of
 from graphtide.depthlgp.state.snapshot import INFERRED, REMOVED, WAITING
 from graphtide.depthlgp.state.state import State, with_vector
 
@@ -45,6 +46,7 @@ def summarize(state: State) -> dict[str, Any]:
         "options": dict(settings.options),
         "embedder": dict(settings.embedder) if settings.embedder else None,
         "reading": state.reading.to_json(),
+        "features": list(encoder.columns) if (encoder := encoder_of(state)) else None,
         "weight_unit": settings.unit if settings.weighted else None,
         "bipartite": state.prefixes and list(state.prefixes),
     }
