@@ -8,6 +8,7 @@ from graphtide._core.progress import console
 _IN_PYTHON = re.compile(r" \(in Python, (?:[^()]|\([^()]*\))*\)")
 # Where the library refuses a keyword, the user typed a flag.
 _KEYWORD = re.compile(r"^[a-z_]+(?= is (?:['(\d-]|nan|inf))|(?<=has no option )[a-z_]+")
+_PASSWORD = re.compile(r"(postgres[\w+]*:/+[^:/\s]*:).*(?=@)|(\bpassword=)[^&\s]+")
 _RENAMED = {
     "n_components": "--dimensions",
     "n_walks": "--walks",
@@ -33,7 +34,19 @@ def for_commands(message: str) -> str:
     >>> for_commands("order is a folder.")
     'order is a folder.'
     """
-    return _KEYWORD.sub(lambda found: _FLAGS.get(found[0], found[0]), _IN_PYTHON.sub("", message))
+    message = without_passwords(_IN_PYTHON.sub("", message))
+    return _KEYWORD.sub(lambda found: _FLAGS.get(found[0], found[0]), message)
+
+
+def without_passwords(message: str) -> str:
+    """Hide the password of a database URL, which messages quote if it stands in the wrong place.
+
+    >>> without_passwords("postgresql://ann:p@ss@db/shop does not exist")
+    'postgresql://ann:***@db/shop does not exist'
+    >>> without_passwords("postgresql:/db/shop?password=secret does not exist")
+    'postgresql:/db/shop?password=*** does not exist'
+    """
+    return _PASSWORD.sub(lambda found: f"{found[1] or found[2]}***", message)
 
 
 class Notes(logging.Handler):
