@@ -1,0 +1,1 @@
+"""The page that `graphtide explore` writes: Python gathers its content, and scripts draw it."""
