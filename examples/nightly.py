@@ -2,7 +2,8 @@
 
     python nightly.py MODEL EDGES OUTBOX
 
-It is safe to run again after a failure. OUTBOX/version says how far the outbox has got.
+It is safe to run again after a failure. OUTBOX/bookmark says how far the outbox has got, and the
+files are to be applied in the order of their names. For PostgreSQL, use `graphtide sync` instead.
 """
 
 import sys
@@ -14,23 +15,28 @@ import graphtide as gt
 
 model, edges, outbox = map(Path, sys.argv[1:])
 outbox.mkdir(exist_ok=True)
-bookmark = outbox / "version"
+saved = outbox / "bookmark"
+# A restored store's versions repeat, so the files are numbered by run.
+run, bookmark = saved.read_text().split() if saved.exists() else (0, None)
+run = f"{int(run) + 1:05}"
 
 with gt.Store(model) as store:
     store.add(edges, revise=True)
     info = store.info()
     if info["refresh_advised"] and info["embedder"]:
         store.refresh()
-    try:
-        changes = store.changes(since=int(bookmark.read_text()))
-    except (FileNotFoundError, ValueError):  # The first night, or the first after a refresh.
-        version = store.version
-        store.export().save(outbox / f"{version}-everything.parquet")
-    else:
-        version = changes.version
-        if len(changes.upserts) or len(changes.removed):
-            changes.upserts.save(outbox / f"{version}-set.parquet")
-            pd.DataFrame({"id": changes.removed}).to_parquet(outbox / f"{version}-delete.parquet")
+    with store.pinned():
+        try:
+            changes = bookmark and store.changes(bookmark)
+        except gt.StaleBookmarkError:  # The store was refreshed, rebuilt or restored.
+            changes = None
+        if not changes:
+            store.export().save(outbox / f"{run}-everything.parquet")
+        elif len(changes.upserts) or len(changes.removed):
+            changes.upserts.save(outbox / f"{run}-set.parquet")
+            pd.DataFrame({"id": changes.removed}).to_parquet(outbox / f"{run}-delete.parquet")
+        bookmark = store.bookmark
 
-bookmark.write_text(str(version))
-print(f"The outbox is at version {version}.")
+(outbox / "next").write_text(f"{run} {bookmark}\n")
+(outbox / "next").replace(saved)
+print(f"The outbox is at {bookmark}.")

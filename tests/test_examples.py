@@ -51,7 +51,7 @@ def test_the_nightly_job_sends_everything_then_changes_then_everything_after_a_r
     sent = {
         path.stem: len(gt.read_embedding(path)) for path in Path("outbox").glob("*[gt].parquet")
     }
-    assert sent == {"1-everything": 7, "2-set": 2, "4-everything": 9}
+    assert sent == {"00001-everything": 7, "00002-set": 2, "00004-everything": 9}
 
 
 def blocks(page, language):

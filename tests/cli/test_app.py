@@ -10,9 +10,11 @@ from tests.cli.shortcuts import table, write
 def test_a_store_from_day_to_day(run, model):
     first = run("add", model, write("monday.tsv", "x a; y f"))
     assert run("add", model, "monday.tsv").out == first.out
+    mark = run("export", model, "-o", "all.csv").err.split()[-1].rstrip(".")
     run("add", model, write("tuesday.tsv", "x b; z x"), "--revise")
     assert json.loads(run("remove", model, "y", "--json").out) == {"removed": 1, "version": 3}
-    since = json.loads(run("export", model, "--since", 1, "-o", "delta.1.csv.gz", "--json").out)
+    since = json.loads(run("export", model, "--since", mark, "-o", "delta.1.csv.gz", "--json").out)
+    assert since.pop("bookmark") == gt.Store(model).bookmark
     assert since == {"version": 3, "space": 1, "vectors": 2, "removed": ["y"]}
     assert gt.read_embedding("delta.1.csv.gz").ids.tolist() == ["x", "z"]
     assert table(Path("delta.1.removed.tsv").read_text()).id.tolist() == ["y"]
@@ -65,9 +67,15 @@ def test_help_shows_no_value_after_a_flag(run):
         ("add model good.tsv -o good.tsv", "is the input"),
         ("fit old.tsv -o -", "cannot go to stdout"),
         ("predict model good.tsv --delimiter ;", "name it with --delimiter."),
+        ("add model formula.tsv", "would run as a formula"),
+        ("unlink model", "either a file of edges or --before"),
+        ("unlink model good.tsv --before 3", "either a file of edges or --before"),
+        ("unlink model --before yesterday", "yesterday"),
+        ("export model -o out.csv --since latest", "give a bookmark"),
+        ("salvage model model", "model"),
         ("similar model nobody", "no node 'nobody'"),
         ("remove model a nobody", "no node 'nobody'"),
-        ("export model -o out.csv --since 9", "only at version 0"),
+        ("export model -o out.csv --since 9", "only at 0"),
         ("export model -o out.csv --since 0 --removed ./out.csv", "a file of its own"),
         ("similar model a --among \udcff", "row 1"),
         ("cluster vectors.txt --save", "needs a model"),
@@ -81,6 +89,7 @@ def test_bad_input_gives_one_message_and_changes_nothing(run, model, command, ca
 
     write("bad.tsv", "a b 1; a c -1")
     write("good.tsv", "x a")
+    write("formula.tsv", "x a; =1+1 a")
     run("compact", model)  # The first writer switches the journal's mode.
     before = everything()
     outcome = run(*command.split())

@@ -14,15 +14,17 @@ from graphtide._core.progress import console
 from graphtide.cli.commands.cluster import cluster
 from graphtide.cli.commands.demo import demo
 from graphtide.cli.commands.evaluate import evaluate
+from graphtide.cli.commands.explore import explore
 from graphtide.cli.commands.export import export
 from graphtide.cli.commands.fit import embed, fit, refresh
 from graphtide.cli.commands.info import info
 from graphtide.cli.commands.place import add, predict
-from graphtide.cli.commands.remove import compact, remove
 from graphtide.cli.commands.search import similar
 from graphtide.cli.commands.serve import serve
+from graphtide.cli.commands.sync import sync
+from graphtide.cli.commands.upkeep import compact, remove, salvage, unlink
 from graphtide.cli.interruption import interruptible
-from graphtide.cli.messages import Notes, for_commands
+from graphtide.cli.messages import Notes, for_commands, without_passwords
 from graphtide.cli.options import Command
 
 
@@ -32,6 +34,14 @@ class _Command(TyperCommand):
         for option in self.params:
             if isinstance(option, TyperOption) and option.is_flag:
                 option.metavar = ""  # Or else the help suggests that a flag takes a value.
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except Exception as error:  # Typer keeps the class of its usage errors to itself.
+            if hasattr(error, "message"):
+                error.message = without_passwords(error.message)
+            raise
 
     def invoke(self, ctx: Any) -> None:
         try:
@@ -51,8 +61,9 @@ app = typer.Typer(
 )
 _PANELS: dict[str, tuple[Command, ...]] = {
     "Place newcomers": (demo, fit, predict, embed, evaluate),
-    "Keep a store": (add, remove, refresh, compact, serve),
-    "Look inside": (info, similar, export, cluster),
+    "Keep a store": (add, remove, unlink, refresh, compact, salvage),
+    "Feed other systems": (export, sync, serve),
+    "Look inside": (info, similar, cluster, explore),
 }
 for panel, commands in _PANELS.items():
     for command in commands:

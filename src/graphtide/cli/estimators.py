@@ -51,12 +51,21 @@ def build_embedder(embedding: Options, seed: int, jobs: int | None) -> Any:
     return make_embedder(**options, random_state=seed, n_jobs=jobs, verbose=True)
 
 
-def build_model(objective: str, recipe: str, embedder: Any, seed: int, jobs: int | None) -> Any:
+def build_model(
+    objective: str,
+    recipe: str,
+    embedder: Any,
+    seed: int,
+    jobs: int | None,
+    *,
+    features: bool = False,
+) -> Any:
     """Return the estimator that places newcomers, having checked its options."""
     from graphtide.models.base import FittedModel
     from graphtide.models.depthlgp import DepthLGP
 
-    if isinstance(embedder, FittedModel) and (objective, recipe) == ("vectors", "default"):
+    plain = (objective, recipe) == ("vectors", "default") and not features
+    if isinstance(embedder, FittedModel) and plain:
         return embedder
     run: Options = {"random_state": seed, "n_jobs": jobs, "verbose": True}
     model = DepthLGP(objective=objective, recipe=recipe, embedder=embedder, **run)

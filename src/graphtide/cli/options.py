@@ -25,6 +25,14 @@ Jobs = Annotated[
     int | None, typer.Option("--jobs", min=1, help="Number of threads.", show_default="all cores")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print a summary as JSON on stdout.")]
+OptionalEdges = Annotated[
+    str | None,
+    typer.Argument(metavar="[EDGES]", help="File of edges, or - for stdin.", show_default=False),
+]
+Features = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="Table of id and numbers, categories or text; or vectors."),
+]
 Labels = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Table of node and label, a row for each pair."),

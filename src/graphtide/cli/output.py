@@ -17,11 +17,11 @@ def refuse_stdout(folder: Path | None) -> None:
         raise InputError("The output is a folder, which cannot go to stdout; give -o a name.")
 
 
-def refuse_overwrite(output: str | None, source: str) -> None:
-    """Raise if writing the output would destroy the input."""
-    if output is None or "-" in (output, source):
+def refuse_overwrite(output: str | None, *sources: str | None) -> None:
+    """Raise if writing the output would destroy an input."""
+    if output in (None, "-") or not (target := Path(str(output))).exists():
         return
-    if Path(source).is_file() and Path(output).exists() and Path(source).samefile(output):
+    if any(source and Path(source).is_file() and target.samefile(source) for source in sources):
         raise InputError(f"{output} is the input, which would be lost; give -o another name.")
 
 

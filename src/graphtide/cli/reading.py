@@ -9,70 +9,64 @@ from graphtide.cli.options import Options, option_group
 
 if TYPE_CHECKING:
     from graphtide.data.embedding import Embedding
+    from graphtide.io.records import EdgeList
+    from graphtide.store.store import Store
 
 
-def _option(flag: str, metavar: str | None, text: str, panel: str = "Reading the file") -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+def _option(
+    kind: Any, flag: str, metavar: str | None, text: str, panel: str = "Reading the file"
+) -> Any:
+    made = typer.Option(flag, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+    return Annotated[kind | None, made]
 
 
 _COLUMN = "by name or position from 1"
 
-Format = Annotated[
-    str | None, _option("--format", "NAME", "Format, such as csv or adjlist, if it is not evident.")
-]
-Source = Annotated[str | None, _option("--source", "COLUMN", f"Column of sources, {_COLUMN}.")]
-Target = Annotated[str | None, _option("--target", "COLUMN", f"Column of targets, {_COLUMN}.")]
-Weight = Annotated[str | None, _option("--weight", "COLUMN", "Column of weights, or `none`.")]
-Time = Annotated[str | None, _option("--time", "COLUMN", "Column of times, or `none`.")]
-IdColumn = Annotated[
-    str | None, _option("--id-column", "COLUMN", "Column of ids beside vectors, or `none`.")
-]
-IdFile = Annotated[
-    str | None, _option("--ids", "FILE", "Ids, one a line, of a matrix without any.")
-]
-Sheet = Annotated[str | None, _option("--sheet", "SHEET", f"Sheet of a workbook, {_COLUMN}.")]
-Repeats = Annotated[
-    str, _option("--repeats", "max|sum", "Weight of a repeated pair: the largest (default) or sum.")
-]
-Bipartite = Annotated[
-    tuple[str, str] | None,
-    _option("--bipartite", "PREFIX PREFIX", "Prefixes for two kinds of node: `user: item:`."),
-]
-Header = Annotated[
-    bool | None, _option("--header/--no-header", None, "Whether the first row names the columns.")
-]
-Delimiter = Annotated[
-    str | None,
-    _option("--delimiter", "CHAR", "What separates columns; also `tab`, `space` or `::`."),
-]
-Decimal = Annotated[str | None, _option("--decimal", ".|,", "Decimal mark of numbers.")]
-DateOrder = Annotated[
-    str | None, _option("--date-order", "dmy|mdy", "How to read a date such as 01/02/2024.")
-]
-Encoding = Annotated[str | None, _option("--encoding", "NAME", "Text encoding, such as cp1251.")]
-
+_TABLE_OPTIONS = {
+    "format": _option(str, "--format", "NAME", "Format, such as csv or adjlist, if not evident."),
+    "sheet": _option(str, "--sheet", "SHEET", f"Sheet of a workbook, {_COLUMN}."),
+    "header": _option(bool, "--header/--no-header", None, "Whether row 1 names the columns."),
+    "delimiter": _option(str, "--delimiter", "CHAR", "What separates columns; also `tab` or `::`."),
+    "decimal": _option(str, "--decimal", ".|,", "Decimal mark of numbers."),
+    "encoding": _option(str, "--encoding", "NAME", "Text encoding, such as cp1251."),
+}
 _EDGE_OPTIONS = {
-    "format": Format,
-    "source": Source,
-    "target": Target,
-    "weight": Weight,
-    "time": Time,
-    "repeats": Repeats,
-    "sheet": Sheet,
-    "header": Header,
-    "delimiter": Delimiter,
-    "decimal": Decimal,
-    "date_order": DateOrder,
-    "encoding": Encoding,
+    "source": _option(str, "--source", "COLUMN", f"Column of sources, {_COLUMN}."),
+    "target": _option(str, "--target", "COLUMN", f"Column of targets, {_COLUMN}."),
+    "weight": _option(str, "--weight", "COLUMN", "Column of weights, or `none`."),
+    "time": _option(str, "--time", "COLUMN", "Column of times, or `none`."),
+    "relation": _option(str, "--relation", "COLUMN", "Column of the kinds of edge."),
+    "repeats": _option(str, "--repeats", "max|sum", "Weight of a repeated pair: largest or sum."),
+    "date_order": _option(str, "--date-order", "dmy|mdy", "How to read a date such as 01/02/2024."),
+}
+_GRAPH_OPTIONS = _EDGE_OPTIONS | {
+    "directed": _option(bool, "--directed", None, "Edges go from source to target."),
+    "bipartite": _option(
+        tuple[str, str], "--bipartite", "PREFIX PREFIX", "For two kinds of node: `user: item:`."
+    ),
+}
+_ID_OPTIONS = {
+    "id_column": _option(str, "--id-column", "COLUMN", "Column of ids beside vectors, or `none`."),
+    "ids": _option(str, "--ids", "FILE", "Ids, one a line, of a matrix without any."),
 }
 
-reads_batch = option_group("read", **_EDGE_OPTIONS)
-"""For edges that a model takes, with the prefixes that it remembers."""
-reads_graph = option_group("read", **_EDGE_OPTIONS, bipartite=Bipartite)
+reads_graph = option_group("read", **_GRAPH_OPTIONS, **_TABLE_OPTIONS)
+reads_batch = option_group("read", **_EDGE_OPTIONS, **_TABLE_OPTIONS)
+"""For edges that a model takes. What is left unset is as it was at the fit."""
+reads_basket = option_group(
+    "read",
+    **_EDGE_OPTIONS | {"relation": _option(str, "--relation-column", "COLUMN", "Column of kinds.")},
+    **_TABLE_OPTIONS,
+)
+"""The same for `recommend`, whose --relation is a value."""
+# For a file that may hold points or edges.
+reads_table = option_group("table", **_TABLE_OPTIONS)
+reads_edge_columns = option_group("edge_columns", **_GRAPH_OPTIONS)
+reads_ids = option_group("ids_from", **_ID_OPTIONS)
 
 
 def _vector_option(kind: type, flag: str, metavar: str | None, text: str) -> Any:
-    return Annotated[kind | None, _option(flag, metavar, text, "Reading the vectors")]
+    return _option(kind, flag, metavar, text, "Reading the vectors")
 
 
 reads_vectors = option_group(
@@ -88,6 +82,20 @@ reads_vectors = option_group(
     vectors_decimal=_vector_option(str, "--vectors-decimal", ".|,", "Decimal mark of numbers."),
     vectors_encoding=_vector_option(str, "--vectors-encoding", "NAME", "Text encoding."),
 )
+
+
+def check_stdin(*inputs: object) -> None:
+    if list(map(str, inputs)).count("-") > 1:
+        raise InputError("Only one input can come from stdin; give files for the others.")
+
+
+def read_batch(
+    store: "Store", path: str | None, options: Options, **fixed: Any
+) -> "EdgeList | None":
+    """Read a file of edges as the fit's was, but for the options of `reads_batch` that are set."""
+    if path is None and options:
+        raise InputError("Options for reading edges need a file of edges.")
+    return None if path is None else store.read_edges(path, **options | fixed)
 
 
 def read_vectors(path: str | None, options: Options) -> "Embedding | None":

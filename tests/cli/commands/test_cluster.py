@@ -108,3 +108,20 @@ def test_the_labels_never_replace_the_input(run, files):
     before = Path("points.csv").read_bytes()
     assert "is the input" in run("cluster", "points.csv", "-o", "./points.csv").err
     assert Path("points.csv").read_bytes() == before
+
+
+def test_saved_clusters_are_continued_with_their_options_and_events_are_told(run, files):
+    graph = gt.read_graph("edges.csv")
+    vectors = gt.Embedding(graph.ids, np.random.default_rng(0).normal(size=(24, 4)))
+    gt.DepthLGP(n_steps=0).fit(graph, vectors).save("model")
+    first = labels_in(run("cluster", "model", "--graph", "--save"))
+    again = run("cluster", "model", "--save")
+    assert labels_in(again)["cluster"].equals(first["cluster"])
+    assert "No cluster was born" in again.err
+    run("remove", "model", *(f"c{k}" for k in range(8)))
+    outcome = run("cluster", "model", "--save", "--afresh", "--json")
+    ended = int(first["cluster"].iloc[-1])
+    assert json.loads(outcome.out)["events"] == [
+        {"event": "ended", "cluster": ended, "parents": []}
+    ]
+    assert f"Cluster {ended} ended." in outcome.err

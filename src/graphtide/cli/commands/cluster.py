@@ -7,22 +7,27 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from graphtide._core.errors import InputError, counted, logger
-from graphtide.cli import reading
-from graphtide.cli.options import Jobs, Json, Seed
+from graphtide.cli.options import Jobs, Json, Options
 from graphtide.cli.output import check_streams, print_json, refuse_overwrite
+from graphtide.cli.reading import reads_edge_columns, reads_ids, reads_table
 
 if TYPE_CHECKING:
     from graphtide.clustering.estimator import FokkerPlanckClustering
     from graphtide.clustering.inputs import Items
+    from graphtide.clustering.tracking.history import ClusterHistory
 
 _UNEVEN_SPREAD = 20
 _WEAK = 0.3
+_MOST_EVENTS = 10
 
 
 def _tuning(*flags: str, text: str, **settings: Any) -> Any:
     return typer.Option(*flags, help=text, rich_help_panel="Tuning", **settings)
 
 
+@reads_table
+@reads_edge_columns
+@reads_ids
 def cluster(
     data: Annotated[
         str,
@@ -30,7 +35,10 @@ def cluster(
             metavar="FILE|MODEL", help="Points or vectors, or with --graph edges; - for stdin."
         ),
     ],
-    graph: Annotated[bool, typer.Option("--graph", help="Cluster the nodes of a graph.")] = False,
+    graph: Annotated[
+        bool | None,
+        typer.Option(help="Cluster the nodes of a graph by their edges.", show_default=False),
+    ] = None,
     k: Annotated[
         int | None,
         typer.Option("-k", "--clusters", min=1, help="Number of clusters.", show_default="chosen"),
@@ -48,6 +56,10 @@ def cluster(
     save: Annotated[
         bool, typer.Option("--save", help="Keep them in the model; newcomers then get one too.")
     ] = False,
+    afresh: Annotated[
+        bool,
+        typer.Option("--afresh", help="Search anew, instead of continuing the saved clusters."),
+    ] = False,
     columns: Annotated[
         str | None,
         typer.Option(metavar="A,B,...", help="Coordinates to use.", show_default="all numbers"),
@@ -56,42 +68,37 @@ def cluster(
         bool, typer.Option("--standardize", help="Give every coordinate mean 0 and variance 1.")
     ] = False,
     metric: Annotated[
-        str,
+        str | None,
         _tuning(metavar="NAME", text="euclidean, cosine, manhattan; auto is cosine for vectors."),
-    ] = "auto",
+    ] = None,
     beta: Annotated[
         float | None,
-        _tuning(text="From 0 (geometry) to 1 (density).", show_default="0.75; 0.25 for a graph"),
+        _tuning(text="From 0 (geometry) to 1 (density).", show_default="0.75 for points"),
     ] = None,
     t: Annotated[
-        float | None, _tuning("-t", text="Steps for which mass flows.", show_default="chosen")
+        float | None,
+        _tuning(
+            "-t", text="How long mass flows; longer gives fewer clusters.", show_default="chosen"
+        ),
     ] = None,
     neighbors: Annotated[
         int | None, _tuning(min=1, text="Neighbours of each point.", show_default="10 to 30")
     ] = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Seed of all random choices.", show_default="0")
+    ] = None,
     jobs: Jobs = None,
     as_json: Json = False,
-    format: reading.Format = None,
-    id_column: reading.IdColumn = None,
-    ids: reading.IdFile = None,
-    source: reading.Source = None,
-    target: reading.Target = None,
-    weight: reading.Weight = None,
-    time: reading.Time = None,
-    repeats: reading.Repeats = "max",
-    bipartite: reading.Bipartite = None,
-    sheet: reading.Sheet = None,
-    header: reading.Header = None,
-    delimiter: reading.Delimiter = None,
-    decimal: reading.Decimal = None,
-    date_order: reading.DateOrder = None,
-    encoding: reading.Encoding = None,
+    *,
+    table: Options,
+    edge_columns: Options,
+    ids_from: Options,
 ) -> None:
     """Find clusters, and write each item's id, cluster and strength.
 
     The number of clusters is chosen unless you give `-k`. Strength runs from 0 to 1, and is low
-    on borders and for stray points.
+    on borders and for stray points. A model's saved clusters are continued, with their options
+    unless you give any, and `--save` adds a step to their history.
     """
     from graphtide._core.checks import check_choice
     from graphtide.clustering.estimator import FokkerPlanckClustering
@@ -105,43 +112,44 @@ def cluster(
 
     check_streams(output, as_json)
     refuse_overwrite(output, data)
-    check_choice("--metric", metric, ("auto", *METRICS))
+    check_choice("--metric", metric or "auto", ("auto", *METRICS))
     check_output(output or "-", "table")
     if plot:
         check_picture(plot)
-    table: dict[str, Any] = {"format": format, "sheet": sheet, "header": header}
-    table |= {"delimiter": delimiter, "decimal": decimal, "encoding": encoding}
-    edges: dict[str, Any] = {"source": source, "target": target, "weight": weight, "time": time}
-    edges |= {"bipartite": bipartite, "date_order": date_order}
     options: dict[str, Any] = {"beta": beta, "t": t, "metric": metric, "n_neighbors": neighbors}
     options |= {"random_state": seed, "n_jobs": jobs, "verbose": True}
+    options = {name: value for name, value in options.items() if value is not None}
     names, stored = None, is_model(Path(data))
-    _refuse({"save": save and not stored}, "needs a model folder, not a file")
+    _refuse(
+        {"save": save, "afresh": afresh} if not stored else {}, "needs a model folder, not a file"
+    )
     if graph:
-        for_points = {"neighbors": neighbors, "metric": metric != "auto"}
-        _refuse(for_points, "applies to points, not to a graph; leave it out")
+        tuning = {"neighbors": neighbors, "metric": metric not in (None, "auto")}
+        _refuse(tuning, "applies to points, not to a graph; leave it out")
+    for_points = {"columns": columns, "standardize": standardize} | ids_from
     if stored:
-        for_files = {"columns": columns, "standardize": standardize, "id_column": id_column}
-        for_files |= table | edges | {"ids": ids, "repeats": repeats != "max"}
-        _refuse(for_files, "applies to a file, not to a model; leave it out")
+        _refuse(for_points | table | edge_columns, "applies to a file, not a model; leave it out")
     elif graph:
-        misplaced = {"columns": columns, "standardize": standardize}
-        misplaced |= {"id_column": id_column, "ids": ids}
-        _refuse(misplaced, "applies to points, not to a graph; leave it out")
-        given: Any = as_graph(data, repeats=repeats, **table, **edges)
+        _refuse(for_points, "applies to points, not to a graph; leave it out")
+        given: Any = as_graph(data, **table, **edge_columns)
     else:
-        _refuse(edges | {"repeats": repeats != "max"}, "applies to edges; add --graph")
+        _refuse(edge_columns, "applies to edges; add --graph")
         wanted = () if columns is None else tuple(dict.fromkeys(map(str.strip, columns.split(","))))
-        given = file_items(data, only=wanted, id_column=id_column, ids=ids, **table)
-        given = _prepared(given, wanted, standardize, metric)
+        given = file_items(data, only=wanted, **ids_from, **table)
+        given = _prepared(given, wanted, standardize, metric or "auto")
         names = given.columns
+    events = None
     if stored:
         with Store(data, n_jobs=jobs) as store:
-            clusters = store.cluster(k, graph=graph, save=save, **options)
+            clusters = store.cluster(k, graph=graph, save=save, afresh=afresh, **options)
+            events = _latest_events(store.cluster_history()) if save else None
     else:
         clusters = FokkerPlanckClustering(k, **options).fit(given)
     summary = _summary(clusters)
     logger.info(_in_words(summary, "node" if graph or stored else "point"))
+    if events is not None:
+        summary["events"] = events
+        _tell_events(events)
     if plot:
         draw_clusters(clusters, plot, axes=names)
     if output or not as_json:
@@ -225,3 +233,22 @@ def _in_words(summary: dict[str, Any], noun: str) -> str:
         f"Found {counted(summary['n_clusters'], 'cluster')} of {counted(summary['n_items'], noun)} "
         f"at t = {summary['t']:.3g}. Sizes: {listed}.{weak if summary['n_weak'] else ''}"
     )
+
+
+def _latest_events(history: "ClusterHistory") -> list[dict[str, Any]] | None:
+    """Return the events of the last step, or None if it is the first."""
+    versions = history.sizes["version"]
+    latest = history.events[history.events["version"] == versions.max()]
+    rows = latest[["event", "cluster", "parents"]].to_dict("records")
+    return list(rows) if versions.nunique() > 1 else None
+
+
+def _tell_events(events: list[dict[str, Any]]) -> None:
+    verbs = {"born": "was born", "split": "split from ", "merged": "took in ", "ended": "ended"}
+    for event in events[:_MOST_EVENTS]:
+        others = ", ".join(str(other) for other in event["parents"] if other != event["cluster"])
+        logger.info("Cluster %d %s%s.", event["cluster"], verbs[event["event"]], others)
+    if len(events) > _MOST_EVENTS:
+        logger.info("--json lists all %s.", counted(len(events), "event"))
+    elif not events:
+        logger.info("No cluster was born, split, merged or ended.")

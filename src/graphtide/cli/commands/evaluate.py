@@ -11,7 +11,7 @@ from graphtide._core.errors import InputError, logger
 from graphtide.cli.estimators import Vectors, build_embedder, build_model, embeds, refuse_both
 from graphtide.cli.options import Edges, Jobs, Json, Labels, Options, Seed
 from graphtide.cli.output import print_json
-from graphtide.cli.reading import read_vectors, reads_graph, reads_vectors
+from graphtide.cli.reading import check_stdin, read_vectors, reads_graph, reads_vectors
 
 if TYPE_CHECKING:
     from graphtide.data.graph import Graph
@@ -83,8 +83,7 @@ def evaluate(
     refuse_both(vectors, embedding)
     if rerun and not vectors:
         raise InputError("--rerun needs --vectors, the same tool's vectors for the earlier graph.")
-    if [edges, vectors, rerun, str(labels)].count("-") > 1:
-        raise InputError("Only one input can come from stdin; give files for the others.")
+    check_stdin(edges, vectors, rerun, labels)
     if report:
         check_report(report)
     if split not in SPLITS and not Path(split).exists():

@@ -22,8 +22,8 @@ def export(
         ),
     ],
     since: Annotated[
-        int | None,
-        typer.Option(metavar="VERSION", min=0, help="Only what changed after this version."),
+        str | None,
+        typer.Option(metavar="BOOKMARK", help="Only what changed after an earlier export."),
     ] = None,
     removed: Annotated[
         str | None,
@@ -38,8 +38,10 @@ def export(
 ) -> None:
     """Write a model's vectors, what changed in them, or its graph.
 
-    The note and `--json` give the version to pass as `--since` next time.
+    The note and `--json` give the bookmark to pass as `--since` next time.
     """
+    from graphtide.data.convert import as_ids
+    from graphtide.io.unfit_ids import check_ids
     from graphtide.io.write import check_output, write_table
     from graphtide.store.store import Store
 
@@ -55,12 +57,14 @@ def export(
         check_streams(removed, as_json)
         check_output(removed, "table")
     with Store(model) as store, store.pinned():
-        store.verify()
         summary: dict[str, Any] = {"version": store.version, "space": store.space}
+        summary["bookmark"] = store.bookmark
         changes = None if since is None else store.changes(since)
         content = changes.upserts if changes else store.graph() if edges else store.export()
     if changes and len(changes.removed) and removed is None:
         raise InputError("Nodes were removed too; name a file for their ids with --removed.")
+    if changes and removed:  # First, so that an id that it cannot hold leaves no half of a change.
+        check_ids(as_ids(changes.removed).to_arrow(), removed, check_output(removed, "table"))
     content.save(output)
     count, noun = (content.n_edges, "edge") if edges else (len(content), "vector")  # type: ignore[union-attr, arg-type]
     summary[f"{noun}s"] = count
@@ -69,7 +73,7 @@ def export(
         write_table(removed, {"id": changes.removed})
         summary["removed"] = changes.removed.tolist()
         wrote += f" and {counted(len(changes.removed), 'removed id')} to {removed}"
-    logger.info("Wrote %s, as of version %d.", wrote, summary["version"])
+    logger.info("Wrote %s. The bookmark is %s.", wrote, summary["bookmark"])
     if as_json:
         print_json(summary)
 

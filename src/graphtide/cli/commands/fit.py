@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from graphtide._core.errors import InputError, counted, logger
+from graphtide._core.errors import counted, logger
 from graphtide.cli.estimators import Vectors, build_embedder, build_model, embeds, refuse_both
-from graphtide.cli.options import Edges, Jobs, Json, Model, Options, Seed
+from graphtide.cli.options import Edges, Features, Jobs, Json, Model, Options, Seed
 from graphtide.cli.output import check_streams, print_json, refuse_overwrite, refuse_stdout
-from graphtide.cli.reading import read_vectors, reads_graph, reads_vectors
+from graphtide.cli.reading import check_stdin, read_vectors, reads_graph, reads_vectors
 
 
 @reads_graph
@@ -39,7 +39,8 @@ def embed(
     With several threads a seed does not repeat exactly; `--jobs 1` does.
     """
     from graphtide.data.convert import as_graph
-    from graphtide.io.write import check_ids, check_output
+    from graphtide.io.unfit_ids import check_ids
+    from graphtide.io.write import check_output
 
     check_streams(output, as_json)
     format = check_output(output)
@@ -67,6 +68,7 @@ def fit(
         Path, typer.Option("-o", "--output", metavar="MODEL", help="Folder to write.")
     ],
     vectors: Vectors = None,
+    features: Features = None,
     objective: Annotated[
         str,
         typer.Option(
@@ -97,16 +99,16 @@ def fit(
     from graphtide.store.summary import summarize
 
     refuse_both(vectors, embedding)
-    if edges == vectors == "-":
-        raise InputError("Edges and vectors cannot both come from stdin; give a file for one.")
+    check_stdin(edges, vectors, features)
     refuse_stdout(output)
     check_target(output, force=force)
-    embedder = None if vectors else build_embedder(embedding, seed, jobs)
-    model = build_model(objective, recipe, embedder, seed, jobs)
+    embedder = build_embedder(embedding, seed, jobs) if embedding else None
+    model = build_model(objective, recipe, embedder, seed, jobs, features=features is not None)
     graph, given = as_graph(edges, **read), read_vectors(vectors, vector_options)
     given = None if given is None else given.sorted_by_id()  # So that the vectors are held once.
     start = time.perf_counter()
-    model.fit(graph, given).save(output, force=force)
+    inputs = (graph, given) if features is None else (graph, given, features)
+    model.fit(*inputs).save(output, force=force)
     summary = summarize(model.state_)
     summary["seconds"] = time.perf_counter() - start
     sizes = counted(summary["nodes"], "node"), counted(summary["edges"], "edge")
@@ -120,7 +122,12 @@ def fit(
 def refresh(
     model: Model,
     vectors: Vectors = None,
-    align: Annotated[bool, typer.Option(help="Rotate the new vectors into the old space.")] = True,
+    features: Features = None,
+    afresh: Annotated[
+        bool,
+        typer.Option("--afresh", help="Embed from nothing, and only rotate into the old space."),
+    ] = False,
+    align: Annotated[bool, typer.Option(help="Bring the new vectors into the old space.")] = True,
     seed: Annotated[
         int | None,
         typer.Option("--seed", min=0, help="Seed of the embedder.", show_default="stored"),
@@ -131,10 +138,10 @@ def refresh(
     embedding: Options,
     vector_options: Options,
 ) -> None:
-    """Embed the grown graph again, or take new vectors, and fit afresh. All vectors move.
+    """Embed the grown graph again, or take new vectors, and fit again. All vectors move.
 
-    The embedder keeps its stored settings, apart from those given here. The store stays usable
-    meanwhile.
+    The embedder continues from the stored vectors, so that models trained on them keep working. It
+    keeps its settings, apart from those given here. The store stays usable meanwhile.
     """
     from graphtide.store.store import Store
 
@@ -148,11 +155,10 @@ def refresh(
             embedder = build_embedder(
                 stored | embedding, stored_seed if seed is None else seed, jobs
             )
-        done = store.refresh(read_vectors(vectors, vector_options), embedder=embedder, align=align)
-    rotated = "rotated into the old one" if done.aligned else "not aligned with the old one"
-    logger.info("Now at version %d and space %d, %s.", done.version, done.space, rotated)
-    for cosine, kind in ((done.given_cosine, "given"), (done.inferred_cosine, "inferred")):
-        if cosine is not None:
-            logger.info("Mean cosine between new and old %s vectors: %.3f.", kind, cosine)
+        given = read_vectors(vectors, vector_options)
+        done = store.refresh(
+            given, features=features, embedder=embedder, afresh=afresh, align=align
+        )
+    logger.info("%s", done)
     if as_json:
         print_json(asdict(done))

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from graphtide._core.errors import listed, shown
 from graphtide.cli.options import Json, Options
 from graphtide.cli.output import print_json
 from graphtide.cli.reading import reads_graph
@@ -65,6 +66,8 @@ def _file_summary(path: str, read: Options) -> dict[str, Any]:
         "largest_degree": int(degrees.max(initial=0)),
         "weighted": found.weighted,
         "timed": found.times is not None,
+        "directed": found.reading.directed,
+        "relations": list(found.reading.relations) or None,
         "first_ids": [found.id_table[row] for row in range(min(found.n_nodes, 3))],
     }
 
@@ -83,6 +86,12 @@ def _model_lines(summary: dict[str, Any]) -> dict[str, Any]:
     lines["version"] = f"{summary['version']} (rises with each change)"
     lines["space"] = f"{summary['space']} (rises with each refresh)"
     lines |= {name: summary[name] for name in ("weight_unit", "bipartite")}
+    reading = summary["reading"]
+    lines |= {name: reading[name] or None for name in ("directed", "relations")}
+    columns = {name: column or "none" for name, column in reading["columns"].items()}
+    lines["batches"] = settings(columns | {"repeats": reading["repeats"]})
+    lines["times"] = reading["time_kind"]
+    lines["features"] = "a matrix" if summary["features"] == [] else summary["features"]
     lines["options"] = settings(summary["options"])
     lines["vectors_from"] = settings(summary["embedder"] or {}) or "another tool"
     advice = "advised" if summary["refresh_advised"] else "not needed"
@@ -94,5 +103,5 @@ def _in_words(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, list):
-        return ", ".join(repr(item[:40]) for item in value)
+        return listed([shown(item) for item in value])
     return f"{value:,}" if isinstance(value, int) else str(value)
