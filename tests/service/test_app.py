@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import graphtide as gt
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "service.md").read_text("utf-8")
+RETRY = {"repeated": True, "edges": 0, "edges_between_known": 0}
 JSON = {"content-type": "application/json"}
 
 
@@ -41,17 +42,26 @@ def test_the_routes_are_the_promised_ones(server):
             ]
             takes = " ".join(query) + body(route.get("requestBody", {}))
             found[f"{method.upper()} {path}"] = takes, body(route["responses"]["200"])
+    stored = "nodes(id vector confidence cluster inferred)"
     placed = "space version nodes(id vector confidence cluster) unplaced"
     assert found == {
         "POST /v1/predict": ("edges features joint", placed),
-        "POST /v1/add": ("edges features revise batch_id", placed),
-        "POST /v1/nodes": ("ids", "space version nodes(id vector confidence cluster inferred)"),
+        "POST /v1/add": (
+            "edges features revise batch_id",
+            f"{placed} edges edges_between_known repeated",
+        ),
+        "POST /v1/unlink": ("edges before", "space version removed"),
+        "GET /v1/changes": (
+            "since=",
+            f"space version bookmark removed {stored}",
+        ),
+        "POST /v1/nodes": ("ids", f"space version {stored}"),
         "POST /v1/similar": (
             "vector id k among exclude_neighbors",
             "space version nodes(id cosine)",
         ),
         "POST /v1/remove": ("ids", "space version removed"),
-        "GET /v1/nodes": ("id", "space version nodes(id vector confidence cluster inferred)"),
+        "GET /v1/nodes": ("id", f"space version {stored}"),
         "DELETE /v1/nodes": ("id", "space version removed"),
         "GET /v1/similar": (
             "id k=10 among= exclude_neighbors=False",
@@ -61,6 +71,11 @@ def test_the_routes_are_the_promised_ones(server):
             "",
             "space version nodes edges dimensions inferred refresh_advised read_only "
             "limits(max_body max_edges max_queue max_connections max_wait)",
+        ),
+        "GET /v1/clusters": (
+            "",
+            "space version clusters(cluster size) sizes(version time cluster size joined left) "
+            "events(version time cluster event parents)",
         ),
         "GET /healthz": ("", "status"),
         "GET /metrics": ("", ""),
@@ -87,7 +102,7 @@ def test_the_manual_s_examples_run(server):
         assert not flags
         answers.append(server.http.request(method, path, content=content, headers=headers))
     *good, bad = answers
-    assert [answer.status_code for answer in good] == [200] * 6
+    assert [answer.status_code for answer in good] == [200] * 8
     first, error = map(json.loads, re.findall(r"```json\n(.*?)```", MANUAL, re.DOTALL))
     assert outline(good[0].json()) == outline(first)
     assert bad.json() == error
@@ -129,7 +144,7 @@ def test_a_node_is_added_found_revised_and_removed(server):
     node = "a&b=c/d?é #"
     added = server.post("add", [[node, "a"], ["waits", "alone"]])
     assert added["unplaced"] == ["alone", "waits"]
-    assert server.post("add", [[node, "a"], ["waits", "alone"]]) == added
+    assert server.post("add", [[node, "a"], ["waits", "alone"]]) == added | RETRY
 
     found = server.http.get("/v1/nodes", params={"id": [node, "a"]}).json()
     assert found["nodes"][0] == added["nodes"][0] | {"inferred": True}
@@ -138,7 +153,7 @@ def test_a_node_is_added_found_revised_and_removed(server):
     revised = server.post("add", [[node, "n59"]], revise=True)
     assert revised["version"] == added["version"] + 1
     assert revised["nodes"][0]["vector"] != added["nodes"][0]["vector"]
-    assert server.post("add", [[node, "n59"]], revise=True) == revised
+    assert server.post("add", [[node, "n59"]], revise=True) == revised | RETRY
 
     for count in (1, 0):
         removed = server.http.delete("/v1/nodes", params={"id": node})
@@ -324,6 +339,7 @@ def test_a_store_that_has_gone_is_the_servers_fault_until_it_is_back(server):
 
 
 def test_nodes_come_with_a_cluster_once_the_store_has_them(server):
+    assert server.http.get("/v1/clusters").json()["clusters"] == []
     with gt.Store(server.model) as store:
         store.cluster(3)
     home, away = server.http.get("/v1/nodes?id=a&id=n59").json()["nodes"]
@@ -331,6 +347,11 @@ def test_nodes_come_with_a_cluster_once_the_store_has_them(server):
     for route in ("predict", "add"):
         answer = server.post(route, [["member", "a"], ["member", "b"]])
         assert answer["nodes"][0]["cluster"] == home["cluster"]
+    found = server.http.get("/v1/clusters").json()
+    sizes = {row["cluster"]: row["size"] for row in found["sizes"]}
+    sizes[home["cluster"]] += 1
+    assert {row["cluster"]: row["size"] for row in found["clusters"]} == sizes
+    assert [(row["event"], row["time"]) for row in found["events"]] == [("born", None)] * 3
 
 
 def test_schemathesis_finds_no_departure_from_the_description(server, tmp_path):

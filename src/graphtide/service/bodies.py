@@ -4,6 +4,7 @@ import json
 from typing import Annotated, Any, Literal, NotRequired, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Discriminator,
@@ -59,12 +60,25 @@ _Edge = Annotated[
     | Annotated[EdgeObject, Tag("object")],
     Discriminator(_shape),
 ]
+
+
+def _alike(edges: list[Any]) -> list[Any]:
+    """Return tuples only, or objects with the same keys, as the store takes them."""
+    if all(isinstance(edge, tuple) for edge in edges):
+        return edges
+    keys = EdgeObject.__annotations__
+    rows = [e if isinstance(e, dict) else dict(zip(keys, e, strict=False)) for e in edges]
+    used = [key for key in keys if any(row.get(key) is not None for row in rows)]
+    return [{key: row.get(key) for key in used} for row in rows]
+
+
 _Edges = Annotated[
     list[_Edge],
     Field(
         fail_fast=True,
         description="Each is [source, target], [source, target, weight] or an object.",
     ),
+    AfterValidator(_alike),
 ]
 _Features = Annotated[
     dict[str, Any] | None,

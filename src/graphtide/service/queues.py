@@ -15,6 +15,7 @@ from graphtide.data.embedding import UnknownIdError
 from graphtide.service.replies import Refusal
 from graphtide.service.settings import Settings
 from graphtide.storage.manifest import read_manifest
+from graphtide.store.changes import StaleBookmarkError
 from graphtide.store.store import Store
 
 R = TypeVar("R")
@@ -22,6 +23,7 @@ R = TypeVar("R")
 # Seconds for which the loop waits for a small read. Most are done by then, and going round the
 # loop to fetch the result would take longer than they do.
 _PATIENCE = 0.002
+_STATUSES: dict[type, int] = {UnknownIdError: 404, StaleBookmarkError: 410}
 
 
 def refusal_for(error: Exception, store: Store, field: str) -> Refusal:
@@ -29,7 +31,7 @@ def refusal_for(error: Exception, store: Store, field: str) -> Refusal:
     if isinstance(error, InputError) and not isinstance(error, DamagedError):
         with suppress(InputError, OSError):
             read_manifest(store.path)
-            return Refusal(404 if isinstance(error, UnknownIdError) else 422, str(error), field)
+            return Refusal(_STATUSES.get(type(error), 422), str(error), field)
     logger.error("The store cannot be used: %s", str(error) or repr(error))
     return Refusal(503, "The store cannot be used; the server's log says why.")
 

@@ -6,32 +6,34 @@ from typing import Any
 import orjson
 from starlette.responses import Response
 
+from graphtide._core.arrays import Rows
 from graphtide.data.embedding import Embedding
 
 
-def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+def to_json(content: Any) -> bytes:
     """Write float32 values with the fewest digits that read back exactly."""
-    body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Response(body, status, headers, "application/json")
+    return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def node_list(embedding: Embedding) -> list[dict[str, Any]]:
-    vectors, confidence = embedding.vectors, embedding.confidence
-    nodes = [
+def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(to_json(content), status, headers, "application/json")
+
+
+def node_list(embedding: Embedding, rows: Rows | None = None) -> list[dict[str, Any]]:
+    """Return all nodes, or some rows, as objects."""
+    ids = embedding.ids if rows is None else embedding.id_table.take(rows).strings
+    vectors, confidence, clusters = embedding.vectors, embedding.confidence, embedding.clusters
+    return [
         {"id": node, "vector": vectors[row], "confidence": confidence[row]}
-        for row, node in enumerate(embedding.ids.tolist())
+        | ({} if clusters is None else {"cluster": clusters[row]})
+        for row, node in zip(range(len(ids)) if rows is None else rows, ids.tolist(), strict=True)
     ]
-    if embedding.clusters is not None:
-        for node, cluster in zip(nodes, embedding.clusters.tolist(), strict=True):
-            node["cluster"] = cluster
-    return nodes
 
 
-def stored_nodes(embedding: Embedding) -> list[dict[str, Any]]:
-    nodes = node_list(embedding)
-    for node, inferred in zip(nodes, embedding.inferred.tolist(), strict=True):
-        node["inferred"] = inferred
-    return nodes
+def stored_nodes(embedding: Embedding, rows: Rows | None = None) -> list[dict[str, Any]]:
+    inferred = embedding.inferred if rows is None else embedding.inferred[rows]
+    pairs = zip(node_list(embedding, rows), inferred.tolist(), strict=True)
+    return [node | {"inferred": flag} for node, flag in pairs]
 
 
 class Refusal(Exception):

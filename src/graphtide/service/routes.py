@@ -9,6 +9,7 @@ from pydantic import Field
 
 from graphtide._core.errors import InputError
 from graphtide.service import bodies, operations, schema
+from graphtide.service.changes import ChangeFeed
 from graphtide.service.gate import read_json
 from graphtide.service.metrics import Metrics
 from graphtide.service.queues import Queues, refusal_for
@@ -87,10 +88,11 @@ def add_body_routes(
 
     placer = operations.Placer(metrics)
     post("predict", bodies.Predict, placer.predict, schema.Placed)
-    post("add", bodies.Add, placer.add, schema.Placed)
+    post("add", bodies.Add, placer.add, schema.Added)
     post("nodes", bodies.Nodes, operations.look_up, schema.Stored)
     post("similar", bodies.Search, operations.search, schema.Similar)
     post("remove", bodies.Nodes, operations.remove, schema.Removed)
+    post("unlink", bodies.Unlink, operations.unlink, schema.Removed)
     return endpoints
 
 
@@ -116,6 +118,20 @@ def add_query_routes(app: FastAPI, settings: Settings, queues: Queues, metrics: 
         """Return the nodes with the highest cosine to one, by exact search."""
         request = bodies.Search(id=node, k=k, among=among, exclude_neighbors=exclude_neighbors)
         return await queues.reads.submit(operations.search, request)
+
+    feed = ChangeFeed(queues.reads)
+
+    @app.get("/v1/changes", **_described(schema.Changes, 410, 422))
+    async def changes(
+        since: Annotated[str, Query(description="The bookmark of an earlier reply.")] = "",
+    ) -> Response:
+        """Return what changed since a bookmark or, without one, every node."""
+        return await feed.reply(since or None)
+
+    @app.get("/v1/clusters", **_described(schema.Clusters))
+    async def clusters() -> Response:
+        """Return the saved clusters and their history. All lists are empty if there are none."""
+        return await queues.reads.submit(operations.clusters)
 
     @app.get("/v1/info", **_described(schema.Info))
     async def info() -> Response:

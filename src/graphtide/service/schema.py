@@ -1,5 +1,7 @@
 """What replies hold, for the OpenAPI description."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, Field
 
 
@@ -23,11 +25,23 @@ class Placed(Stamp):
     unplaced: list[str] = Field(description="Newcomers with no path to a known node.")
 
 
+class Added(Placed):
+    edges: int = Field(description="How many were new or became heavier.", examples=[2])
+    edges_between_known: int = Field(description="Those between nodes that had a vector.")
+    repeated: bool = Field(description="Whether the store had had this batch before.")
+
+
 class StoredNode(Node):
     inferred: bool
 
 
 class Stored(Stamp):
+    nodes: list[StoredNode]
+
+
+class Changes(Stamp):
+    bookmark: str = Field(description="To send as `since` next time.")
+    removed: list[str]
     nodes: list[StoredNode]
 
 
@@ -38,6 +52,34 @@ class Match(BaseModel):
 
 class Similar(Stamp):
     nodes: list[Match]
+
+
+class Cluster(BaseModel):
+    cluster: int = Field(examples=[3])
+    size: int = Field(examples=[120])
+
+
+class Step(BaseModel):
+    version: int = Field(description="That at which the clustering was saved.")
+    time: str | float | None = Field(description="That of the latest edge then, if edges have one.")
+    cluster: int
+
+
+class Size(Step):
+    size: int
+    joined: int
+    left: int
+
+
+class Event(Step):
+    event: Literal["born", "split", "merged", "ended"]
+    parents: list[int]
+
+
+class Clusters(Stamp):
+    clusters: list[Cluster] = Field(description="As they are now, with nodes added since.")
+    sizes: list[Size]
+    events: list[Event]
 
 
 class Removed(Stamp):
