@@ -6,7 +6,7 @@ from typing import Literal
 from graphtide._core.atomic import PathLike
 from graphtide.io.cells.numbers import holds_numbers, sample
 from graphtide.io.columns.dimensions import is_list
-from graphtide.io.columns.edge_names import named_ends, paired_ends
+from graphtide.io.columns.edge_names import paired_ends, table_ends
 from graphtide.io.formats import GRAPH_FORMATS, WORD_FORMATS
 from graphtide.io.graphs.matrices import is_square_table
 from graphtide.io.graphs.node_link import node_link_document
@@ -21,12 +21,10 @@ def file_kind(path: PathLike, options: ReadOptions = DEFAULTS) -> Literal["edges
     source, name = open_file(path, options)
     if name in (*GRAPH_FORMATS, "edgelist") or options.source is not None:
         return "edges"
-    if name == "npy":
-        array = Arrays(source)[""]
-        return "edges" if array.dtype.kind in "iu" and 2 in array.shape else "vectors"
-    if name == "npz":
-        archive = Arrays(source)
-        return "edges" if archive.holds_matrix() or "edge_index" in archive.names else "vectors"
+    if name in ("npy", "npz"):
+        arrays = Arrays(source)
+        pairs = arrays.single and (array := arrays[""]).dtype.kind in "iu" and 2 in array.shape
+        return "edges" if pairs or {"format", "edge_index"} & {*arrays.names} else "vectors"
     if name in WORD_FORMATS or (name is None and word2vec.counts_match(source.data)):
         return "vectors"
     if name is None and word2vec.recognise(source.data, "") and source.suffix in (".emb", ".vec"):
@@ -42,7 +40,7 @@ def file_kind(path: PathLike, options: ReadOptions = DEFAULTS) -> Literal["edges
         return "edges"
     table = read_table(source, name, options, "edges")
     names = (table.names or [])[:64]
-    if named_ends(names) or is_square_table(table):
+    if table_ends(table) or is_square_table(table):
         return "edges"
     columns = [table.column(i) for i in range(min(table.width, 8))]
     if any(map(is_list, columns)) or {"x0", "x1", "x_0", "x_1"} & set(names):

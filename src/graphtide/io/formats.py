@@ -27,6 +27,7 @@ _REFUSED = {
     rb"(?s).{257}ustar[ \x00]": "a tar archive; unpack it and give the file to read",
     rb"version https://git-lfs": "a Git LFS pointer; fetch the real file with `git lfs pull`",
     rb"\s*(strict )?(di)?graph( [^\n{,;]*)?\s*\{": "a Graphviz file; save it as GraphML or CSV",
+    rb"(#.*\n)*+\S+ \d+\r?\n\S+ \{": "a multiline adjacency list; save it as GraphML or CSV",
     rb"(?i)\s*<(!doctype html|html)": "a web page; download the raw file instead",
 }
 _BINARY = {rb"PAR1[\x00-\x1f]": "parquet", rb"\x93NUMPY": "npy"}
@@ -60,6 +61,8 @@ def binary_format(source: Source, given: str | None) -> str | None:
     for start, what in _REFUSED.items():
         if re.match(start, head):
             raise InputError(f"{source.name} is {what}.")
+    if source.suffix == ".lgl" and given is None:  # Its sources would pass for comments.
+        raise InputError(f"{source.name} is an LGL file; save it as GraphML, NCOL or CSV.")
     if source.is_folder:
         return "parquet"
     if given is not None:

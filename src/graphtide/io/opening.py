@@ -4,13 +4,7 @@ from dataclasses import replace
 
 from graphtide._core.atomic import PathLike
 from graphtide._core.errors import InputError
-from graphtide.io.formats import (
-    GRAPH_FORMATS,
-    TABLE_FORMATS,
-    WORD_FORMATS,
-    binary_format,
-    text_format,
-)
+from graphtide.io import formats
 from graphtide.io.options import ReadOptions
 from graphtide.io.source import Source, open_source
 from graphtide.io.table import Table
@@ -24,26 +18,26 @@ from graphtide.io.vectors import word2vec
 def open_file(path: PathLike, options: ReadOptions) -> tuple[Source, str | None]:
     """Return a file's content, as UTF-8 if text, and its format (None for rows of cells)."""
     source = open_source(path)
-    name = binary_format(source, options.format)
+    name = formats.binary_format(source, options.format)
     if name is None and word2vec.recognise(source.data, source.suffix) == "word2vec-binary":
         name = None if source.suffix == ".glove" else "word2vec-binary"
     if name in ("xlsx", "parquet", "npy", "npz", "word2vec-binary", "graphml", "gexf"):
         return source, name
-    if name is None and text_format(source) in ("graphml", "gexf"):
+    if name is None and formats.text_format(source) in ("graphml", "gexf"):
         return source, "graphml"  # XML names its own encoding.
-    words = name in WORD_FORMATS or (name is None and word2vec.recognise(source.data, ""))
+    words = name in formats.WORD_FORMATS or (name is None and word2vec.recognise(source.data, ""))
     if words and options.encoding is None:
         source = word2vec.with_cut_ids_escaped(source)
     source = as_utf8(source, options.encoding)
-    name = name or text_format(source)
+    name = name or formats.text_format(source)
     if name not in ("graphml", "gexf", "gml", "jsonl"):
         check_lines(source)
     return source, name
 
 
 def read_table(source: Source, name: str | None, options: ReadOptions, kind: Kind) -> Table:
-    if name not in TABLE_FORMATS:
-        holds = "a graph" if name in GRAPH_FORMATS else "vectors"
+    if name not in formats.TABLE_FORMATS:
+        holds = "a graph" if name in formats.GRAPH_FORMATS else "vectors"
         raise InputError(f"{source.name} holds {holds} ({name}), but {kind} are needed here.")
     if name == "xlsx":
         from graphtide.io.tables.excel import read_workbook

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from graphtide._core.arrays import Strings
 from graphtide._core.atomic import PathLike
-from graphtide._core.errors import InputError, logger, shown
+from graphtide._core.errors import InputError, logger
 from graphtide.io.columns import edge_doubts
 from graphtide.io.columns.edge_columns import with_remembered
-from graphtide.io.columns.edge_names import named_ends
+from graphtide.io.columns.edge_names import table_ends
 from graphtide.io.columns.edges import edges_from_table
 from graphtide.io.columns.features import features_from_table
 from graphtide.io.columns.id_doubts import warn_of_ids
@@ -81,6 +81,8 @@ def read_edges(
         edge_doubts.warn_of_layout(table, edges, two_sided=two_sided or head[:1] == b"%")
     if name in (None, "csv", "tsv", "edgelist"):
         warn_of_ids(source, table, edges)
+    if edges.weight is not None and re.search(rb"\{['}]", head):  # NetworkX's default weight.
+        edges = replace(edges, weight=np.nan_to_num(edges.weight, nan=1))
     declared = re.search(rb"^%\s*asym\b|^#\s*Directed\b|:START_ID", head)  # KONECT, SNAP, Neo4j.
     return replace(edges, directed=edges.directed or bool(declared))
 
@@ -163,12 +165,11 @@ def _listed(table: Table, options: ReadOptions) -> pa.Array | None:
 
 
 def _refuse_edges(table: Table, kind: Kind) -> None:
-    names = [name for name in table.names or () if len(name) > 1]
+    ends = [table.title(i) for i in table_ends(table) if i not in table.named(["u", "v"])]
     # "user" and "group" can be labels, and a table with ids may have any features beside them.
     plain = table.named(["source", "src", "from"]) and not table.named(ID_NAMES)
-    if len(names) <= 8 and (ends := named_ends(names)) and (plain or kind in ("vectors", "points")):
-        source, target = (shown(names[side[0]]) for side in ends)
+    if table.width <= 8 and len(ends) == 2 and (plain or kind in ("vectors", "points")):
         raise InputError(
-            f"{table.origin} holds edges, from {source} to {target}, but {kind} are needed here"
+            f"{table.origin} holds edges, from {ends[0]} to {ends[1]}, but {kind} are needed here"
             f"{'; to cluster a graph, pass --graph' * (kind == 'points')}."
         )

@@ -30,8 +30,8 @@ from graphtide.io.tables.dialect import MISTAKEN
 from graphtide.io.tables.json import write_json
 from graphtide.io.unfit_ids import UNFIT_IDS as UNFIT_IDS
 from graphtide.io.unfit_ids import check_ids as check_ids
+from graphtide.io.vectors import word2vec
 from graphtide.io.vectors.numpy_files import id_file
-from graphtide.io.vectors.word2vec import write_binary, write_text
 
 Content = Literal["vectors", "edges", "table"]
 
@@ -192,28 +192,17 @@ def write_vectors(path: PathLike, record: VectorList, format: str | None = None)
         if vectors.shape[1]:
             rows = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), vectors.shape[1])
         write_table(path, {"id": ids, "vector": rows, **extras}, format)
-    elif format == "npz":
-        text = np.array(ids.to_pylist(), str)
-        with _output(path) as file:
-            np.savez(file, ids=text, vectors=vectors, **record.extras())  # type: ignore[arg-type]
-    else:
-        _write_bare(path, record, format)
-        if record.confidence is not None or record.clusters is not None:
-            lost = "confidence" if record.confidence is not None else "clusters"
-            logger.info("%s has no room for %s; .parquet, .csv and .npz have.", name, lost)
-
-
-def _write_bare(path: PathLike, record: VectorList, format: str) -> None:
-    """Write the formats that hold ids and vectors alone."""
-    name, ids, vectors = os.fspath(path), record.ids, record.vectors
-    if format == "npy":
+    elif format == "npy":
         with atomic_file(id_file(name)) as listing, _output(path) as file:
             listing.writelines(f"{node}\n".encode() for node in ids.to_pylist())
             np.save(file, vectors)
         logger.info("Wrote the ids to %s.", id_file(name))
-        return
-    with _output(path) as file:
-        if format == "word2vec-binary":
-            write_binary(file, record)
-        else:
-            write_text(file, record, headed=format == "word2vec")
+    else:
+        with _output(path) as file:
+            if format == "npz":
+                arrays: Any = {"ids": np.array(ids.to_pylist(), str), "vectors": vectors}
+                np.savez(file, **arrays | record.extras())
+            else:
+                word2vec.write(file, record, format)
+    if format not in (*_TABLES, "npz") and (lost := sorted({*extras} - {"inferred"})):
+        logger.info("%s has no room for %s; .parquet, .csv and .npz have.", name, " or ".join(lost))

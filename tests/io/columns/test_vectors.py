@@ -57,6 +57,8 @@ def test_parquet_with_one_column_per_dimension_or_null_vectors(tmp_path):
         ("id,x0,x1\na,1,2\nb,3,4\nTotal,4,6\n", "line 4: this is a row of totals"),
         ("id,x0,confidence\na,1,7\n", "line 2: confidence is 7"),
         ('{"id": "a", "v": [1, 2]}\n{"id": "b", "v": [1]}', "line 2: the vector has 1 values"),
+        ('id,age,features\na,3,"(3,[1],[5.0])"\n', "'features' does not hold lists"),
+        ("id,x0,x1\na,0,5,1,5\nb,2,5,3,5\n", "the rows below are alike.*decimal commas"),
         ("source,target,weight\n1,2,3\n", "holds edges"),
         (b"2 2\na " + np.float32([1, 2]).tobytes() + b"\nbbbbbb \0\0", "ends after 1"),
     ],
@@ -93,3 +95,8 @@ def test_rows_are_not_numbered_if_a_column_looks_like_their_ids(file, text, mess
     with pytest.raises(gt.InputError, match=message):
         gt.read_embedding(file(text, "v.txt"))
     assert gt.read_embedding(file(text, "v.txt"), id_column=False).ids.tolist() == ["0", "1", "2"]
+
+
+def test_fractions_are_points_whatever_their_columns_are_called(file):
+    points = read_points(file("start,end,strength\n0.1,0.2,0.3\n0.4,0.5,0.6\n"))
+    assert points.columns == ["start", "end", "strength"]

@@ -121,7 +121,7 @@ def test_igraph_weights_keep_their_exponents(tmp_path, name):
     assert gt.read_graph(tmp_path / "g").to_frame()["weight"].tolist() == [1e-05, 3e20]
 
 
-@pytest.mark.parametrize("name", ["gexf", "pajek", "json", "object"])
+@pytest.mark.parametrize("name", ["gexf", "pajek", "edgelist", "json", "object"])
 def test_an_edge_without_a_weight_weighs_one_where_its_format_says_so(tmp_path, name):
     graph, path = nx.Graph([("a", "b"), ("b", "c", {"weight": 9})]), tmp_path / "g"
     if name == "json":
@@ -150,3 +150,11 @@ def test_xml_names_its_own_encoding(file, rows):
         '<?xml version="1.0" encoding="KOI8-R"?><gexf><graph><edges><edge source="да" target="b"/>'
     )
     assert rows(file(f"{text}</edges></graph></gexf>".encode("koi8-r"))) == [("b", "да")]
+
+
+def test_lists_that_would_pass_for_edges_are_refused(tmp_path):
+    nx.write_multiline_adjlist(nx.path_graph(3), tmp_path / "g.adjlist")
+    igraph.Graph.TupleList([("a", "b", 2)], weights=True).write(str(tmp_path / "g.lgl"))
+    for name in ("g.adjlist", "g.lgl"):
+        with pytest.raises(gt.InputError, match="save it as GraphML"):
+            gt.read_graph(tmp_path / name)

@@ -9,12 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from graphtide._core.errors import InputError, logger
-from graphtide.data.inputs.frames import as_table, from_columns, is_instance
+from graphtide.data.inputs.frames import as_adjacency_table, as_table, from_columns, is_instance
 from graphtide.data.inputs.rows import from_rows
 from graphtide.io.columns.edge_names import named_ends
 from graphtide.io.columns.edges import edges_from_table
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import EdgeList, as_text
+
+_VIEWS = "networkx.classes.reportviews"
 
 
 def load_edges(edges: Any, options: ReadOptions, *, two_sided: bool = False) -> EdgeList:
@@ -35,14 +37,21 @@ def _dispatch(edges: Any, options: ReadOptions, two_sided: bool) -> EdgeList:
         from graphtide.io.read import read_edges
 
         return read_edges(edges, options, two_sided=two_sided)
+    if options.source is None and (table := as_adjacency_table(edges)) is not None:
+        from graphtide.io.graphs.matrices import edges_from_square_table
+
+        return edges_from_square_table(table, options)
     if (table := as_table(edges, "edges")) is not None:
         return edges_from_table(table, options, two_sided=two_sided)
     if is_instance(edges, "networkx", "Graph") or is_instance(edges, "igraph", "Graph"):
         from graphtide.data.inputs.foreign_graphs import from_igraph, from_networkx
 
         return (from_igraph if hasattr(edges, "vcount") else from_networkx)(edges, options)
-    if is_instance(edges, "networkx.classes.reportviews", "OutMultiEdgeView"):
+    if is_instance(edges, _VIEWS, "OutMultiEdgeView"):
         return from_rows([row[:2] for row in edges], options, two_sided)  # A key is no weight.
+    if is_instance(edges, _VIEWS, "OutMultiEdgeDataView") and edges.keys:
+        rows = [row if type(row[-1]) is dict else (*row[:2], *row[3:]) for row in edges]
+        return from_rows(rows, options, two_sided)
     if options.relation is not None and not options.refuses("relation") and hasattr(edges, "tocoo"):
         raise InputError("edges is a matrix, which has no relations; give a table of edges.")
     if hasattr(edges, "tocoo"):

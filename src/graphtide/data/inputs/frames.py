@@ -110,3 +110,19 @@ def as_feature_columns(frame: Any) -> tuple[pa.Array, pa.Table] | None:
     """Return a data frame's ids and its other columns, or None if it is something else."""
     table = as_table(frame, "features", with_index=True)
     return None if table is None else features_from_table(table, DEFAULTS)
+
+
+def as_adjacency_table(frame: Any) -> Table | None:
+    """Return a pandas frame whose rows and columns are the same nodes, with their ids first."""
+    if not is_instance(frame, "pandas", "DataFrame") or len(frame) < 2:
+        return None
+    if not frame.index.equals(frame.columns) or any(
+        kind.kind not in "biuf" for kind in frame.dtypes
+    ):
+        return None
+    # A few edges with numbered rows and columns look the same, but have no zeros down the diagonal.
+    numbered = frame.columns.tolist() == list(range(len(frame)))
+    if numbered and len(frame) < 5 and (len(frame) < 3 or frame.to_numpy().diagonal().any()):
+        return None
+    columns = {str(i): frame.iloc[:, i] for i in range(len(frame))}
+    return from_columns({"id": frame.index, **columns}, "edges")

@@ -68,6 +68,11 @@ def holds_numbers(column: Column) -> bool:
     return bool(cells) and 2 * sum(map(looks_numeric, cells)) >= len(cells)
 
 
+def holds_fractions(column: Column) -> bool:
+    cells = sample(column) if holds_numbers(column) else []
+    return 2 * sum(bool(re.search(r"[.,]\d*[1-9]", cell)) for cell in cells) > len(cells)
+
+
 def blanks_to_null(column: Column, blanks: Sequence[str] = BLANKS) -> Column:
     """Trim text, and turn the usual spellings of "no value" into nulls."""
     text = pc.utf8_trim_whitespace(column.cast(TEXT))

@@ -39,6 +39,10 @@ def holds_dates(column: Column) -> bool:
     return bool(cells) and 2 * sum(map(looks_like_date, cells)) > len(cells)
 
 
+def holds_measures(column: Column) -> bool:
+    return holds_numbers(column) or holds_dates(column)
+
+
 def resemble_times(values: Values) -> bool:
     """Return whether numbers are mostly Unix times of 1973 to 2103, or dates like 20240131.
 

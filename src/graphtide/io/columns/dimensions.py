@@ -17,14 +17,7 @@ from graphtide.io.cells.numbers import (
     sample,
     table_numbers,
 )
-from graphtide.io.columns.node_names import (
-    EXTRA_NAMES,
-    ID_NAMES,
-    INDEX_NAMES,
-    LABEL_NAMES,
-    VECTOR_NAMES,
-    family,
-)
+from graphtide.io.columns.node_names import NO_DIMENSIONS, VECTOR_NAMES, family
 from graphtide.io.options import option
 from graphtide.io.records import Column
 from graphtide.io.table import Table, words
@@ -44,7 +37,7 @@ def is_list(column: Column) -> bool:
 
 def choose_dimensions(table: Table, key: int | None, *, every_number: bool = False) -> list[int]:
     limits.check("DIMENSIONS", table.width - 4, table.origin, "the number of columns")
-    spare = {key, table.key, *table.named(EXTRA_NAMES + LABEL_NAMES + INDEX_NAMES + ID_NAMES)}
+    spare = {key, table.key, *table.named(NO_DIMENSIONS)}
     if every_number and not table.named(["cluster", "inferred"]):  # Then they are not our own.
         spare -= {*table.named(["confidence", "strength"])} - {key}
     free = [i for i in range(table.width) if i not in spare]
@@ -56,6 +49,12 @@ def choose_dimensions(table: Table, key: int | None, *, every_number: bool = Fal
                 "keep one of them, or rename it 'vector'."
             )
         return lists
+    for i in () if every_number else table.named(VECTOR_NAMES[:-1]):
+        if i != key and table.height and not holds_numbers(table.column(i)):
+            raise InputError(
+                f"{table.origin}: {table.title(i)} does not hold lists of numbers; write each "
+                "vector like [0.1, 0.2], or if the column is something else, rename it."
+            )
     # Beside x0, x1, x2 and so on, a column such as "year" or "degree" is no dimension of a vector.
     names = table.names or []
     numbered = [i for i in free if names and names[i].strip()[-1:].isdecimal()]

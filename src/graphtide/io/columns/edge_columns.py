@@ -6,17 +6,9 @@ from typing import Any, NamedTuple
 
 from graphtide._core.errors import InputError
 from graphtide.io.cells.numbers import holds_numbers, sample, table_numbers
-from graphtide.io.cells.times import holds_dates, resemble_times
+from graphtide.io.cells.times import holds_dates, holds_measures, resemble_times
 from graphtide.io.columns.edge_doubts import unexplained_text
-from graphtide.io.columns.edge_names import (
-    AMOUNTS,
-    RELATIONS,
-    ROW_NUMBERS,
-    TIMES,
-    WEIGHTS,
-    named_ends,
-    paired_ends,
-)
+from graphtide.io.columns.edge_names import NO_ENDS, TIMES, WEIGHTS, named_ends, paired_ends
 from graphtide.io.options import ROLES, Choice, ReadOptions, option
 from graphtide.io.records import Column
 from graphtide.io.table import Table, plain, words
@@ -84,14 +76,14 @@ def _choose_ends(table: Table, options: ReadOptions, taken: set[int | None]) -> 
     needed = (source is None) + (target is None)
     if needed == 2 and not named and (pair := paired_ends(names)) and set(pair) <= set(free):
         return pair
-    for spare in (WEIGHTS + TIMES, AMOUNTS, ROW_NUMBERS, RELATIONS):
+    for spare in NO_ENDS:
         fewer = sorted(set(free) - set(table.named(spare)))
-        if len(fewer) >= needed and (spare is not ROW_NUMBERS or _may_drop_id(table, fewer)):
+        if len(fewer) >= needed and ("id" not in spare or _may_drop_id(table, fewer)):
             free = fewer
     if not names:
         free = free[:needed]
     elif len(free) > needed and not named:  # Words followed only by numbers are the ends.
-        measures = [_is_measure(table, i) for i in free]
+        measures = [holds_measures(table.column(i)) for i in free]
         free = free[:needed] if all(measures[needed:]) and not any(measures[:needed]) else free
     if len(free) != needed:
         raise _unknown_ends(table)
@@ -128,10 +120,6 @@ def _may_drop_id(table: Table, others: list[int]) -> bool:
     return len(set(cells)) == len(cells) and references != 1
 
 
-def _is_measure(table: Table, index: int) -> bool:
-    return holds_numbers(table.column(index)) or holds_dates(table.column(index))
-
-
 def _narrow(names: list[str], candidates: list[int]) -> list[int]:
     """Of ``user_id`` and ``user_name``, keep the id."""
     return [i for i in candidates if "name" not in words(names[i])] or candidates
@@ -166,7 +154,7 @@ def _by_position(
     """Without a header, the ends are followed by a weight, a time, or both."""
     wanted: dict[str, Choice] = {"weight": options.weight, "time": options.time}
     if options.source is not None or options.target is not None:
-        rest = [i for i in rest if i >= 2 and _is_measure(table, i)]
+        rest = [i for i in rest if i >= 2 and holds_measures(table.column(i))]
     elif len(rest) > 2 and options.weight is None:
         raise InputError(
             f"{table.at(0)}: there are {table.width} columns and no header, too many for source, "
@@ -180,7 +168,7 @@ def _by_position(
             if index == rest[0] and options.weight is None:
                 weight = wanted["weight"] = index
             continue
-        if not _is_measure(table, index):
+        if not holds_measures(column):
             if index == 2 and options.weight is None:
                 raise unexplained_text(table)
             continue

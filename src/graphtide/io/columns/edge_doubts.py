@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from graphtide._core.arrays import Times, Weights
 from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io.cells.ids import TEXT
-from graphtide.io.cells.numbers import holds_integers, holds_numbers, looks_numeric, sample
-from graphtide.io.cells.times import holds_dates, resemble_times
+from graphtide.io.cells.numbers import holds_integers, looks_numeric, sample
+from graphtide.io.cells.times import holds_measures, resemble_times
 from graphtide.io.columns.edge_names import (
     ACTORS,
     NEO4J_END,
@@ -91,7 +91,7 @@ def warn_of_layout(table: Table, edges: EdgeList, *, two_sided: bool) -> None:
     """Point out what a table with no header may have lost to the order of its columns."""
     if len(edges) > 2:
         _warn_of_header(table, edges)
-    if len(edges) < 10 or edges.weight is None or edges.relation is not None:
+    if len(edges) < 4 or edges.weight is None or edges.relation is not None:
         return
     if not two_sided:
         _warn_of_ratings(table, edges.weight[:100_000])
@@ -116,8 +116,8 @@ def _warn_of_ratings(table: Table, weights: Weights) -> None:
     if all(map(holds_integers, ends)):
         left, right = (np.asarray(end.cast(pa.int64())) for end in ends)
         least, most = sorted((left.max(), right.max()))
-        apart = (left == right).any() or least < 0.8 * most
-        if apart and (left < right).any() and (left > right).any():
+        apart = (left == right).any() or (len(left) >= 10 and least < 0.8 * most)
+        if apart and (left <= right).any() and (left >= right).any():
             table.warn(
                 "the rows look like ratings, but user 1 and item 1 were read as one node; if the "
                 f"columns are two kinds of node, pass {bipartite('user', 'item')}."
@@ -150,8 +150,9 @@ def warn_of_names(
     # In drug,target,source the last column says where an edge was found.
     if options.source is None and 0 < target < source and source in table.named(["source"]):
         other = table.column(target - 1)
-        measure = holds_numbers(other) or holds_dates(other)
-        if len({*sample(table.column(source))}) < len({*sample(other)}) and not measure:
+        if len({*sample(table.column(source))}) < len({*sample(other)}) and not holds_measures(
+            other
+        ):
             logger.warning(
                 "%s: edges were read as starting at %s; if they start at %s, pass %s.",
                 *(table.origin, *map(table.title, (source, target - 1)), option("source", target)),

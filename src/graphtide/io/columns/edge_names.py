@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from graphtide.io.table import plain, words
+from graphtide.io.cells.numbers import holds_fractions
+from graphtide.io.table import Table, plain, words
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -40,6 +41,7 @@ RELATIONS = _names(
     "relation relationship rel predicate type edgetype reltype relationtype kind sign"
 )
 ROW_NUMBERS = ("", "unnamed0", "id", "index", "edgeid", "row", "rowid", "no", "indexlevel0")
+NO_ENDS = (WEIGHTS + TIMES, AMOUNTS, ROW_NUMBERS, RELATIONS)  # The least likely first.
 NEO4J_END = re.compile(r":(START|END)_ID(?:\((\w+)\))?")  # With its space of ids.
 
 
@@ -86,3 +88,10 @@ def is_edge_name(name: str) -> bool:
     """Return whether a cell is a usual name for a column of an edge table."""
     known = SOURCES + TARGETS + ACTORS + THINGS + PEERS + WEIGHTS + AMOUNTS + TIMES
     return role_of(name) in known or plain(name) in (*_FILLERS, "nodeid")
+
+
+def table_ends(table: Table) -> list[int]:
+    """Return the two columns that are named like ends. Under a vague name, fractions are not."""
+    found = [side[0] for side in named_ends((table.names or [])[:64]) or ()]
+    vague = {*found} & {*table.named(("start", "from", "head", "origin", "parent", "u"))}
+    return [] if vague and any(holds_fractions(table.column(i)) for i in found) else found

@@ -32,9 +32,7 @@ def choose_id_column(table: Table, options: ReadOptions, *, needed: bool) -> int
     if (named := named_id_column(table)) is not None:
         return named
     spare = table.named(EXTRA_NAMES if needed else EXTRA_NAMES + LABEL_NAMES)
-    free = [i for i in range(table.width) if i not in spare]
-    if index:
-        free = [i for i in free if i != index[0]]
+    free = [i for i in range(table.width) if i not in spare + index[:1]]
     for i in free if table.names else free[:1]:
         column = table.column(i)
         if is_wordy(column) and ((needed and i == 0) or len(column.unique()) == table.height):
@@ -50,8 +48,8 @@ def choose_id_column(table: Table, options: ReadOptions, *, needed: bool) -> int
         # A frame's own index holds its ids, so there its unnamed first column is a dimension.
         if not table.how and not table.names:
             return None
-        fractions = sum(not _is_whole(cell) for cell in sample(table.column(0)))
-        return 0 if whole or 2 * fractions < len(sample(table.column(0))) else None
+        digits = [cell.lstrip("+-").isdigit() for cell in sample(table.column(0))]
+        return 0 if whole or 2 * sum(digits) > len(digits) else None
     # Among points, whole numbers are ids only if distinct and beside fractional coordinates.
     large = min(table.height, table.width) > 2
     if whole and table.how and large and not holds_integers(table.column(1)):
@@ -79,10 +77,6 @@ def refuse_hidden_ids(table: Table, key: int | None, taken: list[int], vectors: 
                 f"{table.origin}: {table.title(i)} may hold the ids. If so, pass "
                 f"{option('id_column', i + 1)}; or to number the rows from 0, --id-column none."
             )
-
-
-def _is_whole(cell: str) -> bool:
-    return cell.lstrip("+-").isdigit()
 
 
 def is_wordy(column: Column) -> bool:

@@ -10,6 +10,9 @@ LABEL_NAMES = ("label", "labels", "class", "category", "cluster", "community", "
 TITLE_NAMES = ("name", "title", "label", "description")
 VECTOR_NAMES = ("vector", "vectors", "embedding", "embeddings", "emb", "vec", "features", "values")
 EXTRA_NAMES = ("confidence", "inferred", "cluster", "strength")
+OF_LABELS = {*LABEL_NAMES, *TITLE_NAMES}  # Beside a column of ids, these mark a header.
+OF_VECTORS = {*VECTOR_NAMES, "x0", "x1", "x", "confidence"}
+NO_DIMENSIONS = EXTRA_NAMES + LABEL_NAMES + INDEX_NAMES + ID_NAMES
 
 
 def named_id_column(table: Table) -> int | None:

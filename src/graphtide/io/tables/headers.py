@@ -8,13 +8,7 @@ from typing import Literal
 from graphtide.io.cells.numbers import BLANKS, looks_like_list, looks_numeric
 from graphtide.io.cells.times import looks_like_date
 from graphtide.io.columns.edge_names import is_edge_name, named_ends, paired_ends
-from graphtide.io.columns.node_names import (
-    ID_NAMES,
-    INDEX_NAMES,
-    LABEL_NAMES,
-    TITLE_NAMES,
-    VECTOR_NAMES,
-)
+from graphtide.io.columns.node_names import ID_NAMES, INDEX_NAMES, OF_LABELS, OF_VECTORS
 from graphtide.io.options import ReadOptions
 from graphtide.io.table import plain, words
 
@@ -49,10 +43,10 @@ def has_known_names(row: Row, kind: Kind) -> bool:
     names = [plain(cell) for cell in row]
     keyed = any(name in ID_NAMES for name in names) or words(row[0])[-1:] == ["id"]
     if kind == "labels":
-        return (keyed or is_edge_name(row[0])) and bool({*names} & {*LABEL_NAMES, *TITLE_NAMES})
+        return (keyed or is_edge_name(row[0])) and bool({*names} & OF_LABELS)
     if kind == "features":
         return keyed and not any(len(cell.split()) > 4 for cell in row)
-    return keyed and any(name in (*VECTOR_NAMES, "x0", "x1", "x", "confidence") for name in names)
+    return keyed and bool({*names} & OF_VECTORS)
 
 
 def is_header(row: Row, below: Sequence[Row], kind: Kind) -> bool:
@@ -159,7 +153,7 @@ def find_start(rows: Sequence[Row], kind: Kind, options: ReadOptions) -> tuple[i
 
 def _is_title(rows: Sequence[Row], index: int, usual: int, kind: Kind) -> bool:
     row, below = [cell for cell in rows[index] if cell], rows[index + 1 :]
-    if len(row) == usual or is_measure(row[0]):
+    if len(row) == usual or is_measure(row[0]) or (kind != "edges" and has_known_names(row, kind)):
         return False
     if len(row) > 1:
         if kind == "edges" and all(map(is_measure, row[2:])) and not row[0].endswith(":"):

@@ -219,19 +219,6 @@ def _read_irregular(
     return pa.array(ids, TEXT), np.array(rows, np.float32)
 
 
-def write_text(file: BinaryIO, record: VectorList, *, headed: bool) -> None:
-    """Write each number in the fewest digits that read back exactly. Ids are never quoted."""
-    if headed:
-        file.write(b"%d %d\n" % record.vectors.shape)
-    space, width = pa.scalar(" ", TEXT), record.vectors.shape[1]
-    for start in range(0, len(record.ids), step := 1 + (1 << 20) // max(width, 1)):
-        cells = pa.array(record.vectors[start : start + step].ravel()).cast(TEXT)
-        rows = pa.LargeListArray.from_arrays(np.arange(0, len(cells) + 1, width), cells)
-        ids = record.ids[start : start + step]
-        lines = pc.binary_join_element_wise(ids, pc.binary_join(rows, space), space)
-        file.write("\n".join([*lines.to_pylist(), ""]).encode())
-
-
 def read_binary(source: Source) -> VectorList:
     count, width, position = _read_header(source)
     if count * (4 * width + 1) > len(source.data) - position:
@@ -267,9 +254,18 @@ def read_binary(source: Source) -> VectorList:
     return VectorList(text, vectors.astype(np.float32, copy=False))
 
 
-def write_binary(file: BinaryIO, record: VectorList) -> None:
-    file.write(b"%d %d\n" % record.vectors.shape)
-    for start in range(0, len(record.ids), 4096):
-        ids = record.ids[start : start + 4096].cast(pa.large_binary()).to_pylist()
-        rows = zip(ids, record.vectors[start : start + 4096].astype("<f4"), strict=True)
-        file.write(b"".join(b"%s %s\n" % (node, row.tobytes()) for node, row in rows))
+def write(file: BinaryIO, record: VectorList, format: str) -> None:
+    """Write one of the three formats. Text has the fewest digits that read back exactly."""
+    if format != "glove":
+        file.write(b"%d %d\n" % record.vectors.shape)
+    width = record.vectors.shape[1]
+    for start in range(0, len(record.ids), step := 1 + (1 << 20) // max(width, 1)):
+        block = record.vectors[start : start + step]
+        if format == "word2vec-binary":
+            rows = [row.tobytes() for row in block.astype("<f4")]
+        else:
+            cells = pa.array(block.ravel()).cast(pa.string())
+            lists = pa.ListArray.from_arrays(np.arange(0, len(cells) + 1, width), cells)
+            rows = pc.binary_join(lists, " ").cast(pa.binary()).to_pylist()
+        ids = record.ids[start : start + step].cast(pa.large_binary()).to_pylist()
+        file.write(b"".join(b"%s %s\n" % line for line in zip(ids, rows, strict=True)))
