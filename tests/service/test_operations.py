@@ -54,7 +54,12 @@ def test_edges_as_objects_are_summed_once_for_each_batch_id_then_removed_and_exp
 @pytest.mark.parametrize(
     ("route", "body", "field", "cause"),
     [
-        ("predict", {"edges": [{"source": "y", "target": 1, "relation": "no"}]}, "edges", "had down, up"),
+        (
+            "predict",
+            {"edges": [{"source": "y", "target": 1, "relation": "no"}]},
+            "edges",
+            "had down, up",
+        ),
         ("add", {"edges": [["y", 1]]}, "edges", "No relation"),
         ("unlink", {"before": 17}, "before", "date"),
         ("unlink", {"before": "soon"}, "before", "soon"),

@@ -41,6 +41,18 @@ def inner_kernel(function: F) -> F:
     return _compile(function, **({"_nrt": False} if hasattr(CPUTargetOptions, "_nrt") else {}))
 
 
+def subroutine(function: F) -> F:
+    """Like `inner_kernel`, for one that only other inner kernels call.
+
+    It gets no entry from Python, which for many arrays takes longer to compile than the code.
+    """
+    options = {"_nrt": False} if hasattr(CPUTargetOptions, "_nrt") else {}
+    compiler = numba.njit(
+        error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
+    )
+    return cast(F, compiler(function))
+
+
 def summing_kernel(function: F) -> F:
     """Like `kernel`, but sums may be reordered, which lets them use vector instructions."""
     return _compile(function, fastmath={"reassoc", "contract"})

@@ -1,5 +1,6 @@
 """What all estimators that place newcomers share."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,11 @@ from graphtide._core.checks import check_jobs
 from graphtide.data.embedding import Embedding, Placement
 from graphtide.depthlgp.saved.saving import save
 from graphtide.depthlgp.state.state import State
+from graphtide.links.interface import Recommender
 from graphtide.models.predicting import predict
 
 
-class FittedModel(BaseEstimator):  # type: ignore[misc]
+class FittedModel(Recommender, BaseEstimator):  # type: ignore[misc]
     """What every estimator that places newcomers can do once it is fitted."""
 
     n_jobs: int | None
@@ -30,6 +32,9 @@ class FittedModel(BaseEstimator):  # type: ignore[misc]
         except AttributeError:
             name = type(self).__name__
             raise NotFittedError(f"This {name} is not fitted; call fit, or use gt.load.") from None
+
+    def _serving(self) -> tuple[AbstractContextManager[State], int]:
+        return nullcontext(self.fitted_state()), check_jobs(self.n_jobs)
 
     @property
     def embedding_(self) -> Embedding:

@@ -16,6 +16,7 @@ from graphtide.depthlgp.training.recipe import PAPER, RECIPES, Recipe
 from graphtide.embedders.methods import describe_embedder, make_embedder, stored_options
 from graphtide.features.carrying import EMBEDDER_DIMENSIONS
 from graphtide.features.fitted import carry, fit_features
+from graphtide.links.training.fitting import with_ranker
 from graphtide.models.base import FittedModel
 
 _SHARING = (None, "shared", "per_dimension")
@@ -125,7 +126,7 @@ class DepthLGP(FittedModel):
                 vectors, features = carry(features, graph, as_embedding(vectors), seed)
         vectors = as_embedding(vectors).sorted_by_id()  # Lets go of a copy in another order.
         options = {k: v for k, v in stored_options(self).items() if k != "embedder"}
-        return fit_snapshot(
+        snapshot = fit_snapshot(
             graph,
             vectors,
             recipe,
@@ -136,6 +137,7 @@ class DepthLGP(FittedModel):
             features=features,
             verbose=self.verbose,
         )
+        return with_ranker(snapshot, seed=seed, n_jobs=n_jobs)
 
     def make_recipe(self) -> Recipe:
         """Return the settings of training that the options ask for, or raise `InputError`."""

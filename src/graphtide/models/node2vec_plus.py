@@ -21,6 +21,7 @@ from graphtide.embedders.base import linked_rows, start_rows
 from graphtide.embedders.mapping import map_into
 from graphtide.embedders.methods import stored_options
 from graphtide.embedders.node2vec import Node2Vec
+from graphtide.links.training.fitting import with_ranker
 from graphtide.models.base import FittedModel
 
 
@@ -111,16 +112,18 @@ class Node2VecPlusPlus(FittedModel, Node2Vec):  # type: ignore[override]
             first = orient(plain)
             contexts = contexts @ np.linalg.lstsq(first.vectors[: len(plain)], plain.vectors)[0].T
         options, window = stored_options(self), min(self.window, self.walk_length - 1)
-        return fit_snapshot(
+        seed, n_jobs = check_seed(self.random_state), check_jobs(self.n_jobs)
+        snapshot = fit_snapshot(
             graph,
             first,
             recipe,
             Settings(options, {"method": "node2vec++", **options}, estimator="Node2VecPlusPlus"),
-            seed=check_seed(self.random_state),
-            n_jobs=check_jobs(self.n_jobs),
+            seed=seed,
+            n_jobs=n_jobs,
             unit=unit,
             verbose=self.verbose,
             make_trainer=partial(
                 SkipGramTrainer, contexts=contexts, window=window, p=self.p, q=self.q
             ),
         )
+        return with_ranker(snapshot, seed=seed, n_jobs=n_jobs)

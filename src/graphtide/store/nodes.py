@@ -1,21 +1,13 @@
 """Finding a store's nodes by id, and saying why one has no vector."""
 
-from typing import Any
-
 import numpy as np
 
 from graphtide._core.arrays import Mask, Rows
 from graphtide._core.errors import shown
-from graphtide.data.convert import as_ids
 from graphtide.data.embedding import Embedding, UnknownIdError
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.state.snapshot import REMOVED, WAITING
 from graphtide.depthlgp.state.state import State
-
-
-def one_or_many(ids: Any) -> Ids:
-    """Take a single id for a list of one, never for its letters."""
-    return as_ids([ids] if isinstance(ids, str | int | np.integer) else ids)
 
 
 def placed_rows(state: State, wanted: Ids) -> Rows:

@@ -1,7 +1,7 @@
 """The model folder, alive."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,17 +10,19 @@ from graphtide._core.checks import check_integer, check_jobs
 from graphtide.data.embedding import Embedding, Placement
 from graphtide.data.entries import Entries
 from graphtide.data.graph import Graph
+from graphtide.data.inputs.vectors import one_or_many
 from graphtide.depthlgp.placement.batches import load_batch, merged_by, with_final_ids
 from graphtide.depthlgp.placement.removing import plan_removal, plan_unlinking
 from graphtide.depthlgp.state.state import State
 from graphtide.io.records import EdgeList
+from graphtide.links.interface import Recommender
 from graphtide.models.predicting import predict
 from graphtide.store.access import Access
 from graphtide.store.adding import add
 from graphtide.store.catching_up import catch_up, outset
 from graphtide.store.changes import Changes, bookmark_of, changes_since
 from graphtide.store.clusters import cluster_history, cluster_sizes, keeping, plan_clustering
-from graphtide.store.nodes import one_or_many, removable_rows, stored_vectors
+from graphtide.store.nodes import removable_rows, stored_vectors
 from graphtide.store.results import Added, Removed
 from graphtide.store.search import prepare_search
 from graphtide.store.summary import summarize
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
     from graphtide.store.refresh import Refresh
 
 
-class Store:
+class Store(Recommender):
     """A saved model that remembers its newcomers, so that later ones can link to them.
 
     Any number of threads and processes may use one folder. Each call sees every change that had
@@ -54,6 +56,9 @@ class Store:
     def close(self) -> None:
         """Release the files."""
         self._access.close()
+
+    def _serving(self) -> tuple[AbstractContextManager[State], int]:
+        return self._access, self._n_jobs
 
     def __repr__(self) -> str:
         return f"Store({str(self.path)!r})"

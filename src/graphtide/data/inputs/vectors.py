@@ -36,6 +36,11 @@ def as_ids(values: Any) -> Ids:
     return Ids.from_arrow(ids_from_values(values, _at_id))
 
 
+def one_or_many(ids: Any) -> Ids:
+    """Take a single id for a list of one, never for its letters."""
+    return as_ids([ids] if isinstance(ids, str | int | np.integer) else ids)
+
+
 def _at_id(row: int) -> str:
     return f"ids, row {row + 1}"
 

@@ -1,0 +1,92 @@
+"""`recommend`, `score_links` and `explain`, over the state of a model or of a store."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from graphtide._core.arrays import Values
+from graphtide._core.checks import check_integer
+from graphtide._core.errors import InputError, listed, shown
+from graphtide.data.ids import Ids
+from graphtide.data.inputs.vectors import as_ids, one_or_many
+from graphtide.links.explanation import shares_of_neighbors
+from graphtide.links.ranking import best_candidates, pair_scores
+from graphtide.links.request import Call as Call
+from graphtide.links.request import Request
+
+_MOST_REASONS = 3
+_TEXT = pd.Series([""]).dtype
+
+
+def recommend(call: Call, ids: Any, k: int, among: Any, *, explain: bool) -> pd.DataFrame:
+    k, asked = check_integer("k", k), _each_once(one_or_many(ids))
+    request = Request(call, asked)
+    candidates, scores = best_candidates(request, k, among)
+    owners, ranks = np.nonzero(scores >= 0)
+    columns = {
+        "id": _text(asked.take(owners)),
+        "rank": ranks + 1,
+        "candidate": _text(request.ids(candidates[owners, ranks])),
+        "score": scores[owners, ranks],
+    }
+    if explain:
+        columns["via"] = pd.Series(
+            [
+                request.ids(via[:_MOST_REASONS]).strings.tolist()
+                for i, found in enumerate(scores >= 0)
+                for via, _ in shares_of_neighbors(request, i, candidates[i, found])
+            ],
+            dtype=object,
+        )
+    return pd.DataFrame(columns, copy=False)
+
+
+def score_links(call: Call, pairs: Any) -> Values:
+    first, second = _ends(pairs)
+    request = Request(call, asked := _each_once(first))
+    return pair_scores(request, asked.find(first), request.rows(second))
+
+
+def explain(call: Call, node: Any, candidate: Any) -> pd.DataFrame:
+    request = Request(call, as_ids([node]))
+    ((via, shares),) = shares_of_neighbors(request, 0, request.rows(as_ids([candidate])))
+    return pd.DataFrame({"via": _text(request.ids(via)), "share": shares}, copy=False)
+
+
+def _each_once(ids: Ids) -> Ids:
+    return ids if len(ids) < 2 else Ids.from_arrow(pc.unique(ids.to_arrow()))
+
+
+def _text(ids: Ids) -> Any:
+    """Return ids in the type that pandas gives to text, without its slow search for that type."""
+    return (
+        _TEXT.__from_arrow__(ids.to_arrow())
+        if isinstance(_TEXT, pd.StringDtype)
+        else ids.strings.copy()
+    )
+
+
+def _ends(pairs: Any) -> tuple[Ids, Ids]:
+    """Return the two columns of a table or a list of pairs."""
+    if hasattr(pairs, "to_pandas"):
+        pairs = pairs.to_pandas()
+    if isinstance(pairs, pd.DataFrame):
+        for names in (["id", "candidate"], ["source", "target"]):
+            pairs = pairs[names] if set(names) <= set(pairs) else pairs
+        if pairs.shape[1] != 2:
+            raise InputError(
+                f"pairs has the columns {listed(list(map(shown, pairs)))}; give two columns, or "
+                "call two of them source and target."
+            )
+        return as_ids(pairs.iloc[:, 0]), as_ids(pairs.iloc[:, 1])
+    rows = list(pairs) if isinstance(pairs, Iterable) and not isinstance(pairs, str) else [pairs]
+    for row in rows:
+        if not isinstance(row, tuple | list | np.ndarray) or len(row) != 2:
+            raise InputError(
+                f"pairs holds {shown(row)}; give a list of pairs such as [('ann', 'tea')], or a "
+                "table of two columns."
+            )
+    return as_ids([row[0] for row in rows]), as_ids([row[1] for row in rows])

@@ -1,0 +1,187 @@
+"""From the arguments of `recommend`, `score_links` and `explain` to numbered nodes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from graphtide._core.arrays import Labels, Rows
+from graphtide._core.errors import InputError, shown
+from graphtide.data.convert import as_ids
+from graphtide.data.embedding import UnknownIdError
+from graphtide.data.entries import EntryTable, join_entries
+from graphtide.data.ids import Ids
+from graphtide.depthlgp.placement.arrivals import Arrivals, entries_after, resolve
+from graphtide.depthlgp.placement.batches import read_batch
+from graphtide.depthlgp.placement.lone import Lone, place_lone
+from graphtide.depthlgp.placement.waiting import NO_ROWS
+from graphtide.depthlgp.solver.batch import distinct, spans
+from graphtide.depthlgp.state.current import Current
+from graphtide.depthlgp.state.features import encode
+from graphtide.depthlgp.state.snapshot import REMOVED
+from graphtide.depthlgp.state.state import State
+from graphtide.links.among import Among
+from graphtide.links.askers import Askers, Newcomers
+from graphtide.links.following import current_scene, sides_of_ids
+from graphtide.links.ranker import declared_sides
+from graphtide.links.signals.content import Content
+from graphtide.links.signals.rules import question_of
+from graphtide.links.signals.sides import SOURCES, TARGETS, UNKNOWN
+
+_NO_IDS = Ids.from_strings([])
+
+
+class Call(NamedTuple):
+    """The arguments that all three methods take."""
+
+    state: State
+    edges: Any
+    features: Any
+    relation: Any
+    direction: str
+    n_jobs: int
+
+
+class Request:
+    """A model with the newcomers that one call describes, which are numbered after its nodes.
+
+    A node is served from the model and from its own edges in the call. Other edges of the call
+    count only where they leave a newcomer that it is linked to.
+    """
+
+    def __init__(self, call: Call, asked: Ids) -> None:
+        state, edges, features, relation, direction, self.n_jobs = call
+        self.question = question_of(state.reading, relation, direction)
+        self.state, self.scene, self.n_known = state, current_scene(state), len(state.ids)
+        self.coming, self.newcomers, self._named = _NO_IDS, Newcomers(self.n_known), NO_ROWS
+        self.content = self.scene.content
+        lone = place_lone(state, edges) if len(asked) == 1 and features is None else None
+        if lone and lone.id == asked[0]:
+            self.coming, self.newcomers = asked, Newcomers(self.n_known, 1)
+            self.askers, self.most_edges = _alone(lone, self.n_known), len(lone.weights)
+        elif edges is None and features is None:
+            rows = self.rows(asked)
+            self.askers = Askers(self.scene.edges, rows, rows)
+            self.most_edges = int(self.scene.census.degrees[rows].max(initial=0))
+        else:
+            batch, given = read_batch(state, edges), encode(state, features)
+            self._take_in(resolve(state, batch, features=given, n_jobs=self.n_jobs), asked)
+        self.sides = self._sides()
+        if self.content and len(asked):
+            self._borrow_edges(self.content)
+
+    def _take_in(self, arrivals: Arrivals, asked: Ids) -> None:
+        self.coming, self._named = arrivals.coming, arrivals.named
+        if self.content and arrivals.features:
+            self.content = Content(self.state, self.content.n_columns, arrivals.features)
+        rows, coming = self.rows(asked), self.n_known + np.arange(len(self.coming))
+        entries = entries_after(self.state, arrivals, distinct(rows, coming))
+        theirs = entries.take(entries.nodes >= self.n_known)
+        self.newcomers = Newcomers(self.n_known, len(coming), theirs)
+        starts, stops = (np.searchsorted(entries.nodes, rows, end) for end in ("left", "right"))
+        mine, positions = spans(starts, stops)
+        self.askers = self.newcomers.askers(rows, entries.take(mine)._replace(nodes=positions))
+        self.most_edges = int((stops - starts).max(initial=0))
+
+    def _find(self, ids: Ids) -> Rows:
+        rows = self.state.ids.find(ids)
+        if len(self.coming) and (unknown := rows < 0).any():
+            later = self.coming.find(ids)
+            rows = np.where(unknown & (later >= 0), later + self.n_known, rows)
+        return rows
+
+    def rows(self, ids: Ids) -> Rows:
+        """Return the row of each id, all of which must be known or described."""
+        rows = self._find(ids)
+        if (rows < 0).any():
+            raise UnknownIdError(
+                f"There is no node {shown(ids[int(rows.argmin())])}; ids here look like "
+                f"{shown(self.state.ids.base[0])}. For a newcomer, give its edges too."
+            )
+        if len(bare := rows[self.scene.census.degrees.take(rows, mode="clip") == 0]):
+            bare = np.setdiff1d(bare, self._named)
+            if (gone := self.state.records.take(bare)["status"] == REMOVED).any():
+                raise UnknownIdError(f"{shown(self.ids(bare[gone])[0])} was removed.")
+        return rows
+
+    def ids(self, rows: Rows) -> Ids:
+        if not len(rows) or rows.max() < len(self.state.ids.base):
+            return self.state.ids.base.take(rows)
+        return self.state.ids.take(rows, self.coming)
+
+    def sides_of(self, rows: Rows) -> Labels:
+        """Return the side of each row: as the model has it or, for a newcomer, as its id shows."""
+        sides = self.scene.census.sides.take(rows, mode="clip")
+        if (new := rows >= self.n_known).any():
+            sides[new] = sides_of_ids(self.state, self.scene.ranker, self.ids(rows[new]))
+        return sides
+
+    def _sides(self) -> Labels:
+        known, owners = self.scene.census.sides, self.askers.owners
+        if not self.scene.ranker.two_sided:
+            return np.zeros(len(owners), np.int8)
+        if declared_sides(self.state):
+            return self.sides_of(owners)
+        sides = known.take(owners, mode="clip") * (owners < self.n_known)
+        for i in np.flatnonzero(sides == UNKNOWN).tolist():
+            neighbors = self.askers.basket(i).neighbors
+            vote = known[neighbors[neighbors < self.n_known]].sum()
+            sides[i] = -np.sign(vote) or self._side_of_stranger(owners[i : i + 1], neighbors)
+        return sides
+
+    def _side_of_stranger(self, own: Rows, neighbors: Rows) -> int:
+        """Go by its id, by its neighbours' ids, or by who has features. Or else it is a user."""
+        if side := self.sides_of(own)[0] or -np.sign(self.sides_of(neighbors).sum()):
+            return int(side)
+        if (neighbors < self.n_known).any():
+            return UNKNOWN
+        featured = self.content and self.content.of(own).present[0]
+        return TARGETS if featured and not len(self.scene.lenders(SOURCES).nodes) else SOURCES
+
+    def _borrow_edges(self, content: Content) -> None:
+        """Let the nodes that have features, and no known neighbour, start from nodes like them."""
+        owners = self.askers.owners
+        baskets = [self.askers.basket(i) for i in range(len(owners))]
+        bare = [not (basket.neighbors < self.n_known).any() for basket in baskets]
+        if not (lonely := content.of(owners).present & bare).any():
+            return
+        nodes = np.arange(len(owners)).repeat([basket.size for basket in baskets])
+        entries = join_entries(*baskets)._replace(nodes=nodes)
+        for side in set(self.sides[lonely].tolist()):
+            positions = np.flatnonzero(lonely & (self.sides == side))
+            alike = self.scene.lenders(side).alike(content, owners[positions])
+            self.newcomers, entries = self.newcomers.lending(positions, alike, entries)
+        self.askers = self.newcomers.askers(owners, entries)
+
+    def confine(self, among: Any) -> tuple[Among, Rows]:
+        """Return the known nodes and the newcomers that have a prefix, or are in a collection."""
+        if isinstance(among, str):
+            known, cause = self.scene.with_prefix(among), f"starts with {shown(among)}"
+            new = np.flatnonzero(np.asarray(pc.starts_with(self.coming.to_arrow(), among)))
+        else:
+            rows, marked = distinct(self._find(as_ids(among))), np.zeros(self.n_known, bool)
+            marked[rows[(rows >= 0) & (rows < self.n_known)]] = True
+            known, cause = Among(self.scene.census, marked), "is in the collection"
+            new = rows[rows >= self.n_known] - self.n_known
+        if not (len(known.rows) or len(new)):
+            raise InputError(
+                f"among matches no node: no id {cause}. Ids here look like "
+                f"{shown(self.state.ids.base[0])}."
+            )
+        if (
+            len(known.sides) == 1
+            and not len(new)
+            and known.sides == set(self.sides.tolist()) - {UNKNOWN}
+        ):
+            raise InputError(
+                "The graph has two sides, and among names only nodes on the side of "
+                f"{shown(self.ids(self.askers.owners[:1])[0])}. Candidates come from the other "
+                "side; for nodes that are alike, use most_similar."
+            )
+        return known, new + self.n_known
+
+
+def _alone(lone: Lone, row: int) -> Askers:
+    starts = np.array([0, len(lone.weights)])
+    table = EntryTable(starts, lone.neighbors.astype(np.int32), lone.weights)
+    return Askers(Current.of(table), starts[:1], starts[:1] + row)

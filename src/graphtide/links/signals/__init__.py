@@ -1,0 +1,1 @@
+"""What can be said of a pair of nodes: by walks, roles, time, latent states and features."""

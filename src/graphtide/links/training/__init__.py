@@ -1,0 +1,1 @@
+"""How `fit` trains the ranker."""
