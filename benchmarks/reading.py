@@ -41,7 +41,7 @@ def pandas_graph(path):
 
 
 def our_graph(path):
-    return gt.read_graph(path).n_nodes, None
+    return gt.read_graph(path).adjacency.shape[0], None
 
 
 def gensim_vectors(path):

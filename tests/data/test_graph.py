@@ -104,3 +104,17 @@ def test_a_subgraph_keeps_the_roles_of_its_pairs():
     graph = gt.Graph([("b", "c", 2), ("c", "b", 3), ("a", "b", 1), ("d", "c", 4)], directed=True)
     frame = graph.subgraph(graph.adjacency.data > 1).to_frame()
     assert frame.to_numpy().tolist() == [["b", "c", 2], ["c", "b", 3], ["d", "c", 4]]
+
+
+@pytest.mark.parametrize("name", ["edges.csv", "edges.parquet"])
+def test_relations_and_direction_survive_an_export(name, tmp_path):
+    rows = [("b", "a", -1, 2.0), ("b", "a", 1, 3.0), ("a", "b", 1, None), ("alone", "alone", 1, 1)]
+    graph = gt.Graph(rows, relation=3, directed=True)
+    graph.save(tmp_path / name)
+    again = gt.read_graph(tmp_path / name, relation="relation", directed=True)
+    assert (again.ids.tolist(), again.reading.relations) == (["a", "alone", "b"], ("-1", "1"))
+    assert again.to_frame().fillna(0).to_numpy().tolist() == [
+        ["a", "b", "1", 0],
+        ["b", "a", "-1", 2],
+        ["b", "a", "1", 3],
+    ]

@@ -143,8 +143,9 @@ def test_times_must_be_of_the_kind_that_came_first(store_of):
             store.add([("a", "b", 1, wrong)])
         with pytest.raises(gt.InputError, match="The model's times are"):
             store.expire(before=wrong)
-    with pytest.raises(gt.InputError, match="before is None"):
-        plain.expire(before=None)
+    for wrong in (None, "soon", "01/02/2024"):
+        with pytest.raises(gt.InputError, match="give a number, or a date like"):
+            dated.expire(before=wrong)
     assert dated.add(dated.graph().to_frame()).version == 0
 
 

@@ -32,8 +32,9 @@ def apply_rules(edges: EdgeList, source: Rows, target: Rows, reading: Reading) -
     if edges.weight is not None and (zeros := int(np.count_nonzero(edges.weight[keep] == 0))):
         logger.info("Dropped %s of weight 0; the nodes stay.", counted(zeros, "edge"))
         keep &= edges.weight != 0
-    merged = merge_repeats(_as_entries(edges, source, target, reading).take(keep), reading.repeats)
     given = int(np.count_nonzero(keep))
+    kept = keep if given < len(keep) else slice(None)
+    merged = merge_repeats(_as_entries(edges, source, target, reading).take(kept), reading.repeats)
     if given > merged.size and (adding or not (edges.mirrored and given == 2 * merged.size)):
         rule = "adding their weights" if adding else "keeping the largest weight"
         rule = rule if len(merged.weights) else "counting each pair once"

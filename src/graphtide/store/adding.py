@@ -57,7 +57,7 @@ def add(
     rows, counts = distinct(rows, placed.unplaced), _count_edges(state, arrivals)
     if earlier:
         rows = distinct(rows, earlier.rows) if change else earlier.rows
-        if state.reading.repeats == "sum":
+        if state.reading.repeats == "sum" and counts["n_edges"] < len(batch):
             logger.warning(
                 "The store got the same rows at version %d, and does not count them twice. If "
                 "they are new, give each batch an id with --batch-id (in Python, batch_id=).",

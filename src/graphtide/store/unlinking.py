@@ -39,8 +39,12 @@ def expired_edges(state: State, before: Any) -> Entries:
     """Return the edges that were last seen before a time, given as the fit's times were."""
     column = column_from_values([before])
     table = Table("before", None, 1, 1, lambda _: column)
-    if np.isnan(time := table_times(table, 0, state.reading.date_order)[0]):
-        raise InputError(f"before is {shown(before)}; give a date or a number.")
+    try:
+        time = table_times(table, 0, state.reading.date_order)[0]
+    except InputError:  # Its remedies are options for reading files.
+        time = np.nan
+    if np.isnan(time):
+        raise InputError(f"before is {shown(before)}; give a number, or a date like 2024-01-31.")
     check_time_kind(state, "dates" if holds_dates(column) else "numbers", "before is given in")
     if state.reading.time_kind is None and not state.edges.timed:
         logger.warning("No edge of this store has a time, so none expires.")

@@ -47,9 +47,12 @@ def test_a_column_that_the_fit_ignored_stays_ignored():
     np.testing.assert_array_equal(weighted.vectors, model.predict(plain).vectors)
 
 
-def test_the_order_of_day_and_month_is_remembered(tmp_path):
-    (path := tmp_path / "edges.csv").write_text("source,target,date\na,b,01/02/1970\n")
-    assert read(fit(gt.read_graph(path, date_order="dmy")), path) == [("a", "b", 31 * 86_400)]
+@pytest.mark.parametrize(("day", "order"), [("03", "dmy"), ("25", None)])
+def test_the_order_of_day_and_month_is_remembered(tmp_path, day, order):
+    (path := tmp_path / "edges.csv").write_text(f"source,target,date\na,b,{day}/01/1970\n")
+    model = fit(gt.read_graph(path, date_order=order))
+    path.write_text("source,target,date\na,b,01/02/1970\n")
+    assert read(model, path) == [("a", "b", 31 * 86_400)]
 
 
 @pytest.mark.parametrize("prefixes", [("user:", "item:"), ("u", "i"), ("", "item")])

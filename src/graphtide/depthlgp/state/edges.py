@@ -64,6 +64,8 @@ class LayeredEdges:
 
     def entries(self, rows: Rows) -> Entries:
         """Return all entries of sorted, distinct rows."""
+        if len(rows) == 0:
+            return self._base.entries(0, 0).filled()
         rows = rows.astype(np.int64, copy=False)
         stored = rows[rows < len(self._base.starts) - 1]
         base = self._stored(stored, self._base.starts[stored], self._base.starts[stored + 1])
