@@ -1,6 +1,6 @@
 """What must still hold once a store has grown."""
 
-import pickle
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -8,7 +8,9 @@ import pytest
 from scipy.special import logit
 
 import graphtide as gt
-from graphtide.depthlgp.transform.finish import AGE_SLOPE, OFFSETS
+from graphtide.depthlgp.state.state import State
+from graphtide.depthlgp.transform.finish import AGE_SLOPE, CONFIDENCE_RANGES, OFFSETS, SLOPES
+from graphtide.depthlgp.transform.network import FACTOR, MEAN
 from tests.depthlgp.helpers import TRI, TRI_VECTORS, cosine, edges, planted
 
 
@@ -45,21 +47,24 @@ def test_a_revision_stays_near_its_batch_and_lists_all_that_it_moved(tri):
     assert sorted(moved) == answer.ids.tolist() == ["x0", "x1", "x2", "x3"]
 
 
-def without_age(model):
-    copy = pickle.loads(pickle.dumps(model))
-    constants = copy.state_.predictor.constants.copy()
-    constants[OFFSETS, AGE_SLOPE] = 0
-    copy.state_.predictor = copy.state_.predictor._replace(constants=constants).frozen()
-    return copy
+def with_plain_confidence(model, slope):
+    """Make the confidence's regression score 1 for everyone, and put ``slope`` on age."""
+    constants = model.state_.predictor.constants.copy()
+    constants[CONFIDENCE_RANGES:] = 0
+    constants[[CONFIDENCE_RANGES + MEAN, CONFIDENCE_RANGES + FACTOR, SLOPES], 0] = -1, 1, 1
+    constants[OFFSETS, AGE_SLOPE] = slope
+    predictor = model.state_.predictor._replace(constants=constants).frozen()
+    model.state_ = State(replace(model.state_.base, predictor=predictor))
+    return model
 
 
 def test_age_is_as_its_formula_says_through_compaction(tmp_path):
     first, second = edges("x a; x b; x d"), edges("y x; y a; z y; z f; z e; a e")
-    with opened(gt.DepthLGP(n_steps=2).fit(TRI, TRI_VECTORS), tmp_path) as store:
+    model = gt.DepthLGP(n_steps=2).fit(TRI, TRI_VECTORS)
+    with opened(with_plain_confidence(model, -2), tmp_path) as store:
         store.add(first)
         placed = store.predict(second)
         store.compact()
-    ageless = without_age(gt.load(tmp_path / "store")).predict(second)
     assert np.array_equal(gt.load(tmp_path / "store").predict(second).confidence, placed.confidence)
 
     seen, graph = nx.Graph(TRI).degree, nx.Graph(TRI + first + second)
@@ -68,9 +73,10 @@ def test_age_is_as_its_formula_says_through_compaction(tmp_path):
     support["x"] = sum(seen[node] / (seen[node] + 1) for node in "abd") / 4
     lent = {node: fresh[node] ** 2 for node in graph} | support
     reach = np.array([np.mean([lent[other] for other in graph[node]]) for node in "yz"])
-    expected = -5 * 0.3 * (1 - np.sqrt(reach)) ** 2 * (1 + np.log(3) / 6)
-    found = logit(placed.confidence) - logit(ageless.confidence)
-    np.testing.assert_allclose(found, expected, atol=1e-4)
+    age = 1 - np.sqrt(reach)
+    np.testing.assert_allclose(logit(placed.confidence), 1 - age - 2 * age**2, atol=1e-4)
+    as_format_1 = with_plain_confidence(model, 0).predict(first)
+    np.testing.assert_allclose(logit(as_format_1.confidence), 1, atol=1e-4)
 
 
 def test_confidence_falls_as_a_neighbourhood_changes_and_a_refresh_restores_it(embedded):

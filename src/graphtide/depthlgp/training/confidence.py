@@ -26,8 +26,8 @@ _EXAMPLES = 8000
 _MOST_ROUNDS = 20
 _RIDGE = 0.01
 _PRIOR_NODES = 30
-_ANCHORING_PENALTY = 0.06
-_AGE_PENALTY = 0.3
+_ANCHORING_PENALTY = 0.02
+_AGE_PENALTY = 0.4
 _STEEPNESS = 5.0  # The logistic function of 5 (x - 0.5) stays near x from 0.1 to 0.9.
 
 

@@ -3,7 +3,8 @@
 An embedded node is *fresh* by the share of its edges that the embedder saw, and an inferred node
 not at all. A node's *support* is the mean freshness of its neighbours. Its *reach* looks a step
 further: it is the mean of each inferred neighbour's support, and of each embedded one's squared
-freshness, since the far ends of its old edges are taken to be as fresh as itself.
+freshness, since the far ends of its old edges are taken to be as fresh as itself. Its *age* is
+1 - sqrt(reach).
 """
 
 import numpy as np
@@ -11,8 +12,6 @@ import numpy as np
 from graphtide._core.arrays import Matrix, Rows
 from graphtide._core.kernels import inner_kernel, kernel
 from graphtide.depthlgp.solver.table import DEGREE, SEEN, SUPPORTED
-
-_DEGREE_SCALE = 6.0
 
 
 @inner_kernel
@@ -26,13 +25,15 @@ def lent_by(table: Matrix, row: int, width: int, coming: float) -> tuple[float, 
 
 
 @inner_kernel
-def age(reach: float, log_degree: float) -> float:
-    """Return 0 where the embedder saw everything, and 1 or more where it saw nothing.
+def aged(score: np.float32, reach: float, slope: float) -> np.float32:
+    """Return the confidence regression's ``score``, which is 0 on average, at a newcomer's age.
 
-    A few new edges hardly move a neighbourhood, so age starts slowly. It counts for more in a node
-    with many edges, which a new run would give a place of its own.
+    The regression was fitted where the embedder saw everything, so it is believed less with age.
+    A few new edges hardly move a neighbourhood, so the penalty starts slowly. A model of format 1
+    has no ``slope``, and did not record what its embedder saw.
     """
-    return (1 - np.sqrt(reach)) ** 2 * (1 + log_degree / _DEGREE_SCALE)  # type: ignore[no-any-return]
+    age = 1 - np.sqrt(reach) if slope else 0.0
+    return np.float32(score * (1 - age) + slope * age * age)
 
 
 @kernel

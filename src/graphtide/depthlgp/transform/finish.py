@@ -7,10 +7,9 @@ import numpy as np
 from graphtide._core.arrays import Matrix, Values, Vectors
 from graphtide._core.kernels import kernel
 from graphtide._core.lanes import LANES, fma, load, store, total
-from graphtide.depthlgp.transform.age import age
+from graphtide.depthlgp.transform.age import aged
 from graphtide.depthlgp.transform.inputs import (
     ANCHORING,
-    LOG_DEGREE,
     REACH,
     STATE_SIZE,
     VECTOR_SIZE,
@@ -132,10 +131,9 @@ def finish_rows(
             score = np.float32(0)
             for c in range(0, inputs.shape[1], LANES):
                 score += total(load(joined, r, width + c) * load(constants, SLOPES, c))
+            score = aged(score, inputs[row, REACH], constants[OFFSETS, AGE_SLOPE])
             anchored = constants[OFFSETS, ANCHORING_SLOPE] * inputs[row, ANCHORING]
             score += constants[OFFSETS, INTERCEPT] + anchored
-            aged = age(inputs[row, REACH], inputs[row, LOG_DEGREE])
-            score += constants[OFFSETS, AGE_SLOPE] * np.float32(aged)
             confidence[row] = 1 / (1 + np.exp(-score))
             finite &= not np.isnan(score)
     return finite

@@ -26,7 +26,7 @@ LEAST_DEGREE = 6  # and log(1 + their least degree).
 KNOWN_SHARE = 7  # The share of known nodes among its neighbours,
 KNOWN_REACH = 8  # and the same after one more step from each new one.
 ANCHORING = 9  # The chance that a walk of two steps from it ends on a known node.
-# These two are for the confidence's `age`. In training they are 0, so nothing learns from them.
+# These two are for the confidence's age. In training they are 0, so nothing learns from them.
 SUPPORT, REACH = 10, 11
 # A row is padded to `LANES`. Whoever applies the transform fills in its last two columns.
 VECTOR_SIZE = LANES - 2  # The log mean square of its predicted vector, for the confidence only,
