@@ -127,6 +127,11 @@ def repeating_parquet(path, *, nested=False, **options):
         partial(repeating_parquet, store_schema=False, nested=True),
         partial(repeating_parquet, use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY"),
         lambda path: path.write_text(f"*Vertices 2\n1 {LONG}\n2 b\n*Edges\n" + "1 2\n" * 2000),
+        lambda path: path.write_text(
+            f'<graphml><key id="weight"><default>{LONG}</default></key><graph>'
+            + '<edge source="a" target="b"/>' * 2000
+            + "</graph></graphml>"
+        ),
         lambda path: path.with_suffix(".adjlist").write_text(LONG + " b" * 2000),
     ],
 )
@@ -135,3 +140,17 @@ def test_a_long_id_that_a_small_file_repeats_keeps_to_the_limit(tmp_path, monkey
     write(tmp_path / "edges")
     with pytest.raises(gt.InputError, match="GRAPHTIDE_MAX_EXPANSION"):
         gt.read_graph(next(tmp_path.iterdir()))
+
+
+def test_the_parts_of_a_folder_share_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FREE_BYTES", 1 << 20)
+    for part in range(3):
+        pq.write_table(
+            pa.table({"from": [LONG] * 30, "to": ["b"] * 30}),
+            tmp_path / f"{part}.pq",
+            compression="zstd",
+            write_statistics=False,
+        )
+    assert gt.read_graph(tmp_path / "0.pq").n_edges == 1
+    with pytest.raises(gt.InputError, match="GRAPHTIDE_MAX_EXPANSION"):
+        gt.read_graph(tmp_path)

@@ -100,6 +100,7 @@ def test_bad_features_name_the_cause(file, text, message):
     [
         "movieId,title,genres\n1,A|B,x\n2,B,y\n",
         "name,id\nA|B,1\nB,2\n,3\n",
+        "item,text\n1,A|B\n2,B\n",
         "movie,name\n1,A|B\n2,B\n",
         "1\tA|B\n2\tB\n",
     ],

@@ -24,7 +24,8 @@ def labels_from_table(table: Table, *, names: bool = False) -> tuple[Strings, St
     if not table.height:
         raise InputError(f"{table.origin} has no rows; give one row per node and label.")
     key, label = _choose(table, TITLE_NAMES if names else LABEL_NAMES)
-    roles = [f"nodes in {table.title(key)}", f"labels in {table.title(label)}"]
+    what = "name" if names else "label"
+    roles = [f"nodes in {table.title(key)}", f"{what}s in {table.title(label)}"]
     column, rows = table.column(label), np.arange(table.height)
     if is_text(column.type) and not names and (mark := _separator(column)):
         column = pc.split_pattern(pc.utf8_trim(column.cast(TEXT), "[]{}"), mark)
@@ -41,7 +42,7 @@ def labels_from_table(table: Table, *, names: bool = False) -> tuple[Strings, St
     cells = replace(kept, column=lambda _: column.filter(given))
     labels = cells.column(label) if names else table_ids(cells, label, "label")
     if unlabelled := table.height - len(np.unique(rows[given])):
-        roles.append(f"{unlabelled:,} without a label")
+        roles.append(f"{unlabelled:,} without a {what}")
     table.report(roles, [i for i in range(table.width) if i not in (key, label)])
     return np.asarray(as_text(nodes)), np.asarray(as_text(labels))
 

@@ -7,7 +7,7 @@ from graphtide.io.table import Table, words
 ID_NAMES = ("id", "nodeid", "node", "ids", "key", "name", "word", "token", "vertex", "entity")
 INDEX_NAMES = ("", "index", "unnamed0", "indexlevel0")
 LABEL_NAMES = ("label", "labels", "class", "category", "cluster", "community", "group", "target")
-TITLE_NAMES = ("name", "title", "label", "description")
+TITLE_NAMES = ("name", "title", "label", "description", "text")
 VECTOR_NAMES = ("vector", "vectors", "embedding", "embeddings", "emb", "vec", "features", "values")
 EXTRA_NAMES = ("confidence", "inferred", "cluster", "strength")
 OF_LABELS = {*LABEL_NAMES, *TITLE_NAMES}  # Beside a column of ids, these mark a header.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -63,8 +64,9 @@ class AttributedGraph:
 
         ``blank_is_one`` is for formats in which an edge without a weight weighs 1.
         """
-        if self.size:  # A long name is written out for each of its node's edges.
-            text = sum(len(end) for end in self.sources + self.targets if type(end) is str)
+        if self.size:  # A long name or default is written out for each edge that has it.
+            cells = chain(self.sources, self.targets, *(own.values() for own in self.attributes))
+            text = sum(len(cell) for cell in cells if type(cell) is str)
             limits.check_unpacked(text, self.size, self.origin)
         nodes = ids_from_values(self.nodes, lambda row: f"{self.origin}, node {row + 1}")
         codes = nodes.dictionary_encode().indices.to_numpy()

@@ -92,7 +92,7 @@ def _read_parts(folder: Path) -> list[pa.Table]:
             )
     with parsing(str(folder), "a folder of Parquet parts"):
         paths = ds.dataset(folder.resolve(), pa.schema([]), ignore_prefixes=["."]).files
-    tables = []
+    tables, size, packed = [], 0, 0
     for path in sorted(map(Path, paths)):
         steps = path.relative_to(folder.resolve()).parts
         if any(step[0] == "_" and "=" not in step for step in steps):  # Spark's rule.
@@ -102,7 +102,10 @@ def _read_parts(folder: Path) -> list[pa.Table]:
                 f"{folder} is a folder, and {path.name} in it is not Parquet; give one file, or a "
                 "folder that holds only Parquet parts."
             )
-        table = _read_file(part)
+        table, packed = _read_file(part), packed + len(part.data)
+        size += sum(_spelled_size(chunk) for column in table.columns for chunk in column.chunks)
+        size += len(table) * len("".join(steps[:-1]))
+        limits.check_unpacked(size, packed, str(folder))
         # Arrow would take the partition id=007 for the number 7.
         for name, _, value in (step.partition("=") for step in steps[:-1] if "=" in step):
             if unquote(name) not in table.column_names:
