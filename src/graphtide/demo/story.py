@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
 
 from graphtide._core.arrays import Strings, Vectors
+from graphtide._core.checks import check_jobs
 from graphtide._core.errors import logger
-from graphtide.clustering.estimator import FokkerPlanckClustering
 from graphtide.data.align import align
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
@@ -26,8 +26,12 @@ from graphtide.evaluation.trial import timed
 from graphtide.io.write import write_table
 from graphtide.models.depthlgp import DepthLGP
 from graphtide.reports.cluster_plot import draw_clusters
+from graphtide.reports.explore.content import describe_store
+from graphtide.reports.explore.page import write_page
+from graphtide.store.store import Store
 
 _LAST_OLD_DAY = 90
+_DAYS_IN_A_STEP = 5
 
 
 def _neighbor_mean(edges: pd.DataFrame, vectors: Embedding, ids: Strings) -> tuple[Vectors, float]:
@@ -36,6 +40,18 @@ def _neighbor_mean(edges: pd.DataFrame, vectors: Embedding, ids: Strings) -> tup
     rows, known = rows_of(vectors, graph)
     rows[~known], seconds = timed(partial(local_average, graph.adjacency, known, rows[known]))
     return rows[np.searchsorted(graph.ids, ids)], seconds
+
+
+def _visitor(
+    model: DepthLGP, news: pd.DataFrame, ids: Strings, topics: pd.Series
+) -> dict[str, Any]:
+    """Return the first new user who follows three pages, and what is recommended to them."""
+    follows = news[news.source.isin(ids)].groupby("source", sort=False).target.agg(list)
+    user = (follows.map(len) - 3).abs().idxmin()
+    found = model.recommend(user, k=3, edges=news, explain=True)
+    found["topic"] = topics[found.candidate].to_numpy()
+    listed = found[["candidate", "topic", "via"]].to_dict("records")
+    return {"id": user, "topic": topics[user], "follows": follows[user], "recommended": listed}
 
 
 def tell_story(folder: Path, *, seed: int, n_jobs: int | None) -> dict[str, Any]:
@@ -82,8 +98,16 @@ def tell_story(folder: Path, *, seed: int, n_jobs: int | None) -> dict[str, Any]
     logger.info("Backtesting these vectors, for the report.")
     evaluate(edges, topics, old, rerun=rerun, **run).save(folder / "report.html")
 
-    logger.info("Clustering the vectors, and drawing.")
-    clusters = FokkerPlanckClustering(**run).fit(old)
+    logger.info("Adding the newcomers to a store, following its clusters, and drawing.")
+    model.save(folder / "store")
+    with Store(folder / "store", n_jobs=n_jobs, verbose=True) as store:
+        clusters = store.cluster(random_state=seed)
+        for _, days in news.groupby((news.time - _LAST_OLD_DAY - 1) // _DAYS_IN_A_STEP):
+            store.add(days)
+            store.cluster()
+        labels = nodes.node.to_numpy(object), nodes.label.to_numpy(object)
+        page = describe_store(store, labels=labels, n_jobs=check_jobs(n_jobs))
+    write_page(page, folder / "explore.html")
     write_table(folder / "clusters.tsv", dict(clusters.to_frame().items()))
     draw_clusters(clusters, folder / "clusters.png")
     del fidelity["embedding again"]
@@ -94,6 +118,7 @@ def tell_story(folder: Path, *, seed: int, n_jobs: int | None) -> dict[str, Any]
         "newcomers": len(placed),
         "methods": scores,
         "fit_seconds": fit_seconds,
+        "visitor": _visitor(model, news, placed.ids, topics),
         "topics": int(topics.nunique()),
         "clusters": int(clusters.n_clusters_),
         "cluster_agreement": float(adjusted_rand_score(topics[old.ids], clusters.labels_)),

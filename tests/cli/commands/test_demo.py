@@ -24,6 +24,8 @@ def test_the_demo_leaves_files_for_repeating_its_steps(run, monkeypatch):
     assert fidelity["graphtide"] > fidelity["neighbour mean"] > 0.5
     monkeypatch.chdir("graphtide-demo")
     assert Path("newcomers.png").read_bytes().startswith(b"\x89PNG")
+    assert outcome.out.count("Recommended: page:") == 3
+    assert '"history":{' in Path("explore.html").read_text("utf-8")
     steps = [shlex.split(line)[1:] for line in outcome.out.splitlines() if "  graphtide " in line]
     assert len(steps) >= 4
     train_briefly(monkeypatch)

@@ -135,7 +135,7 @@ def test_colours_and_marks_follow_the_nodes(page, colouring, alike, unlike):
     )
     (color,) = set(dots.color[dots.id.str.match(alike)])
     assert set(dots.color[dots.id.str.match(unlike)]) - {color}
-    assert ((dots.symbol == "diamond") == dots.id.str.match("new|id")).all()
+    assert ((dots.symbol == "diamond-open") == dots.id.str.match("new|id")).all()
 
 
 def test_clusters_show_their_size_growth_members_labels_and_history(page):

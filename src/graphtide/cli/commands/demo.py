@@ -15,8 +15,10 @@ _STEPS = (
     "embed old_edges.tsv -o vectors.txt",
     "fit old_edges.tsv --vectors vectors.txt -o model --force",
     "predict model new_edges.tsv -o new_vectors.parquet",
+    "recommend model {user} --with-edges new_edges.tsv -k 3 --explain",
     "evaluate edges.tsv --labels labels.tsv --report report.html",
     "cluster vectors.txt -o clusters.tsv --plot clusters.png",
+    "explore store --labels labels.tsv -o explore.html",
 )
 
 
@@ -32,7 +34,7 @@ def demo(
     """Try everything on a generated, growing graph, and keep the files.
 
     It embeds the graph's past, places the newcomers, and compares them with a plain average and
-    with embedding everything again.
+    with embedding everything again. Then it recommends, clusters, and writes a page to explore.
     """
     from graphtide._core.atomic import atomic_folder
     from graphtide.demo.story import tell_story
@@ -57,10 +59,17 @@ def _print_story(summary: dict[str, Any], folder: Path) -> None:
         "\nFidelity is the cosine with the vector from embedding again, which moves every old"
         "\nvector too. Accuracy is that of a topic classifier trained on the old nodes."
         f"\nFitting took {summary['fit_seconds']:.1f} s, once.\n"
+    )
+    user = summary["visitor"]
+    print(f"Newcomer {user['id']} likes {user['topic']} and follows {', '.join(user['follows'])}.")
+    for row in user["recommended"]:
+        reason = f"because of {' and '.join(row['via'])}" if row["via"] else "as it is popular"
+        print(f"  Recommended: {row['candidate']} ({row['topic']}), {reason}")
+    print(
         f"\nClustering found {summary['clusters']} clusters. Their adjusted Rand index with the"
         f" {summary['topics']} topics is {summary['cluster_agreement']:.2f}.\n"
-        f"\nSee {folder / 'newcomers.png'} and {folder / 'report.html'}. To repeat each step:\n"
+        f"\nOpen {folder / 'explore.html'} and {folder / 'report.html'}. To repeat each step:\n"
         f"\n  cd {shlex.quote(str(folder))}"
     )
     for step in _STEPS:
-        print(f"  graphtide {step}")
+        print(f"  graphtide {step.format(user=user['id'])}")

@@ -74,7 +74,7 @@ function drawMap() {
   const traces = [
     dots(rows.filter(faint), () => "#e6e8eb", { size }),
     dots(some(0), colouring.colour, { size }),
-    dots(some(1), colouring.colour, { size: size + 1, symbol: "diamond", line: outline(0.6) }),
+    dots(some(1), colouring.colour, { size: size + 1, symbol: "diamond-open", line: { width: 1.2 } }),
     dots(chosen.flatMap(nearestOf), colouring.colour, { size: size + 5, line: outline(2) }),
     dots(chosen, () => "#fff", { size: 22, symbol: "star", line: outline(2) }),
   ].flat();
