@@ -77,6 +77,10 @@ def test_the_routes_are_the_promised_ones(server):
             "space version clusters(cluster size) sizes(version time cluster size joined left) "
             "events(version time cluster event parents)",
         ),
+        "POST /v1/recommend": (
+            "ids k edges features among relation direction explain",
+            "space version recommendations(id rank candidate score via)",
+        ),
         "GET /healthz": ("", "status"),
         "GET /metrics": ("", ""),
     }
@@ -102,7 +106,7 @@ def test_the_manual_s_examples_run(server):
         assert not flags
         answers.append(server.http.request(method, path, content=content, headers=headers))
     *good, bad = answers
-    assert [answer.status_code for answer in good] == [200] * 8
+    assert [answer.status_code for answer in good] == [200] * 9
     first, error = map(json.loads, re.findall(r"```json\n(.*?)```", MANUAL, re.DOTALL))
     assert outline(good[0].json()) == outline(first)
     assert bad.json() == error
@@ -170,6 +174,22 @@ def test_many_long_ids_are_looked_up_and_removed_by_post(serve):
     assert (refused.status_code, refused.json()["field"]) == (404, "ids")
     assert server.http.post("/v1/remove", json={"ids": ids}).json()["removed"] == 1500
     assert server.http.post("/v1/nodes", json={"ids": ["a"] * 10_001}).status_code == 413
+
+
+def test_recommend_gives_the_stores_lists(server):
+    query = {"ids": ["x", "a"], "k": 3, "edges": [["x", "n59"], ["x", "n58"]], "explain": True}
+    found = server.http.post("/v1/recommend", json=query).json()["recommendations"]
+    with gt.Store(server.model) as store:
+        assert found == store.recommend(**query).to_dict("records")
+    assert [row["id"] for row in found] == ["x"] * 3 + ["a"] * 3
+    for wrong, status, field in [
+        ({"ids": ["nobody"]}, 404, "ids"),
+        ({"ids": ["a"], "among": "nothing"}, 422, "among"),
+        ({"ids": ["a"], "relation": "likes"}, 422, "relation"),
+        ({"ids": ["a"] * 101, "k": 1000}, 413, "ids"),
+    ]:
+        response = server.http.post("/v1/recommend", json=wrong)
+        assert (response.status_code, response.json()["field"]) == (status, field)
 
 
 def test_search_by_vector_agrees_with_the_store(server):

@@ -19,7 +19,7 @@ from graphtide.cli.commands.export import export
 from graphtide.cli.commands.fit import embed, fit, refresh
 from graphtide.cli.commands.info import info
 from graphtide.cli.commands.place import add, predict
-from graphtide.cli.commands.search import similar
+from graphtide.cli.commands.recommend import recommend, similar
 from graphtide.cli.commands.serve import serve
 from graphtide.cli.commands.sync import sync
 from graphtide.cli.commands.upkeep import compact, remove, salvage, unlink
@@ -60,7 +60,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _PANELS: dict[str, tuple[Command, ...]] = {
-    "Place newcomers": (demo, fit, predict, embed, evaluate),
+    "Learn and predict": (demo, fit, predict, recommend, embed, evaluate),
     "Keep a store": (add, remove, unlink, refresh, compact, salvage),
     "Feed other systems": (export, sync, serve),
     "Look inside": (info, similar, cluster, explore),
@@ -92,10 +92,10 @@ def _options(
         bool, typer.Option("--quiet", "-q", metavar="", help="Show only warnings and errors.")
     ] = False,
 ) -> None:
-    """Vectors and clusters for graphs that keep growing.
+    """Vectors, recommendations and clusters for graphs that keep growing.
 
-    Start with `graphtide demo`. Then `fit` a model to your graph, and `predict` vectors for
-    the nodes that arrive later.
+    Start with `graphtide demo`. Then `fit` a model to your graph, `predict` vectors for
+    the nodes that arrive later, and `recommend` their next links.
     """
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
 

@@ -20,8 +20,8 @@ _RENAMED = {
     "q": "-q",
 }
 _ALIKE = (
-    "bipartite date_order decimal delimiter encoding format method objective order recipe repeats "
-    "walk_length window"
+    "bipartite date_order decimal delimiter direction encoding format method objective order "
+    "among before recipe relation repeats since walk_length window"
 )
 _FLAGS = _RENAMED | {name: "--" + name.replace("_", "-") for name in _ALIKE.split()}
 

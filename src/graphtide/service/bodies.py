@@ -143,6 +143,12 @@ class Recommend(Body):
     among: _Among = None
     relation: _Id | None = Field(None, description="The kind of edge to recommend.")
     direction: Literal["out", "in"] = "out"
+    explain: _Flag = Field(False, description="Name the neighbours that lead to each candidate.")
+
+    def model_post_init(self, _: Any) -> None:
+        if (rows := len(self.ids) * self.k) > (limit := MOST_IDS * (1 if self.explain else 10)):
+            message = f"That is {rows:,} candidates, over the limit of {limit:,}; ask for fewer."
+            raise Refusal(413, message, "ids")
 
 
 class Nodes(Body):

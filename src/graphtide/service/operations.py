@@ -57,6 +57,15 @@ class Placer:
         return reply(fields | {"nodes": node_list(placed), "unplaced": unplaced})
 
 
+def recommend(store: Store, request: bodies.Recommend) -> Response:
+    """Return the nodes that each of some is likely to link to next, and remember nothing."""
+    with store.pinned():
+        at, found = _stamp_of(store), store.recommend(**dict(request))
+    columns = found.to_dict("list")
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return reply(at | {"recommendations": rows})
+
+
 def look_up(store: Store, request: bodies.Nodes) -> Response:
     """Return stored vectors."""
     with store.pinned():
@@ -116,3 +125,4 @@ def warm_up(store: Store) -> None:
     store.predict(EdgeList(*ends, np.full(3, float(unit)), relation=relation))
     with suppress(InputError):  # Not every model takes plain pairs, which have a path of their own.
         store.predict([(one, known, unit)])
+    store.recommend(known, explain=True)

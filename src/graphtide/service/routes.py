@@ -89,6 +89,7 @@ def add_body_routes(
     placer = operations.Placer(metrics)
     post("predict", bodies.Predict, placer.predict, schema.Placed)
     post("add", bodies.Add, placer.add, schema.Added)
+    post("recommend", bodies.Recommend, operations.recommend, schema.Recommended)
     post("nodes", bodies.Nodes, operations.look_up, schema.Stored)
     post("similar", bodies.Search, operations.search, schema.Similar)
     post("remove", bodies.Nodes, operations.remove, schema.Removed)

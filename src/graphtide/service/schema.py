@@ -31,6 +31,18 @@ class Added(Placed):
     repeated: bool = Field(description="Whether the store had had this batch before.")
 
 
+class Recommendation(BaseModel):
+    id: str = Field(examples=["x"])
+    rank: int = Field(description="From 1.", examples=[1])
+    candidate: str = Field(examples=["b"])
+    score: float = Field(description="About the chance of being the next link.", examples=[0.04])
+    via: list[str] = Field([], description="With explain: up to three neighbours, strongest first.")
+
+
+class Recommended(Stamp):
+    recommendations: list[Recommendation]
+
+
 class StoredNode(Node):
     inferred: bool
 

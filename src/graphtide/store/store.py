@@ -13,6 +13,7 @@ from graphtide.data.graph import Graph
 from graphtide.data.inputs.vectors import one_or_many
 from graphtide.depthlgp.placement.batches import load_batch, merged_by, with_final_ids
 from graphtide.depthlgp.placement.removing import plan_removal, plan_unlinking
+from graphtide.depthlgp.state.features import encode
 from graphtide.depthlgp.state.state import State
 from graphtide.io.records import EdgeList
 from graphtide.links.interface import Recommender
@@ -152,6 +153,11 @@ class Store(Recommender):
         with self._access as state:
             batch = with_final_ids(state, loaded)
         return merged_by(batch, reading, repeats)
+
+    def read_features(self, features: Any) -> Any:
+        """Read and encode features once, for several calls. None stays None."""
+        with self._access as state:
+            return encode(state, features)
 
     def remove_edges(self, edges: Any) -> Removed:
         """Take edges out, whatever their weights. Their nodes and all vectors stay.

@@ -99,7 +99,7 @@ def add(
 
     _check_files(edges, features, output, as_json)
     with Store(model, n_jobs=jobs) as store:
-        batch = read_batch(store, edges, read)
+        batch, features = read_batch(store, edges, read), store.read_features(features)
         if output or not as_json:
             _check_newcomers(store, batch, features, output or "-")
         added = store.add(batch, features, revise=revise, batch_id=batch_id)
