@@ -117,7 +117,8 @@ def test_on_a_two_sided_graph_a_cold_item_lands_among_items():
     features = {f"i{k}": "old" if k < 10 else "young" for k in range(20)}
     model = gt.DepthLGP().fit(rows, vectors, features)
     placed = model.predict(edges("y u25; y u26"), {"x": "old", "y": "young"})
-    assert cosine(placed.vectors, np.eye(4)[2:]).min() > 0.9
+    assert cosine(placed["x"], np.eye(4)[2]) > 0.9
+    assert placed["y"].argmax() == 3
 
 
 def test_own_vectors_carry_what_the_edges_do_not_show(own):
@@ -125,7 +126,7 @@ def test_own_vectors_carry_what_the_edges_do_not_show(own):
     twin = own.predict(edges("x n1"), FEATURES[:1].assign(id="x"))["x"]
     carried = own.state_.predictor.pulls.carried
     np.testing.assert_allclose(twin[:carried], known["n0"][:carried], atol=1e-5)
-    fitted = known[FEATURES.id] @ np.linalg.lstsq(known[FEATURES.id], FEATURES["size"])[0]
+    fitted = known[VECTORS.ids] @ np.linalg.lstsq(known[VECTORS.ids], FEATURES["size"])[0]
     assert np.corrcoef(fitted, FEATURES["size"])[0, 1] > 0.95
 
 

@@ -67,7 +67,7 @@ def test_tuples_keep_their_direction():
 
 
 def test_an_unseen_relation_is_an_error_that_lists_the_known_ones(typed):
-    with pytest.raises(gt.InputError, match=r"'likes'.*'across', 'next'"):
+    with pytest.raises(gt.InputError, match=r"'likes'.*across, next"):
         typed.predict(frame([("x", "n0", "likes")]))
 
 

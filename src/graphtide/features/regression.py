@@ -11,7 +11,7 @@ _MOST_ROWS = 50_000
 _PENALTIES = np.array([0.1, 0.3, 1, 3, 10, 100, 1e4], np.float32)
 _PROBES = 8  # The penalty is chosen on this many random mixtures of the dimensions.
 _ENOUGH_ROWS = 1000  # With more, one fold is enough to choose it.
-_MOST_GRAM = 2048
+_MOST_GRAM = 800
 _TOLERANCE = 0.01
 _ITERATIONS = 40
 
@@ -56,18 +56,28 @@ def compact(features: sp.csr_array) -> sp.csr_array | Matrix:
 
 
 def _ridge(matrix: sp.csr_array | Matrix, targets: Vectors, penalties: Values) -> Matrix:
-    """Solve for all columns at once by conjugate gradients; scikit-learn takes them in turn."""
+    """Solve for all columns at once, each with its penalty; scikit-learn takes them in turn.
+
+    Wide matrices get conjugate gradients, which converge quickly on rows of TF-IDF.
+    """
     turned = sp.csr_array(matrix.T) if sp.issparse(matrix) else matrix.T
-    gram = compact(sp.csr_array(turned @ matrix)) if matrix.shape[1] <= _MOST_GRAM else None
-    inverse = 1 / ((matrix * matrix).sum(axis=0)[:, None] + penalties)
     residual: Matrix = turned @ targets
-    solution, direction = np.zeros_like(residual), residual * inverse
+    solution = np.zeros_like(residual)
+    if matrix.shape[1] <= _MOST_GRAM:
+        gram = turned @ matrix
+        for penalty in np.unique(penalties):
+            own = penalties == penalty
+            solution[:, own] = np.linalg.solve(
+                gram + penalty * np.eye(len(solution)), residual[:, own]
+            )
+        return solution
+    inverse = 1 / ((matrix * matrix).sum(axis=0)[:, None] + penalties)
+    direction = residual * inverse
     energy = initial = np.einsum("ij,ij->j", residual, direction)
     for _ in range(_ITERATIONS):
         if energy.sum() <= _TOLERANCE**2 * initial.sum():
             break
-        product = turned @ (matrix @ direction) if gram is None else gram @ direction
-        product += penalties * direction
+        product = turned @ (matrix @ direction) + penalties * direction
         step = energy / (np.einsum("ij,ij->j", direction, product) + 1e-30)
         solution += step * direction
         residual -= step * product

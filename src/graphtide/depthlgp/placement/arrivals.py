@@ -129,4 +129,5 @@ def entries_after(state: State, arrivals: Arrivals, rows: Rows) -> Entries:
     """Return the entries that sorted, distinct rows, known or coming, have with the batch."""
     both = arrivals.entries, turned(arrivals.entries, state.reading.mirror)
     arriving = (entries.take(np.isin(entries.nodes, rows)) for entries in both)
-    return latest(join_entries(state.edges.entries(rows[rows < len(state.ids)]), *arriving))
+    known = rows[rows < len(state.ids)]  # Newcomers alone leave the stored graph unread.
+    return latest(join_entries(state.edges.entries(known) if len(known) else _NOTHING, *arriving))

@@ -123,5 +123,6 @@ def place_one(
     first, last = zeros[0], zeros[0] + 1  # Not literals, which would compile the callees again.
     describe_rows(first, last, batch, company, tables, states.shape[1], inputs)
     solve_lone(first, last, zeros, batch, tables, strengths, states[:0], first > 0, states)
-    added = Added(states[:0], states[:0], np.zeros(0, np.bool_), first)
+    nobody = np.zeros(0, np.bool_)
+    added = Added(states[:0], states[:0], nobody, nobody, first)
     return finish_rows(first, last, states, inputs, network, added, vectors, confidence)

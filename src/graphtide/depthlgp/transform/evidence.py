@@ -96,7 +96,7 @@ def weigh(pulls: Pulls, evidence: Evidence, batch: Batch, tables: Tables, width:
     prior, inputs = np.zeros((count, 2 * width), dtype), np.zeros((count, LANES), np.float32)
     prior[:, :width] = 1
     means = mapped = np.zeros((0, width), dtype)
-    featured = np.zeros(0, bool)
+    featured = lone = np.zeros(0, bool)
     if evidence.means is not None and evidence.featured is not None:
         means, featured = evidence.means, evidence.featured
         prior[featured, :width] = pulls.features
@@ -118,7 +118,7 @@ def weigh(pulls: Pulls, evidence: Evidence, batch: Batch, tables: Tables, width:
                 out = np.empty((len(rows), width), dtype)
                 affine(mixer @ cells.sums, len(rows), pulls.maps[k], 0, width, out)
                 mapped[rows] += out
-    return Terms(prior, inputs, Added(mapped, means, featured, pulls.carried))
+    return Terms(prior, inputs, Added(mapped, means, featured, lone, pulls.carried))
 
 
 def cells_of(edges: RoleEdges, tables: Tables, width: int) -> Cells:

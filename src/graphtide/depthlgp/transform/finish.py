@@ -10,6 +10,7 @@ from graphtide._core.lanes import LANES, fma, load, store, total
 from graphtide.depthlgp.transform.age import aged
 from graphtide.depthlgp.transform.inputs import (
     ANCHORING,
+    LOG_DEGREE,
     REACH,
     STATE_SIZE,
     VECTOR_SIZE,
@@ -111,6 +112,11 @@ def finish_rows(
             _add_rows(states, top, count, mixed)
         elif len(linear):
             affine(joined, count, linear, 0, width, mixed)
+        for r in range(count):
+            if len(added.means) and added.lone[top + r]:
+                outputs[r, width + LOG_GAIN] = 0
+                for c in range(0, width, LANES):
+                    store(mixed, r, c, load(states, top + r, c))
         if len(added.mapped):
             _add_rows(added.mapped, top, count, mixed)
         for r in range(count):
@@ -131,8 +137,14 @@ def finish_rows(
             score = np.float32(0)
             for c in range(0, inputs.shape[1], LANES):
                 score += total(load(joined, r, width + c) * load(constants, SLOPES, c))
-            score = aged(score, inputs[row, REACH], constants[OFFSETS, AGE_SLOPE])
-            anchored = constants[OFFSETS, ANCHORING_SLOPE] * inputs[row, ANCHORING]
+            anchoring, reach = inputs[row, ANCHORING], inputs[row, REACH]
+            if len(added.means) and added.featured[row]:
+                # Features do not age. They count here as one edge that is beyond doubt.
+                degree = 0 if added.lone[row] else np.exp(inputs[row, LOG_DEGREE])
+                anchoring = np.float32((1 + degree * anchoring) / (1 + degree))
+                reach = np.float32((1 + degree * reach) / (1 + degree))
+            score = aged(score, reach, constants[OFFSETS, AGE_SLOPE])
+            anchored = constants[OFFSETS, ANCHORING_SLOPE] * anchoring
             score += constants[OFFSETS, INTERCEPT] + anchored
             confidence[row] = 1 / (1 + np.exp(-score))
             finite &= not np.isnan(score)

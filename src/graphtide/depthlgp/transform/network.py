@@ -89,16 +89,19 @@ class Added(NamedTuple):
     """r and m, each without rows if there is none.
 
     A newcomer that is ``featured`` takes its first ``carried`` dimensions from m as they are.
+    One that is ``lone`` has no edges, so its z is m. That is already an estimate of its vector,
+    and skips W and s, which on a two-sided graph would send it to the other side.
     """
 
     mapped: Vectors
     means: Vectors
     featured: Mask
+    lone: Mask
     carried: int
 
 
 def nothing_added(states: Vectors) -> Added:
-    return Added(states[:0], states[:0], np.zeros(0, bool), 0)
+    return Added(states[:0], states[:0], np.zeros(0, bool), np.zeros(0, bool), 0)
 
 
 def transform(
@@ -121,8 +124,9 @@ def transform(
     if layers:
         joined = np.hstack([states, standardize(inputs, ranges)])
         outputs, through_layers = perceptron(layers, joined)
-    log_gain = np.clip(outputs[:, width + LOG_GAIN, None], -MAX_LOG_GAIN, MAX_LOG_GAIN)
-    gain, reduced = np.exp(log_gain), states if basis is None else states @ basis
+    linked = ~added.lone[:, None] if len(added.means) else True
+    log_gain = linked * np.clip(outputs[:, width + LOG_GAIN, None], -MAX_LOG_GAIN, MAX_LOG_GAIN)
+    gain, reduced = np.exp(log_gain), linked * (states if basis is None else states @ basis)
     scaled = states + added.mapped if len(added.mapped) else states
     scaled = (scaled + reduced @ linear) * gain if len(linear) else scaled
     predicted, carried = scaled + outputs[:, :width], (added.featured, slice(added.carried))
@@ -138,10 +142,10 @@ def transform(
             d_outputs[:, width + GATE] = np.einsum("ij,ij->i", gradient, added.means)
         d_states, d_mixed, d_linear = gradient, gradient, linear
         if len(linear):
-            free = abs(log_gain[:, 0]) < MAX_LOG_GAIN
+            free = (linked & (abs(log_gain) < MAX_LOG_GAIN))[:, 0]
             d_outputs[:, width + LOG_GAIN] = np.einsum("ij,ij->i", gradient, scaled) * free
             d_mixed = gradient * gain
-            d_reduced, d_linear = d_mixed @ linear.T, reduced.T @ d_mixed
+            d_reduced, d_linear = d_mixed @ linear.T * linked, reduced.T @ d_mixed
             d_states = d_mixed + (d_reduced if basis is None else d_reduced @ basis.T)
         if not layers:
             return d_states.copy(), d_mixed, [d_linear]
