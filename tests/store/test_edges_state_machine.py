@@ -76,6 +76,10 @@ class Machine:
 
     def add(self):
         rows, revise = self.rows(), self.rng.random() < 0.3
+        chain = [f"w{len(self.answers)}.{k}" for k in range(3)]
+        rows += [self.row(*chain[:2]), self.row(*chain[1:])]  # It waits, until a later batch comes.
+        if self.answers and self.rng.random() < 0.5:
+            rows.append(self.row(f"w{self.rng.integers(len(self.answers))}.0", self.pick(OLD)))
         added = self.store.add(rows, revise=revise, batch_id=f"batch {len(self.answers)}")
         self.answers.append((rows, {*added.ids, *added.unplaced}))
         self.ledger.add(rows)
