@@ -58,6 +58,10 @@ def prefix_batch(
     An id that starts with ``user:`` has its prefix, but one that starts with ``u`` may be Ursula.
     So each row is read in the way that names more ``known`` nodes, and by its spelling on a tie.
     """
+    if edges.directed and edges.nodes is not None and edges.target_nodes is None:
+        linked = pc.is_in(edges.nodes, pa.concat_arrays(edges.ends()))
+        # Direction gives each node of a graph its side, unless one has no edge.
+        edges = replace(edges, nodes=None) if pc.all(linked).as_py() else edges
     prefixed = _prefixed(edges, prefixes)
     used = (prefixes[0] or prefixes[1], prefixes[1] or prefixes[0])
     if prefixed is edges or not any(used):

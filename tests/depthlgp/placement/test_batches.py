@@ -1,5 +1,6 @@
 """A batch is read as the fit's edges were."""
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -62,7 +63,14 @@ def test_edges_get_their_prefixes_once_in_every_form(prefixes):
     expected = model.predict(rows)
     assert expected.ids.tolist() == [user + "new"]
     graphs = gt.Graph(rows), gt.Graph(rows, bipartite=prefixes), gt.Graph(final)
-    for form in (final, pd.DataFrame(rows), pd.DataFrame(final), *graphs):
+    for form in (
+        final,
+        pd.DataFrame(rows),
+        pd.DataFrame(final),
+        nx.DiGraph(rows),
+        nx.Graph(final),
+        *graphs,
+    ):
         placed = model.predict(form)
         np.testing.assert_allclose(placed[user + "new"], expected.vectors[0], atol=1e-6)
 
