@@ -108,7 +108,7 @@ def test_verdict_reports_a_real_lead():
     edges, vectors = two_sided()
     labels = {node: node[0] for node in vectors}
     result = evaluate(edges, labels, vectors, split=[f"u{k}" for k in range(0, 40, 4)], models=None)
-    assert "does as well" not in result.verdict
+    assert "Against the plain average of neighbours, graphtide is ahead" in result.verdict
     assert "Against label propagation, graphtide is ahead on fidelity" in result.verdict
 
 
@@ -139,21 +139,21 @@ def test_labels_may_come_in_any_form_and_several_to_a_node(tmp_path):
 
 def test_a_class_absent_from_the_old_nodes_is_named_and_counts_as_missed():
     result = evaluate(EDGES, LABELS | dict.fromkeys(NEW[:10], "unheard of"), OLD)
-    assert "'unheard of', is absent from the old nodes" in result.notes[-1]
+    assert "'unheard of', is absent from the old nodes" in " ".join(result.notes)
     assert values(result)["graphtide", "micro_f1"] == pytest.approx(1 - 10 / len(NEW), abs=0.04)
 
 
 def test_newcomers_without_labels_or_without_a_path_are_noted():
     result = evaluate([*EDGES, ("p", "q")], {node: LABELS[node] for node in OLD}, OLD)
     assert "2 newcomers had no path" in result.notes[1]
-    assert "Labels cover 0 newcomers" in result.notes[2]
+    assert "Labels cover 0 newcomers" in " ".join(result.notes)
     assert "micro_f1" not in set(result.to_frame().metric)
 
 
 def test_leaves_alone_leave_nothing_to_score(tmp_path):
     leaves = [(f"leaf{k}", f"n{k}") for k in range(9)]
     result = evaluate(EDGES + leaves, vectors=VECTORS)
-    assert "too few edges to test link prediction" in result.notes[-1]
+    assert "too few edges to test link prediction" in " ".join(result.notes)
     assert "Nothing could be scored" in result.verdict
     with pytest.raises(gt.InputError, match="web page"):
         result.save(tmp_path / "figures.csv")
@@ -188,9 +188,12 @@ def test_bad_input_names_its_cause(options, cause):
         evaluate(**options)
 
 
-def test_the_links_objective_is_suggested_only_to_those_who_have_not_tried_it():
-    noise = dict(zip(OLD, np.random.default_rng(0).normal(size=(len(OLD), 8)), strict=True))
-    assert "objective 'links'" in evaluate(vectors=noise).verdict
-    tried = evaluate(vectors=noise, models=gt.DepthLGP(objective="links", n_steps=1))
-    assert values(tried)["graphtide", "auc"] < 0.75
-    assert "objective 'links'" not in tried.verdict
+def test_features_reach_the_model_and_the_vectors_that_the_backtest_makes():
+    words = {node: f"word{node[1:]} topic{int(node[1:]) % 5}" for node in VECTORS}
+    labels = {node: text.split()[1] for node, text in words.items()}  # No edge shows them.
+    options = {"embedder": lambda graph: VECTORS[graph.ids], "models": gt.DepthLGP(n_steps=30)}
+    found = values(evaluate(EDGES, labels, features=words, **options))
+    assert found["graphtide", "micro_f1"] > 0.9 > 0.5 > found["LocalAvg", "micro_f1"]
+    assert found["rerun", "micro_f1"] > 0.9
+    with pytest.raises(gt.InputError, match="No id of the features"):
+        evaluate(features={"nobody": "word"})

@@ -181,7 +181,9 @@ class Graph:
         kept = kept._replace(nodes=numbers[kept.nodes], neighbors=numbers[kept.neighbors])
         table = EntryTable.of(kept, len(nodes))
         sources = None if self.sources is None else self.sources[nodes]
-        return Graph.from_parts(self.id_table.take(nodes), table, self.reading, sources)
+        share = None if sources is None or not len(nodes) else float(sources.mean())
+        reading = replace(self.reading, source_share=share)
+        return Graph.from_parts(self.id_table.take(nodes), table, reading, sources)
 
     def edge_list(self, *, as_given: bool = False) -> EdgeList:
         """Return each edge once, and the nodes that have none.

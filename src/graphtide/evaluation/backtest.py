@@ -15,11 +15,14 @@ from graphtide.evaluation.baselines import label_propagation, local_average, man
 from graphtide.evaluation.figures import Figures
 from graphtide.evaluation.labels import as_labels
 from graphtide.evaluation.result import Evaluation
-from graphtide.evaluation.sources import FromEmbedder, FromVectors, Source
+from graphtide.evaluation.sources import FromEmbedder, FromVectors, Source, WithFeatures
 from graphtide.evaluation.trial import Baseline, Contest
 from graphtide.evaluation.verdict import judge
+from graphtide.features.carrying import EMBEDDER_DIMENSIONS
+from graphtide.features.fitted import fit_features
+from graphtide.features.table import as_features
 from graphtide.models.depthlgp import DepthLGP
-from graphtide.reports.backtest.findings import BASELINES, GIVEN, RERUN
+from graphtide.reports.backtest.findings import BASELINES, CHANCE, GIVEN, LIST_BASELINES, RERUN
 
 
 def evaluate(
@@ -31,6 +34,7 @@ def evaluate(
     split: Any = "auto",
     n_repeats: int = 1,
     *,
+    features: Any = None,
     rerun: Any = None,
     mrg: bool = False,
     random_state: int | None = 0,
@@ -40,7 +44,8 @@ def evaluate(
     """Hold nodes out, embed the rest, and compare ways of giving the held-out nodes vectors.
 
     The models compete with the mean of the neighbours, with label propagation and with embedding
-    the whole graph again.
+    the whole graph again. Their `recommend` competes with lists of what is popular, and with a
+    count of common neighbours.
 
     Parameters
     ----------
@@ -62,6 +67,8 @@ def evaluate(
         the DepthLGP paper does. A collection of ids holds out those.
     n_repeats
         Splits to average over; the paper takes ten walks. By time, each steps further back.
+    features
+        As for `fit`, with rows for the newcomers too. An embedder's vectors then carry them.
     rerun
         With ``vectors``: the same tool's vectors for the whole graph, which fidelity needs.
     mrg
@@ -75,7 +82,7 @@ def evaluate(
     >>> graph = nx.planted_partition_graph(3, 30, 0.3, 0.02, seed=0)
     >>> result = evaluate(graph, embedder=Node2Vec(n_components=8), models=DepthLGP(n_steps=5))
     >>> result.to_frame().method.unique().tolist()
-    ['graphtide', 'LocalAvg', 'LabelProp', 'rerun']
+    ['graphtide', 'LocalAvg', 'LabelProp', 'rerun', 'Popular', 'NeighborCount']
     """
     seed, threads = check_seed(random_state), check_jobs(n_jobs)
     run: dict[str, Any] = {"random_state": seed, "n_jobs": n_jobs, "verbose": verbose}
@@ -87,11 +94,18 @@ def evaluate(
         raise InputError("The graph has no edges, so there is nothing to hold out.")
     graph = graph.subgraph(np.ones(graph.adjacency.nnz, bool))
     classes = None if labels is None else as_labels(labels, graph)
+    table = None if features is None else as_features(features)
+    if table and not (graph.id_table.find(table.ids) >= 0).any():
+        fit_features(table, graph)  # It refuses them, and shows ids from both sides.
     source: Source
     if vectors is None:
         if rerun is not None:
             raise InputError("A rerun's vectors need those of the earlier graph too; give both.")
-        source = FromEmbedder(Node2Vec(**run) if embedder is None else embedder)
+        if embedder is None:
+            embedder = (
+                Node2Vec(n_components=EMBEDDER_DIMENSIONS, **run) if table else Node2Vec(**run)
+            )
+        source = WithFeatures(embedder, table, seed) if table else FromEmbedder(embedder)
     elif embedder is None:
         source = FromVectors(vectors, rerun, graph, split)
     else:
@@ -105,7 +119,7 @@ def evaluate(
         for repeat, chosen in enumerate(source.splits(graph, split, repeats, seed)):
             if repeat:
                 logger.info("Split %d.", repeat + 1)
-            contest = Contest(chosen, source, classes, [seed, repeat])
+            contest = Contest(chosen, source, classes, table, [seed, repeat])
             description = chosen.description
             contest.enter_rerun()
             for name, model in named.items():
@@ -113,9 +127,8 @@ def evaluate(
             for name, baseline in baselines.items():
                 contest.enter_baseline(name, baseline)
             trials.append(contest.trial)
-    linkers = any(getattr(model, "objective", None) == "links" for model in named.values())
     figures = Figures(trials, list(named))
-    verdict = judge(figures, optimistic=source.optimistic, suggest_links=not linkers)
+    verdict = judge(figures, optimistic=source.optimistic)
     return Evaluation(figures, verdict, description, optimistic=source.optimistic)
 
 
@@ -135,7 +148,7 @@ def _named(models: Any) -> dict[str, Any]:
     for name, model in named.items():
         if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
             raise InputError(f"The model {model!r} cannot predict; give one such as gt.DepthLGP().")
-        if name in (*BASELINES, RERUN, GIVEN):
+        if name in (*BASELINES, *LIST_BASELINES, RERUN, GIVEN, CHANCE):
             raise InputError(f"The backtest has its own row called {name!r}; rename the model.")
         if isinstance(model, DepthLGP):
             model.make_recipe()

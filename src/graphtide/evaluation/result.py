@@ -76,18 +76,20 @@ class Evaluation:
         return "\n\n".join(["\n".join(self.notes), self.table(), self.verdict])
 
     def table(self) -> str:
-        """Return the figures as a text table, with their intervals."""
-        figures = self._figures
-        metrics = [metric for metric in figures.metrics if metric != "fit_seconds"]
-        rows = [["", *(TITLES[metric] for metric in metrics)]]
-        for method in figures.methods:
-            cells = [figures.cell(method, metric) for metric in metrics]
+        """Return the figures as text tables, with their intervals."""
+        tables = "\n\n".join(self._table(*table) for table in self._figures.tables())
+        return f"{tables}\nUnder each figure is its 95% interval, and under each time its range."
+
+    def _table(self, title: str, methods: list[str], metrics: list[str]) -> str:
+        metrics = [metric for metric in metrics if metric != "fit_seconds"]
+        rows = [[title, *(TITLES[metric] for metric in metrics)]]
+        for method in methods:
+            cells = [self._figures.cell(method, metric) for metric in metrics]
             rows.append([method, *(value for value, _ in cells)])
             rows.append(["", *(_short(interval) for _, interval in cells)])
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         lines = ("  ".join([name.ljust(first), *map(str.rjust, c, widths)]) for name, *c in rows)
-        legend = "Under each figure is its 95% interval, and under each time its range."
-        return "\n".join([*map(str.rstrip, lines), legend])
+        return "\n".join(map(str.rstrip, lines))
 
 
 def _short(interval: str) -> str:

@@ -106,6 +106,12 @@ class LinkTest:
     def __len__(self) -> int:
         return int(self.triples.shape[1])
 
+    def recall_by_chance(self) -> float:
+        sides = np.zeros(len(self.usable), bool) if self.sides is None else self.sides
+        wanted = sides[self.queries] ^ (self.sides is not None)
+        sizes = np.bincount(sides[self.usable], minlength=2)[wanted.astype(int)]
+        return float(np.mean(TOP / np.maximum(sizes, TOP))) if len(sizes) else 0.0
+
     def score(self, vectors: Vectors, weights: Matrix, column: Rows) -> tuple[Values, Values]:
         """Return AUC and recall by cosine. Node i has the weights of ``column[i]``."""
         unit = directions(vectors)

@@ -12,6 +12,7 @@ from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.convert import as_embedding, as_ids
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
+from graphtide.data.ids import Ids
 from graphtide.evaluation.splits import (
     LEAST_NEWCOMERS,
     Split,
@@ -19,6 +20,8 @@ from graphtide.evaluation.splits import (
     make_splits,
     without,
 )
+from graphtide.features.fitted import FittedFeatures, carry, fit_features
+from graphtide.features.table import FeatureTable
 from graphtide.reports.backtest.findings import GIVEN, RERUN
 
 
@@ -33,6 +36,10 @@ def rows_of(
     vectors[:] = embedding.vectors.mean(axis=0) if rest is None else rest
     vectors[found] = embedding.vectors[rows[found]]
     return vectors, found
+
+
+def features_of(features: FeatureTable, ids: Ids) -> FeatureTable:
+    return features.take(np.flatnonzero(ids.find(features.ids) >= 0))
 
 
 def _covered(embedding: Embedding, graph: Graph, what: str) -> Mask:
@@ -57,6 +64,7 @@ class Source:
     """Vectors for the earlier graph and, where there is one, for the rerun."""
 
     embed: Callable[[Graph], Embedding] | None = None
+    carried: FittedFeatures | None = None  # The features that the earlier vectors carry.
     optimistic = False
     rerun_name = RERUN
 
@@ -130,6 +138,31 @@ class FromEmbedder(Source):
     def take_seconds(self) -> list[float]:
         seconds, self._seconds = self._seconds, []
         return seconds
+
+
+class WithFeatures(FromEmbedder):
+    """Makes vectors that carry the features too, as `fit` does when it is given no vectors."""
+
+    def __init__(self, embedder: Any, features: FeatureTable, seed: int) -> None:
+        super().__init__(embedder)
+        self.features, self.seed = features, seed
+
+    def earlier_vectors(self, before: Graph) -> Embedding:
+        fitted = fit_features(features_of(self.features, before.id_table), before)
+        vectors, self.carried = carry(fitted, before, super().earlier_vectors(before), self.seed)
+        return vectors
+
+    def _again(self, graph: Graph, vectors: Embedding) -> Embedding:
+        """Join a rerun with the features as a refresh would: by the earlier encoding."""
+        assert self.carried
+        encoded = self.carried.encoder.encode(features_of(self.features, graph.id_table))
+        return carry(self.carried._replace(features=encoded), graph, vectors, self.seed)[0]
+
+    def rerun(self, graph: Graph) -> Embedding:
+        return self._again(graph, super().rerun(graph))
+
+    def _embed_again(self, graph: Graph) -> Embedding:
+        return self._again(graph, super()._embed_again(graph))
 
 
 def _same(first: Graph, second: Graph) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from graphtide._core.arrays import Mask, Rows
 from graphtide._core.errors import InputError, counted, logger
@@ -17,6 +18,7 @@ LEAST_NEWCOMERS = 5
 PAPER_REPEATS = 10
 _SHARE = 0.1
 _MOST_AT_RANDOM = 5000
+_MOST_RETURNING = 500
 _WALK_NODES = 256
 _WALK_DEGREE = 16
 _WALK_LENGTH = 2000
@@ -29,11 +31,34 @@ class Split(NamedTuple):
     graph: Graph
     earlier: Mask
     description: str
+    cutoff: float = np.inf
+
+    def before(self) -> Graph:
+        """Return the earlier graph, which does not know that an edge was seen again later."""
+        graph = self.graph.subgraph(self.earlier)
+        first, last = graph.entries.first_times, graph.entries.last_times
+        entries = graph.entries._replace(
+            last_times=np.where(last < self.cutoff, last, first[: len(last)])
+        )
+        return Graph.from_parts(graph.id_table, entries, graph.reading, graph.sources)
 
 
 def entry_rows(graph: Graph) -> Rows:
     """Return the row of each entry of the adjacency matrix."""
     return np.repeat(np.arange(graph.n_nodes), np.diff(graph.adjacency.indptr))
+
+
+def marked(graph: Graph, entries: Mask) -> sp.csr_array:
+    """Return the marked entries of the adjacency matrix, with all its rows."""
+    matrix = graph.adjacency
+    pairs = entry_rows(graph)[entries], matrix.indices[entries]
+    return sp.csr_array((matrix.data[entries], pairs), matrix.shape)
+
+
+def at_both_ends(graph: Graph, entries: Mask) -> Mask:
+    """Mark also the mirror images of the marked entries."""
+    rows, columns = entry_rows(graph), graph.adjacency.indices.astype(np.int64)
+    return entries | np.isin(rows << 32 | columns, columns[entries] << 32 | rows[entries])
 
 
 def without(graph: Graph, held: Mask, description: str) -> Split:
@@ -73,7 +98,21 @@ def make_splits(graph: Graph, split: Any, n_repeats: int, seed: int) -> Iterator
             yield without(graph, held, f"nodes of degree under {_WALK_DEGREE} along a random walk")
         else:
             held[rng.permutation(graph.n_nodes)[: min(_wanted(graph), _MOST_AT_RANDOM)]] = True
-            yield without(graph, held, "nodes chosen at random")
+            yield _with_returning(without(graph, held, "nodes chosen at random"), rng)
+
+
+def _with_returning(split: Split, rng: np.random.Generator) -> Split:
+    """Let some old nodes make one of their edges later, so that their lists can be tested."""
+    graph, earlier = split.graph, split.earlier
+    rows, columns = entry_rows(graph), graph.adjacency.indices
+    degrees = np.bincount(rows[earlier], minlength=graph.n_nodes)
+    spare = rng.permutation(
+        np.flatnonzero(earlier & (np.minimum(degrees[rows], degrees[columns]) > 2))
+    )
+    one_each = rng.permutation(spare[np.unique(rows[spare], return_index=True)[1]])
+    later = np.zeros(len(earlier), bool)
+    later[one_each[: min(_wanted(graph), _MOST_RETURNING)]] = True
+    return split._replace(earlier=earlier & ~at_both_ends(graph, later))
 
 
 def _wanted(graph: Graph) -> int:
@@ -84,7 +123,9 @@ def _cutoff(graph: Graph) -> float | None:
     """Return the time from which about a tenth of the nodes arrive, if there is such a time."""
     if graph.times is None:
         return None
-    arrivals = np.minimum.reduceat(graph.times, graph.adjacency.indptr[:-1])
+    arrivals = np.minimum.reduceat(
+        np.nan_to_num(graph.times, nan=-np.inf), graph.adjacency.indptr[:-1]
+    )
     times, counts = np.unique(arrivals, return_counts=True)
     later = np.cumsum(counts[::-1])[::-1]
     usable = (later >= LEAST_NEWCOMERS) & (2 * later <= graph.n_nodes)
@@ -109,9 +150,9 @@ def _by_time(graph: Graph, n_repeats: int) -> Iterator[Split]:
                 f"At no time do at least {LEAST_NEWCOMERS} nodes, and at most half, remain to "
                 "arrive, so too few can be held out; choose the split 'random' or 'walk'."
             )
-        earlier = graph.times < cutoff
-        yield Split(graph, earlier, "the latest arrivals")
-        graph = graph.subgraph(earlier)
+        # An edge without a time counts as early.
+        yield (split := Split(graph, ~(graph.times >= cutoff), "the latest arrivals", cutoff))
+        graph = split.before()
 
 
 def _along_walks(graph: Graph, count: int, rng: np.random.Generator) -> Rows:

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 from sklearn.base import clone
@@ -18,8 +17,11 @@ from graphtide._core.arrays import Counts, Mask, Strings, Values, Vectors
 from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.align import align
 from graphtide.data.graph import Graph
+from graphtide.data.prefixes import on_first_side
+from graphtide.depthlgp.state.current import Current
 from graphtide.embedders.base import Embedder
 from graphtide.evaluation.labels import Classifier, Memberships
+from graphtide.evaluation.lists import ListTest
 from graphtide.evaluation.scores import (
     LinkTest,
     cosines,
@@ -28,9 +30,11 @@ from graphtide.evaluation.scores import (
     resamples,
     weighted_mean,
 )
-from graphtide.evaluation.sources import Source, rows_of
-from graphtide.evaluation.splits import LEAST_NEWCOMERS, Split, entry_rows, hide_links
-from graphtide.reports.backtest.findings import Nodes
+from graphtide.evaluation.sources import Source, features_of, rows_of
+from graphtide.evaluation.splits import LEAST_NEWCOMERS, Split, hide_links, marked
+from graphtide.features.table import FeatureTable
+from graphtide.links.signals.sides import TARGETS, by_initials, evident_sides
+from graphtide.reports.backtest.findings import CHANCE, Nodes
 
 T = TypeVar("T")
 Baseline = Callable[[sp.csr_array, Mask, Vectors], Vectors]
@@ -71,22 +75,20 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
     return work(), time.perf_counter() - start
 
 
-def _marked(graph: Graph, entries: Mask) -> sp.csr_array:
-    """Return the marked entries of the adjacency matrix, with all its rows."""
-    matrix = graph.adjacency
-    pairs = entry_rows(graph)[entries], matrix.indices[entries]
-    return sp.csr_array((matrix.data[entries], pairs), matrix.shape)
-
-
 def _reached(adjacency: sp.csr_array, known: Mask) -> Mask:
     component = connected_components(adjacency, connection="strong")[1]
     return np.isin(component, component[known])
 
 
-def _sides(graph: Graph) -> Mask | None:
-    if not (graph.bipartite and any(graph.bipartite)):
-        return None
-    return np.asarray(pc.starts_with(graph.id_table.to_arrow(), max(graph.bipartite, key=len)))
+def _sources(graph: Graph) -> Mask | None:
+    """Mark the sources of a graph that has two sides, whether declared or evident."""
+    if prefixes := graph.bipartite:
+        return on_first_side(graph.id_table.to_arrow(), prefixes) if any(prefixes) else None
+    evident = evident_sides(Current.of(graph.entries), graph.id_table, graph.reading.source_share)
+    if evident is None or graph.sources is not None:
+        return graph.sources if evident else None
+    sides, initials = evident
+    return np.asarray(np.where(sides, sides, by_initials(graph.id_table, initials)) != TARGETS)
 
 
 class Contest:
@@ -97,7 +99,12 @@ class Contest:
     """
 
     def __init__(
-        self, split: Split, source: Source, labels: Memberships | None, key: list[int]
+        self,
+        split: Split,
+        source: Source,
+        labels: Memberships | None,
+        features: FeatureTable | None,
+        key: list[int],
     ) -> None:
         self.graph, self.earlier, self.source = split.graph, split.earlier, source
         graph, rng = self.graph, np.random.default_rng([*key, 1])
@@ -109,15 +116,16 @@ class Contest:
                 f"graph and {counted(len(self.scored), 'newcomer')} linked to it, too few for a "
                 f"backtest, which needs {LEAST_NEWCOMERS}. Choose another split."
             )
-        self.before = graph.subgraph(self.earlier)
+        self.before = split.before()
         self.base = source.earlier_vectors(self.before)
         self.vectors, self.known = rows_of(self.base, graph)
         self.known &= old
         self.hidden = hide_links(graph, ~old, rng)
-        self.shown = _marked(graph, ~self.hidden)
+        self.shown = marked(graph, ~self.hidden)
         usable = _reached(self.shown, self.known)
-        hidden = _marked(graph, self.hidden)
-        self.links = LinkTest(hidden, self.shown, ~old, usable, _sides(graph), rng)
+        hidden = marked(graph, self.hidden)
+        sources, self.features = _sources(graph), features
+        self.links = LinkTest(hidden, self.shown, ~old, usable, sources, rng)
         self.weights, self.rng = resamples(len(self.scored), rng), rng
         self.trial = Trial(
             old=int(old.sum()),
@@ -127,10 +135,26 @@ class Contest:
         )
         if len(self.links) < LEAST_NEWCOMERS:
             self.trial.notes.append("The newcomers have too few edges to test link prediction.")
+        if sources is not None and not graph.bipartite:
+            self.trial.notes.append("The graph has two sides, so links are sought between them.")
+        self.lists = ListTest(split, sources, np.random.default_rng([*key, 2]))
+        self.trial.notes += self.lists.notes()
         self.labels = labels
         self.truth = None if labels is None else self._usable_labels(labels)
         self.classifier = self._classifier(self.vectors)
         self.reference: Vectors | None = None
+        self.trial.scores |= self.lists.baselines() | self._chance()
+
+    def _chance(self) -> dict[tuple[str, str], Values]:
+        """Return what guessing scores. For labels, that is to name the commonest classes."""
+        levels = {"fidelity": 0.0, "auc": 0.5, "recall_at_10": self.links.recall_by_chance()}
+        scores = {(CHANCE, name): np.full(len(self.weights), x) for name, x in levels.items()}
+        if self.truth is not None:
+            truth, counts = self.truth[self.scored], self.truth[self.known].sum(axis=0)
+            chosen = np.argsort(-counts).argsort() < truth.sum(axis=1, keepdims=True)
+            macro, micro = f1_scores(self.weights, chosen, truth)
+            scores |= {(CHANCE, "macro_f1"): macro, (CHANCE, "micro_f1"): micro}
+        return scores
 
     def _usable_labels(self, labels: Memberships) -> Mask | None:
         truth, notes = labels.matrix(self.graph), self.trial.notes
@@ -181,9 +205,16 @@ class Contest:
         model, own_space = clone(estimator, safe=False), isinstance(estimator, Embedder)
         logger.info("Fitting %s.", name)
         inputs = (self.before,) if own_space else (self.before, self.base)
-        self.trial.seconds[name, "fit_seconds"].append(timed(lambda: model.fit(*inputs))[1])
+        old_features, new_features = ({}, {}) if own_space else self._features()
+        seconds = timed(lambda: model.fit(*inputs, **old_features))[1]
+        self.trial.seconds[name, "fit_seconds"].append(seconds)
         batches = (self.graph.subgraph(~self.earlier & m) for m in (True, ~self.hidden))
-        placed, fewer = self._run_twice(name, *(partial(model.predict, b) for b in batches))
+        runs = (partial(model.predict, batch, **new_features) for batch in batches)
+        placed, fewer = self._run_twice(name, *runs)
+        if hasattr(model, "recommend"):
+            self.trial.scores |= self.lists.of_model(
+                name, model, None if own_space else self.features
+            )
         old = rows_of(model.embedding_, self.graph)[0]
         full, halved = (rows_of(part, self.graph, old)[0] for part in (placed, fewer))
         classifier = self._classifier(old) if own_space else self.classifier
@@ -191,6 +222,15 @@ class Contest:
         rows = placed.id_table.find(self.graph.id_table.take(self.scored))
         self.trial.confidence[name] = np.where(rows >= 0, placed.confidence[rows], 0)
         self.trial.shown = self.trial.shown or self._some_nodes(full)
+
+    def _features(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Return the arguments that give `fit` the old nodes' features, and `predict` the rest."""
+        if self.features is None:
+            return {}, {}
+        ids = self.graph.id_table
+        new = ids.take(np.flatnonzero(self.before.id_table.find(ids) < 0))
+        old = self.source.carried or features_of(self.features, self.before.id_table)
+        return {"features": old}, {"features": features_of(self.features, new)}
 
     def _run_twice(self, name: str, full: Callable[[], T], halved: Callable[[], T]) -> tuple[T, T]:
         second, warming = timed(halved)

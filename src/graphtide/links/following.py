@@ -1,10 +1,12 @@
 """Keeping a scene in step with a state that changes."""
 
 import threading
+from dataclasses import replace
 
 import numpy as np
 
 from graphtide._core.arrays import Labels, Rows
+from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
 from graphtide.data.prefixes import on_first_side
 from graphtide.depthlgp.solver.batch import distinct
@@ -66,6 +68,18 @@ def sides_of_ids(state: State, ranker: Ranker, ids: Ids) -> Labels:
     if prefixes := declared_sides(state):
         return np.where(on_first_side(ids.to_arrow(), prefixes), SOURCES, TARGETS).astype(np.int8)
     return by_initials(ids, ranker.initials)
+
+
+def graph_with_sides(state: State) -> Graph:
+    """Return the present graph, read so that a new fit takes the same side for the sources."""
+    graph = state.graph()
+    if SIDES not in state.node_arrays:
+        return graph
+    sides = current_scene(state).census.sides
+    share = float(np.sum(sides == SOURCES) / max(int(np.count_nonzero(sides)), 1))
+    return Graph.from_parts(
+        graph.id_table, graph.entries, replace(graph.reading, source_share=share)
+    )
 
 
 def current_scene(state: State) -> Scene:

@@ -18,6 +18,7 @@ from graphtide.depthlgp.state.snapshot import RECORD, REMOVED, Settings, Snapsho
 from graphtide.depthlgp.state.state import State, with_vector
 from graphtide.features.fitted import FittedFeatures
 from graphtide.features.rows import Features
+from graphtide.links.following import graph_with_sides
 from graphtide.store.clusters import carry_over
 
 
@@ -34,7 +35,7 @@ class Outset(NamedTuple):
 
 def outset(state: State) -> Outset:
     return Outset(
-        state.graph(),
+        graph_with_sides(state),
         state.embedding(),
         _removed(state),
         state.settings,

@@ -76,7 +76,7 @@ def test_it_shows_the_verdict_the_table_and_four_charts(page, result):
 
 def test_ids_labels_and_names_stay_text(page):
     assert f"n5{MARKUP}: <b>2</b>" in page.texts
-    assert page.texts.count(MODEL) == 4  # In the table, and in three legends.
+    assert page.texts.count(MODEL) == 5  # In two tables, and in three legends.
     assert not {"img", "script", "i"} & {tag for tag, _ in page.elements}
 
 

@@ -13,6 +13,7 @@ from graphtide.depthlgp.state.state import State
 from graphtide.features.carrying import unit_length
 from graphtide.features.rows import FeatureRows
 from graphtide.links.signals.columns import NOBODY, Lists, S
+from graphtide.links.signals.walk import wide
 
 _OWN, _ALL_SEEDS, _SOME_SEEDS = range(3)  # Lanes of a profile. The seeds share out the rest.
 _ALIKE = 12
@@ -159,37 +160,45 @@ def _dots(features: Any, row: int, profile: Matrix) -> Any:
     return dots
 
 
+@subroutine
+def _mix(features: Any, row: int, profile: Matrix, lane: int, kept: float) -> None:
+    """Add a row to one lane of a profile, and multiply the sums by ``kept``."""
+    numbers, terms, weights = features
+    for column in range(1, numbers.shape[1]):
+        profile[column, lane] = kept * (profile[column, lane] + numbers[row, column])
+    for k in range(terms.shape[1]):
+        profile[terms[row, k], lane] = kept * (profile[terms[row, k], lane] + weights[row, k])
+
+
+@subroutine
+def _mix_all(features: Any, rows: Rows, profile: Matrix, kept: float) -> None:
+    _mix(features, rows[0], profile, wide(_OWN), kept)
+    for k in range(1, len(rows)):
+        if rows[k] >= 0:
+            _mix(features, rows[k], profile, wide(_ALL_SEEDS), kept)
+            _mix(features, rows[k], profile, _SOME_SEEDS + k % (LANES - _SOME_SEEDS), kept)
+
+
 @inner_kernel
 def _cosines(
     mine: Any, rows: Rows, theirs: Any, places: Rows, profile: Matrix, work: Matrix, out: Matrix
 ) -> None:
     # With more seeds than lanes, "the nearest seed" is the nearest sum of a few.
-    numbers, terms, weights = mine
     for i in range(len(rows)):
-        for stage in range(3):  # Sum the profile; measure its lengths and use it; clear it.
-            store(work, 0, 0, 1e-12)
-            for k in range(rows.shape[1]):
-                if (row := rows[i, k]) < 0:
-                    continue
-                store(work, 1, 0, 0)
-                work[1, _SOME_SEEDS + k % (LANES - _SOME_SEEDS) if k else _OWN] = 1
-                work[1, _ALL_SEEDS] = k > 0
-                lanes = load(work, 1, 0)
-                if stage == 1:
-                    store(work, 0, 0, fma(_dots(mine, row, profile), lanes, load(work, 0, 0)))
-                    continue
-                for j in range(numbers.shape[1] + terms.shape[1]):
-                    term = j - numbers.shape[1]
-                    column = j if term < 0 else terms[row, term]
-                    value = numbers[row, j] if term < 0 else weights[row, term]
-                    summed = fma(value, lanes, load(profile, column, 0))
-                    store(profile, column, 0, singles(0) if stage else summed)
-            if stage == 1:
-                for lane in range(LANES):
-                    work[0, lane] = 1 / np.sqrt(max(work[0, lane], 1e-12))
-                for k in range(places.shape[1]):
-                    dots = _dots(theirs, places[i % len(places), k], profile)
-                    store(work, 1, 0, dots * load(work, 0, 0))
-                    out[i, k, 0], out[i, k, 1] = work[1, _OWN], work[1, _ALL_SEEDS]
-                    for lane in range(_SOME_SEEDS, LANES):
-                        out[i, k, 2] = max(out[i, k, 2], work[1, lane])
+        _mix_all(mine, rows[i], profile, 1.0)
+        store(work, 0, 0, 1e-12)  # The squared length of each lane, and then one over its root.
+        for k in range(rows.shape[1]):
+            if rows[i, k] >= 0:
+                store(work, 1, 0, _dots(mine, rows[i, k], profile))
+                lane = _SOME_SEEDS + k % (LANES - _SOME_SEEDS) if k else _OWN
+                work[0, lane] += work[1, lane]
+                work[0, _ALL_SEEDS] += work[1, _ALL_SEEDS] * (k > 0)
+        for lane in range(LANES):
+            work[0, lane] = 1 / np.sqrt(max(work[0, lane], 1e-12))
+        for k in range(places.shape[1]):
+            dots = _dots(theirs, places[i % len(places), k], profile)
+            store(work, 1, 0, dots * load(work, 0, 0))
+            out[i, k, 0], out[i, k, 1] = work[1, _OWN], work[1, _ALL_SEEDS]
+            for lane in range(_SOME_SEEDS, LANES):
+                out[i, k, 2] = max(out[i, k, 2], work[1, lane])
+        _mix_all(mine, rows[i], profile, 0.0)

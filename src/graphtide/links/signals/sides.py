@@ -18,7 +18,7 @@ def _initials(ids: Ids) -> Keys:
     starts, stops = ids.offsets[:-1], ids.offsets[1:]
     second = np.where(stops > starts + 1, ids.text.take(starts + 1, mode="clip"), 0)
     second[(second >= ord("0")) & (second <= ord("9"))] = ord("0")
-    return 1 + (ids.text[starts].astype(np.int64) << 8 | second)
+    return np.asarray(1 + (ids.text[starts].astype(np.int64) << 8 | second))
 
 
 def by_initials(ids: Ids, telling: Keys) -> Labels:

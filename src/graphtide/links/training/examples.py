@@ -21,7 +21,6 @@ from graphtide.links.training.lessons import Lesson
 _BLOCK = 100
 _STRANGERS = 6
 _FEATURES_ALONE = 0.15
-_MOST_UNSEEN = 50
 
 
 def as_of(scene: Scene, time: float) -> Scene:
@@ -60,11 +59,6 @@ def walked_lists(
         past.complete(
             askers, lists, scene.content, _linked(scene.state, askers.owners, lists.candidates)
         )
-        # The embedder saw the hidden edges, and many of them leave a trace in all vectors around.
-        # Shuffling the signal in such a list keeps the scorer from relying on that trace.
-        tainted = np.array(list(map(len, hidden))) > _MOST_UNSEEN
-        latent = lists.signals[tainted, :, S.latent]
-        lists.signals[tainted, :, S.latent] = own_rng.permuted(latent, axis=1)
         # A node whose only edge is a hidden one would not be known at all.
         filled = (lists.signals[..., S.degree] > 0) | (lists.signals[..., S.is_seed] > 0)
         return _examples(scene, lists, filled & ~leads_nowhere(lists)[:, None], hidden)

@@ -1,5 +1,6 @@
 """What a backtest found, as plain data, and how its figures are named and written."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,20 +8,32 @@ import pandas as pd
 
 from graphtide._core.arrays import Mask, Strings, Vectors
 
-RERUN, GIVEN = "rerun", "given vectors"
+RERUN, GIVEN, CHANCE = "rerun", "given vectors", "chance"
 BASELINES = {
     "LocalAvg": "the plain average of neighbours",
     "LabelProp": "label propagation",
     "MRG": "the manifold-regularised network",
+}
+LIST_BASELINES = {
+    "Popular": "a list of the most popular",
+    "Trending": "a list of the recently popular",
+    "NeighborCount": "a count of common neighbours",
+}
+LIST_TITLES = {
+    "newcomer_ndcg": "NDCG, new",
+    "newcomer_recall": "Recall, new",
+    "returning_ndcg": "NDCG, returning",
+    "returning_recall": "Recall, returning",
 }
 TITLES = {
     "fidelity": "Fidelity",
     "macro_f1": "Macro-F1",
     "micro_f1": "Micro-F1",
     "auc": "Link AUC",
-    "recall_at_10": "Recall@10",
+    "recall_at_10": "Cosine recall",
     "seconds": "Time",
     "fit_seconds": "Fit, once",
+    **LIST_TITLES,
 }
 
 
@@ -71,6 +84,18 @@ class Findings:
     @property
     def metrics(self) -> list[str]:
         return [m for m in TITLES if any(m == metric for _, metric in self.estimates)]
+
+    def tables(self) -> Iterator[tuple[str, list[str], list[str]]]:
+        """Yield the title, the methods and the metrics of each table that has any."""
+        for title, of_lists in (("Vectors", False), ("Lists of ten", True)):
+            if metrics := [
+                metric for metric in self.metrics if (metric in LIST_TITLES) == of_lists
+            ]:
+                yield (
+                    title,
+                    [m for m in self.methods if any(self.has(k, m) for k in metrics)],
+                    metrics,
+                )
 
     @property
     def main_metric(self) -> str | None:

@@ -6,7 +6,14 @@ from html import escape
 import numpy as np
 
 from graphtide.reports.backtest import charts
-from graphtide.reports.backtest.findings import BASELINES, RERUN, TITLES, Findings, Nodes
+from graphtide.reports.backtest.findings import (
+    BASELINES,
+    LIST_BASELINES,
+    RERUN,
+    TITLES,
+    Findings,
+    Nodes,
+)
 from graphtide.reports.layout import lay_out
 
 _MAP_SIZE = np.array([520, 340])
@@ -43,6 +50,9 @@ _MEANINGS = {
     "auc": "Half of the newcomers' edges are hidden. This is how often, in percent, a hidden edge "
     "has a higher cosine than a pair that is no edge.",
     "recall_at_10": "The percentage of a newcomer's hidden neighbours among its ten nearest nodes.",
+    "newcomer_ndcg": "With recall, in percent: how well a list of ten finds the old nodes that a "
+    "newcomer links to, after it shows its first half. NDCG counts early places more.",
+    "returning_ndcg": "The same for the later edges between old nodes.",
     "seconds": "To place all newcomers: the median, with the range. Other intervals are 95%.",
 }
 
@@ -60,7 +70,9 @@ def render(figures: Findings, verdict: str, notes: list[str], *, optimistic: boo
     )
     rivals = (
         f"<dt>{name}</dt><dd>{text.capitalize()}.</dd>"
-        for name, text in (BASELINES | {RERUN: "embedding the whole graph again"}).items()
+        for name, text in (
+            BASELINES | LIST_BASELINES | {RERUN: "embedding the whole graph again"}
+        ).items()
         if name in figures.methods
     )
     return "\n".join(
@@ -68,19 +80,20 @@ def render(figures: Findings, verdict: str, notes: list[str], *, optimistic: boo
             _HEAD,
             *(f'<p class="note">{escape(note)}</p>' for note in notes),
             f'<h2>Verdict</h2><div id="verdict">{"".join(paragraphs)}</div>',
-            f'<h2>Figures</h2><div class="scroll">{_table(figures)}</div>',
+            "<h2>Figures</h2>",
+            *(f'<div class="scroll">{_table(figures, *table)}</div>' for table in figures.tables()),
             f"<dl>{''.join(rivals)}</dl><dl>{''.join(meanings)}</dl>",
             f'<div class="charts">{"".join(_sections(figures))}</div></body></html>\n',
         ]
     )
 
 
-def _table(figures: Findings) -> str:
-    titles = "".join(f'<th scope="col">{TITLES[metric]}</th>' for metric in figures.metrics)
-    rows = [f'<tr><th scope="col">Method</th>{titles}</tr>']
-    for method in figures.methods:
+def _table(figures: Findings, title: str, methods: list[str], metrics: list[str]) -> str:
+    titles = "".join(f'<th scope="col">{TITLES[metric]}</th>' for metric in metrics)
+    rows = [f'<tr><th scope="col">{title}</th>{titles}</tr>']
+    for method in methods:
         cells = []
-        for metric in figures.metrics:
+        for metric in metrics:
             value, interval = figures.cell(method, metric)
             rivals = [name for name in figures.methods if figures.has(metric, name)]
             best = max(rivals, key=lambda name: figures.estimates[name, metric].value)
