@@ -71,6 +71,13 @@ class Reading:
         fields: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
         return cls(**fields)
 
+    def batch_options(self, given: dict[str, Any]) -> ReadOptions:
+        """Return the options that read a batch as the fit's edges were. ``given`` ones go first."""
+        options: dict[str, Any] = {name: c for name, c in self.columns.items() if c is False}
+        options |= {"date_order": self.date_order, "directed": self.directed} | given
+        kept = {n: c for n, c in self.columns.items() if c and options.get(n) is not False}
+        return ReadOptions(**options, remembered=kept)
+
     @property
     def n_roles(self) -> int:
         return max(len(self.relations), 1) << self.directed

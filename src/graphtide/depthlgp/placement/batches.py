@@ -16,7 +16,7 @@ from graphtide.data.reading import Reading
 from graphtide.data.rules import REPEATS
 from graphtide.depthlgp.state.state import State
 from graphtide.io.cells.ids import ids_from_values
-from graphtide.io.options import DEFAULTS, ReadOptions
+from graphtide.io.options import DEFAULTS
 from graphtide.io.records import EdgeList
 
 _SAMPLE = 100
@@ -35,20 +35,13 @@ def load_batch(edges: Any, reading: Reading, **options: Any) -> EdgeList | Graph
         return edges
     edges = [] if edges is None else list(edges) if isinstance(edges, Iterator) else edges
     given = {name: value for name, value in options.items() if value is not None}
-    refused: dict[str, Any] = {
-        name: False for name, column in (reading.columns | given).items() if column is False
-    }
+    refused = {name for name, column in (reading.columns | given).items() if column is False}
     tuples = isinstance(edges, list | tuple) and not (edges and isinstance(edges[0], Mapping))
     moved = reading.from_tuples and reading.columns.keys() - {"relation"}
-    if tuples and not moved and given.keys() <= refused.keys() <= {"weight", "time", "relation"}:
-        return _from_tuples(edges, reading, refused.keys())
-    usual: dict[str, Any] = {
-        "date_order": reading.date_order,
-        "directed": reading.directed,
-        "remembered": {k: column for k, column in reading.columns.items() if k not in refused},
-    }
+    if tuples and not moved and given.keys() <= refused <= {"weight", "time", "relation"}:
+        return _from_tuples(edges, reading, refused)
     two_sided = reading.prefixes is not None
-    return load_edges(edges, ReadOptions(**usual | refused | given), two_sided=two_sided)
+    return load_edges(edges, reading.batch_options(given), two_sided=two_sided)
 
 
 def with_final_ids(state: State, loaded: EdgeList | Graph) -> EdgeList:
