@@ -35,7 +35,7 @@ def test_it_prints_the_table_ends_with_the_verdict_and_writes_the_report(run):
     assert status == 0
     assert out.startswith("Held out the nodes listed: 13 newcomers")
     assert out.index("Micro-F1") < out.index("\nrerun") < out.index("Against embedding again")
-    assert "label propagation" in " ".join(out.split("\n\n")[-1].split())
+    assert "count of common neighbours" in " ".join(out.split("\n\n")[-1].split())
     assert "Wrote report.html" in err
     assert "Against embedding again" in Path("report.html").read_text()
 
