@@ -28,8 +28,8 @@ class Recipe:
     hidden_share: float = 0.08  # The most of a small graph that one sample hides.
     most_dropped: float = 0.5  # Each hidden node loses a share of its edges up to this.
     blank_share: float = 0.1  # Of the hidden nodes with features, this share hides them too,
-    bare_share: float = 0.2  # this share shows no edge,
-    single_share: float = 0.2  # and this share shows one.
+    bare_share: float = 0.1  # this share shows no edge, for the confidence's sake,
+    single_share: float = 0.25  # and this share shows one.
     subgraphs: int = 0  # If not 0, a sample is this many of the paper's subgraphs instead,
     walk_nodes: int = 4  # each of which hides a walk of this length,
     far_share: float = 0.5  # and has fewer two-step nodes than this share of its one-step nodes.

@@ -112,11 +112,6 @@ def finish_rows(
             _add_rows(states, top, count, mixed)
         elif len(linear):
             affine(joined, count, linear, 0, width, mixed)
-        for r in range(count):
-            if len(added.means) and added.lone[top + r]:
-                outputs[r, width + LOG_GAIN] = 0
-                for c in range(0, width, LANES):
-                    store(mixed, r, c, load(states, top + r, c))
         if len(added.mapped):
             _add_rows(added.mapped, top, count, mixed)
         for r in range(count):
@@ -126,9 +121,10 @@ def finish_rows(
             for c in range(0, width, LANES):
                 store(mixed, r, c, fma(load(mixed, r, c), gain, load(outputs, r, c)))
             if len(added.means) and added.featured[row]:
+                carried = width if added.lone[row] else added.carried
                 for c in range(width):
                     gated = mixed[r, c] + outputs[r, width + GATE] * added.means[row, c]
-                    mixed[r, c] = added.means[row, c] if c < added.carried else gated
+                    mixed[r, c] = added.means[row, c] if c < carried else gated
             for c in range(vectors.shape[1]):
                 vectors[row, c] = mixed[r, c] * space[SCALE, c] + space[CENTER, c]
                 finite &= abs(vectors[row, c]) < np.inf

@@ -88,9 +88,8 @@ def with_state_size(inputs: Matrix, states: Vectors) -> Matrix:
 class Added(NamedTuple):
     """r and m, each without rows if there is none.
 
-    A newcomer that is ``featured`` takes its first ``carried`` dimensions from m as they are.
-    One that is ``lone`` has no edges, so its z is m. That is already an estimate of its vector,
-    and skips W and s, which on a two-sided graph would send it to the other side.
+    A newcomer that is ``featured`` takes its first ``carried`` dimensions from m as they are, and
+    one that is ``lone``, with features and no edges, takes all.
     """
 
     mapped: Vectors
@@ -124,28 +123,27 @@ def transform(
     if layers:
         joined = np.hstack([states, standardize(inputs, ranges)])
         outputs, through_layers = perceptron(layers, joined)
-    linked = ~added.lone[:, None] if len(added.means) else True
-    log_gain = linked * np.clip(outputs[:, width + LOG_GAIN, None], -MAX_LOG_GAIN, MAX_LOG_GAIN)
-    gain, reduced = np.exp(log_gain), linked * (states if basis is None else states @ basis)
+    log_gain = np.clip(outputs[:, width + LOG_GAIN, None], -MAX_LOG_GAIN, MAX_LOG_GAIN)
+    gain, reduced = np.exp(log_gain), states if basis is None else states @ basis
     scaled = states + added.mapped if len(added.mapped) else states
     scaled = (scaled + reduced @ linear) * gain if len(linear) else scaled
     predicted, carried = scaled + outputs[:, :width], (added.featured, slice(added.carried))
     if len(added.means):
         predicted += outputs[:, width + GATE, None] * added.means
-        predicted[carried] = added.means[carried]
+        predicted[carried], predicted[added.lone] = added.means[carried], added.means[added.lone]
 
     def backward(gradient: Vectors) -> tuple[Vectors, Vectors, list[Matrix]]:
         d_outputs = np.hstack([gradient, np.zeros((count, LANES), gradient.dtype)])
         if len(added.means):
-            d_outputs[carried] = 0
+            d_outputs[carried] = d_outputs[added.lone] = 0
             gradient = d_outputs[:, :width]
             d_outputs[:, width + GATE] = np.einsum("ij,ij->i", gradient, added.means)
         d_states, d_mixed, d_linear = gradient, gradient, linear
         if len(linear):
-            free = (linked & (abs(log_gain) < MAX_LOG_GAIN))[:, 0]
+            free = abs(log_gain[:, 0]) < MAX_LOG_GAIN
             d_outputs[:, width + LOG_GAIN] = np.einsum("ij,ij->i", gradient, scaled) * free
             d_mixed = gradient * gain
-            d_reduced, d_linear = d_mixed @ linear.T * linked, reduced.T @ d_mixed
+            d_reduced, d_linear = d_mixed @ linear.T, reduced.T @ d_mixed
             d_states = d_mixed + (d_reduced if basis is None else d_reduced @ basis.T)
         if not layers:
             return d_states.copy(), d_mixed, [d_linear]
