@@ -1,9 +1,9 @@
-"""Replay the last ten years of dblp, and score each year's newcomers.
+"""Replay the last ten years of dblp with no refresh, a cold one and a warm one.
 
     python benchmarks/replay.py DATA
 
-graphtide adds each year to one store and never refreshes. Label propagation keeps its own earlier
-results in the same way. The rerun embeds the whole graph each year and retrains its classifier.
+One classifier is trained on the first vectors and never again. Each year is added with `revise`,
+and two of the three stores are refreshed every second year.
 """
 
 import argparse
@@ -13,93 +13,90 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import read_edges, read_labels
-from figures import DOCS, WRITING, table
+from figures import DOCS, WRITING, publish, table
 from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 import graphtide as gt
-from graphtide.evaluation.baselines import label_propagation
 
-YEARS = 10
-
-
-def propagate(known, graph, placed):
-    """Return ``known`` with the nodes ``placed`` added by label propagation."""
-    is_known = pd.Index(graph.ids).isin(known.ids)
-    vectors = label_propagation(graph.adjacency, is_known, known[graph.ids[is_known]])
-    found = gt.Embedding(graph.ids[~is_known], vectors)
-    return gt.Embedding([*known.ids, *placed], np.vstack([known.vectors, found[placed]]))
+YEARS, EVERY = 10, 2
+NEAREST, SAMPLE = 50, 1000
+POLICIES = {"No refresh": None, "Cold refresh": {"afresh": True}, "Warm refresh": {}}
 
 
 def classifier(vectors, ids, labels):
     return LogisticRegression(max_iter=300).fit(vectors[ids], labels[ids])
 
 
-def replay(edges, labels, embed, folder):
+def near(vectors, edges):
+    """Return the share of edges whose target is among the nearest nodes of their source."""
+    ends = [pd.Index(vectors.ids).get_indexer(edges[end]) for end in ("source", "target")]
+    source, target = (rows[np.minimum(*ends) >= 0] for rows in ends)
+    unit = normalize(vectors.vectors - vectors.vectors.mean(axis=0))
+    cosines = unit[source] @ unit.T
+    own = cosines[np.arange(len(source)), target]
+    return np.mean(np.sum(cosines > own[:, None], axis=1) <= NEAREST)
+
+
+def replay(edges, labels, scratch):
     start = edges.time.max() - YEARS
-    first = embed(edges[edges.time <= start])
-    gt.DepthLGP().fit(edges[edges.time <= start], first).save(folder)
-    center, propagated = first.vectors.mean(axis=0), first
-    fixed = classifier(first, first.ids, labels)
-    with gt.Store(folder) as store:
-        for year in range(start + 1, start + YEARS + 1):
-            added = store.add(edges[edges.time == year])
-            placed = added.ids[~pd.Index(added.ids).isin(propagated.ids)]
-            earlier, propagated = propagated.ids, propagate(propagated, store.graph(), placed)
-            rerun = embed(edges[edges.time <= year])
-            wanted = normalize(gt.align(rerun, first)[placed] - center)
-            row = {
-                "year": year,
-                "newcomers": len(placed),
-                "inferred": store.info()["inferred_share"],
-            }
-            for name, vectors in (
-                ("graphtide", added[placed]),
-                ("propagation", propagated[placed]),
-            ):
-                row[f"fidelity {name}"] = np.sum(
-                    normalize(vectors - center) * wanted, axis=1
-                ).mean()
-                row[f"F1 {name}"] = 100 * fixed.score(vectors, labels[placed])
-            fresh = classifier(rerun, earlier, labels)
-            row["F1 rerun"] = 100 * fresh.score(rerun[placed], labels[placed])
-            row["confidence"] = added.confidence[pd.Index(added.ids).isin(placed)].mean()
-            yield row
+    embedder = gt.Node2Vec(n_walks=8, walk_length=40, window=5)
+    model = gt.DepthLGP(embedder=embedder).fit(edges[edges.time <= start])
+    old = model.embedding_.ids
+    first, judged = classifier(model.embedding_, old, labels), {}
+    for policy, options in POLICIES.items():
+        model.save(scratch / policy)
+        with gt.Store(scratch / policy) as store:
+            for year in range(1, YEARS + 1):
+                store.add(edges[edges.time == start + year], revise=True)
+                row = {"policy": policy, "year": year, "advised": store.info()["refresh_advised"]}
+                if options is not None and year % EVERY == 0:
+                    row["cosine"] = store.refresh(**options).given_cosine
+                vectors = store.export()
+                # A refresh also embeds new components, which the first store cannot place.
+                added = judged.setdefault(year, vectors.ids[~pd.Index(vectors.ids).isin(old)])
+                row["first"] = 100 * first.score(vectors[added], labels[added])
+                since = edges[edges.time.between(start + 1, start + year)]
+                row["near"] = 100 * near(vectors, since.sample(SAMPLE, random_state=0))
+                if year == YEARS:
+                    again = classifier(vectors, old, labels)
+                    row["retrained"] = 100 * again.score(vectors[added], labels[added])
+                yield row
 
 
 def draw(years, path):
     figure = Figure(figsize=(10, 3.8), dpi=100, layout="constrained")
     titles = {
-        "fidelity": "Cosine with that year's rerun",
-        "F1": "Micro-F1 on that year's newcomers",
+        "first": "Accuracy of the first classifier on added nodes, %",
+        "near": f"Added edges among the {NEAREST} nearest, %",
     }
     for plot, (measure, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
-        for column in years.filter(like=measure):
-            plot.plot(100 * years.inferred, years[column], "o-", label=column.split()[1])
-        plot.set(title=title, xlabel="inferred nodes after each year, % of all")
+        for (policy, rows), marker in zip(years.groupby("policy", sort=False), "os^", strict=True):
+            plot.plot(rows.year, rows[measure], marker=marker, label=policy)
+        for year in years.dropna(subset="cosine").year.unique():
+            plot.axvline(year, color="0.88", zorder=0)
+        plot.set(title=title, xlabel="years since the fit; grey lines mark the refreshes")
         plot.spines[["top", "right"]].set_visible(False)
         plot.legend(frameon=False)
     figure.savefig(path)
 
 
+def last_year(row):
+    scores = [f"{row[name]:.1f}" for name in ("first", "retrained", "near")]
+    return [row.policy, *scores, "" if np.isnan(row.cosine) else f"{row.cosine:.2f}"]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    options = parser.parse_args()
-    data = read_edges(options.data, "dblp"), read_labels(options.data, "dblp")
+    data = parser.parse_args().data
+    graph = read_edges(data, "dblp"), read_labels(data, "dblp")
     with tempfile.TemporaryDirectory() as scratch:
-        years = pd.DataFrame(replay(*data, gt.Node2Vec().fit_transform, Path(scratch, "model")))
-    columns = {
-        "Inferred:": ("inferred", ".0%"),
-        "Fidelity:": ("fidelity graphtide", ".3f"),
-        "Propagation's fidelity:": ("fidelity propagation", ".3f"),
-        "F1:": ("F1 graphtide", ".1f"),
-        "Propagation's F1:": ("F1 propagation", ".1f"),
-        "Rerun's F1:": ("F1 rerun", ".1f"),
-        "Confidence:": ("confidence", ".2f"),
-    }
-    rows = [[format(row[k], spec) for k, spec in columns.values()] for _, row in years.iterrows()]
-    print(table(list(columns), rows))
+        years = pd.DataFrame(replay(*graph, Path(scratch)))
+    header = ["After ten years", "First classifier:", "Retrained:", "Near:", "Cosine:"]
+    rows = [last_year(row) for _, row in years[years.year == YEARS].iterrows()]
+    advice = f"A refresh is first advised in year {years[years.advised].year.min()}."
+    publish("replay", f"{table(header, rows)}\n\n{advice}")
     if WRITING:
         draw(years, DOCS / "images" / "replay.png")

@@ -124,7 +124,7 @@ class Store(Recommender):
 
         The result holds the stored vector of every inferred node that the batch names, and of
         waiting nodes that it connected. Unplaced nodes wait until a later edge connects them.
-        ``revise`` infers again, from all their edges, the inferred nodes that the batch names.
+        ``revise`` infers again the inferred nodes that the batch changes, and those near them.
         A row of ``features`` replaces the one that a node had.
 
         A batch sent again changes nothing, and is answered for the same nodes. It is known by its

@@ -76,7 +76,7 @@ def add(
     features: Features = None,
     output: Output = None,
     revise: Annotated[
-        bool, typer.Option("--revise", help="Infer again the inferred nodes that the edges name.")
+        bool, typer.Option("--revise", help="Infer again the inferred nodes near the new edges.")
     ] = False,
     batch_id: Annotated[
         str | None,
