@@ -1,10 +1,10 @@
 """Adjusted Rand index and time of the clustering beside its peers.
 
-    python benchmarks/clustering.py DATA [points|graphs] [--each]
+    python benchmarks/clustering.py DATA [points|graphs|sentences] [--each]
 
 DATA holds points/BATTERY/NAME.tsv.gz (coordinates, then a label that is 0 for noise) and
-graphs/NAME/edges.tsv.gz with labels.tsv.gz. Needs the bench extra. Times are processor times on
-one thread.
+graphs/NAME/edges.tsv.gz with labels.tsv.gz, and sentences/NAME.npz with ids, vectors and labels.
+Needs the bench extra. Times are processor times on one thread.
 """
 
 import argparse
@@ -28,8 +28,7 @@ from threadpoolctl import threadpool_limits
 
 import graphtide as gt
 
-GRAPHS = ["football", "email_eu_core", "polblogs", "cora"]
-MORE_GRAPHS = ["wiki", "lastfm_asia", "pubmed", "dblp", "facebook_pages"]
+GRAPHS = "football email_eu_core polblogs cora wiki lastfm_asia pubmed dblp facebook_pages".split()
 SEEDS = range(3)
 
 
@@ -141,40 +140,57 @@ def losses(by_set, count=5):
     return table(["Set", "k", "graphtide:", "Best peer:", "That peer"], rows)
 
 
-def graph_scores(folder):
-    graph = gt.read_graph(folder / "edges.tsv.gz")
-    known = pd.read_csv(folder / "labels.tsv.gz", sep="\t", dtype=str)
-    truth = known.groupby("node")["label"].first().reindex(graph.ids).factorize()[0] + 1
+def beside_leiden(items, adjacency, truth):
+    """Return the mean score given k, the mean and worst without, and Leiden's mean."""
     runs = [
-        (ours(graph, truth.max(), seed), ours(graph, None, seed), leiden(graph.adjacency, seed))
+        (ours(items, truth.max(), seed), ours(items, None, seed), leiden(adjacency, seed))
         for seed in SEEDS
     ]
-    return np.mean([[score(truth, labels) for labels in run] for run in runs], axis=0)
+    given, free, peer = np.transpose([[score(truth, labels) for labels in run] for run in runs])
+    return given.mean(), free.mean(), free.min(), peer.mean()
+
+
+def publish_scores(name, title, scores):
+    scores["*mean*"] = np.mean(list(scores.values()), axis=0)
+    rows = [[name, *(f"{value:.3f}" for value in row)] for name, row in scores.items()]
+    publish(name, table([title, "Given k:", "Without k:", "Its worst seed:", "Leiden:"], rows))
 
 
 def graphs(data):
-    rows = []
-    for names in (GRAPHS, MORE_GRAPHS):
-        scores = {name: graph_scores(data / "graphs" / name) for name in names}
-        scores[f"*mean of these {len(names)}*"] = np.mean(list(scores.values()), axis=0)
-        rows += [[name, *(f"{value:.3f}" for value in row)] for name, row in scores.items()]
-    publish("clustering-graphs", table(["Graph", "Given k:", "Without k:", "Leiden:"], rows))
+    scores = {}
+    for name in GRAPHS:
+        graph = gt.read_graph(data / "graphs" / name / "edges.tsv.gz")
+        known = pd.read_csv(data / "graphs" / name / "labels.tsv.gz", sep="\t", dtype=str)
+        truth = known.groupby("node")["label"].first().reindex(graph.ids).factorize()[0] + 1
+        scores[name] = beside_leiden(graph, graph.adjacency, truth)
+    publish_scores("clustering-graphs", "Graph", scores)
+
+
+def sentences(data):
+    scores = {}
+    for path in sorted(data.glob("sentences/*.npz")):
+        with np.load(path) as saved:
+            vectors, truth = gt.Embedding(saved["ids"], saved["vectors"]), saved["labels"]
+        near = kneighbors_graph(vectors.vectors, 15, metric="cosine")
+        scores[path.stem] = beside_leiden(vectors, near, pd.factorize(truth)[0] + 1)
+    publish_scores("clustering-sentences", "Texts", scores)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("part", nargs="?", choices=["points", "graphs"], help="both by default")
+    parser.add_argument("part", nargs="?", choices=["points", "graphs", "sentences"])
     parser.add_argument("--each", action="store_true", help="also print every point set's scores")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", module="sklearn")
     with threadpool_limits(1):
         x, truth = load_digits(return_X_y=True)
         list(compare(x[:400], truth[:400], [0]))  # Compile and import before timing.
-        if arguments.part != "graphs":
+        if arguments.part in (None, "points"):
             points(arguments.data, arguments.each)
-        if arguments.part != "points":
-            graphs(arguments.data)
+        for part in (graphs, sentences):
+            if arguments.part in (None, part.__name__):
+                part(arguments.data)
 
 
 if __name__ == "__main__":

@@ -4,15 +4,6 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import adjusted_rand_score as ari
 
 from graphtide.clustering.cuts.kmeans import KernelRows, after_merges
-from graphtide.clustering.cuts.metastable import _consensus
-
-
-def test_near_ties_vote_on_a_border_and_an_unlike_cut_has_no_say():
-    states = np.arange(20)
-    best, usual, unlike = ((side * 1) for side in (states > 11, states > 9, states % 2))
-    votes = np.array([1, 0.9, 0.9, 0.9, 0.9, 0.9])
-    found = [best, usual, 1 - usual, unlike, unlike, unlike]
-    assert ari(_consensus(found, votes, best, np.ones(20)), usual) == 1
 
 
 def test_weighted_ward_is_ward_on_repeated_rows_and_k_means_improves_on_it():

@@ -12,8 +12,6 @@ from graphtide.clustering.flow.merging import Tree
 from graphtide.clustering.flow.scan import Scan
 
 _BALANCE = 4.0  # The power of the effective number of clusters in the cost of a cut.
-_SELECTIVITY = 6.0  # The power of its cost by which a cut loses its vote.
-_AGREEMENT = 0.75
 _MIXED = 0.9  # A group has mixed when the mean overlap within it reaches this.
 _SETTLING = 1.5  # Doublings of time after the lumping, before which no group counts as mixed.
 _FULL_LIFE = 6.0  # Doublings, times the dimension, beyond which a longer life proves little more.
@@ -21,7 +19,6 @@ _DETAIL = 0.3  # The reward for entropy, which decides between levels that are a
 _LEAK_COST = 10.0
 _LEAST_SIZE = 8
 _CLEAR = 1.0  # Like _FULL_LIFE, in doublings times the dimension.
-_OBVIOUS = 6.0
 _NEARLY = 0.75  # Another level is worth a note if it has this share of the best one's score.
 
 
@@ -37,7 +34,7 @@ class Choice:
 
 
 def least_cut(chain: Chain, scan: Scan, k: int) -> Choice:
-    """Run k-means at every time, and keep what the labels that are best set apart agree on."""
+    """Run k-means at every time, and keep the labels that are best set apart."""
     found: list[Labels] = []
     costs: list[float] = []
     for overlaps in scan.overlaps:
@@ -48,35 +45,8 @@ def least_cut(chain: Chain, scan: Scan, k: int) -> Choice:
         unchanged = bool(found) and np.array_equal(labels, found[-1])
         costs.append(costs[-1] if unchanged else _cut_cost(chain, labels))
         found.append(labels)
-    merits = min(costs) / np.array(costs)
-    best = np.flatnonzero(merits > 1 - 1e-9)
-    labels = _consensus(found, merits**_SELECTIVITY, found[best[0]], chain.sizes)
-    return Choice(labels, scan.times[best[0]], scan.times[best[-1]])
-
-
-def _consensus(found: list[Labels], votes: Values, best: Labels, sizes: Values) -> Labels:
-    """Return the partition that keeps together the states that most votes keep together.
-
-    Among cuts of nearly equal cost, the very least owes its lead to chance gaps between points.
-    Only variants of the ``best`` cut vote, since the mean of two unlike cuts is like neither.
-    """
-    k = int(best.max()) + 1
-
-    def agreement(labels: Labels) -> float:
-        shared = np.bincount(labels * k + best, sizes, k * k).reshape(k, k)
-        return float(shared.max(axis=1).sum() / sizes.sum())
-
-    voters = [
-        (labels, vote)
-        for labels, vote in zip(found, votes, strict=True)
-        if vote > 1e-3 and agreement(labels) > _AGREEMENT
-    ]
-    if all(np.array_equal(labels, best) for labels, _ in voters):
-        return best
-    together = np.zeros((len(best), len(best)), np.float32)
-    for labels, vote in voters:
-        together += np.float32(vote) * (labels[:, None] == labels)
-    return KernelRows(together / together[0, 0], sizes).split(k, best)
+    best = np.flatnonzero(min(costs) / np.array(costs) > 1 - 1e-9)
+    return Choice(found[best[0]], scan.times[best[0]], scan.times[best[-1]])
 
 
 def _cut_cost(chain: Chain, labels: Labels) -> float:
@@ -110,12 +80,7 @@ def longest_lived(chain: Chain, scan: Scan, tree: Tree, dimension: float) -> Cho
     levels = scores[:n].sum() + np.r_[0, gains[:-1].cumsum()]
     merges = int(levels.argmax())
     # Chance alone gives small groups longer lives.
-    evidence = np.where(sizeable, (lives - 4 / np.sqrt(tree.sizes)) * pace, 0)
-    clear = evidence > _CLEAR
-    # Beside a very clear group, the rest is a cluster too, however slowly it mixes.
-    sides, sizes = evidence[tree.children], tree.sizes[tree.children]
-    obvious = (sides.max(axis=1) > _OBVIOUS) & (sizes.min(axis=1) > 0.1 * sizes.sum(axis=1))
-    clear[tree.children[obvious]] = True
+    clear = sizeable & ((lives - 4 / np.sqrt(tree.sizes)) * pace > _CLEAR)
     done = _without_composites(tree, merges, clear)
     start = after_merges(tree.pairs[np.argsort(~done, kind="stable")], n - int(done.sum()))
     # Just before the first of them merges, the clusters have mixed as far as they can.
@@ -126,7 +91,7 @@ def longest_lived(chain: Chain, scan: Scan, tree: Tree, dimension: float) -> Cho
 
 
 def _runner_up(scores: Values, tree: Tree, k: int) -> int | None:
-    """Return the count at the longest-lasting level that is far from k and scores nearly as well."""
+    """Return the count at the longest-lived level that is far from k and scores nearly as well."""
     counts = len(scores) + 1 - np.arange(len(scores))
     lives = np.diff(np.maximum.accumulate(tree.positions), prepend=np.inf)
     counts_too = (lives > 1) & (scores > _NEARLY * scores.max())

@@ -21,7 +21,7 @@ from graphtide.clustering.graphs.points import FEW_DISTINCT, NeighborAffinity, o
 
 _CLEAR_CUT = 0.02  # A mesh is cut as points are, if no cluster then leaks more of its weight.
 _GIANT = 0.6  # A cluster of vectors that holds this share of them is searched for communities.
-_BEYOND_CHANCE = 0.8  # Communities count if they lose less than this share of a cloud's loss.
+_BEYOND_CHANCE = 0.88  # Communities count if they lose less than this share of a cloud's loss.
 _SAMPLE, _NEIGHBORS = 1500, 10  # Of that comparison.
 _LEAST_PILE = 5
 
