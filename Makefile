@@ -5,8 +5,8 @@ BIN := $(VENV)/bin
 INSTALL := -m pip install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-BENCHMARKS ?= quality updates newcomers embedding hardware scale store replay reading backtest \
-	clustering clustering_scale service spark_cluster paper
+BENCHMARKS ?= quality updates newcomers embedding hardware scale store edges replay reading backtest \
+	clustering clustering_growth clustering_scale service spark_cluster paper
 PEERS := $(patsubst benchmarks/peers/%.txt,$(VENV)/peers/%/.ready,$(wildcard benchmarks/peers/*.txt))
 
 .PHONY: demo test bench peers clean

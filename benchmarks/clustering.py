@@ -28,7 +28,8 @@ from threadpoolctl import threadpool_limits
 
 import graphtide as gt
 
-GRAPHS = "football email_eu_core polblogs cora wiki lastfm_asia pubmed dblp facebook_pages".split()
+GRAPHS = ["football", "email_eu_core", "polblogs", "cora", "wiki", "lastfm_asia", "pubmed", "dblp"]
+GRAPHS += ["facebook_pages"]
 SEEDS = range(3)
 
 

@@ -54,6 +54,11 @@ def test_the_nightly_job_sends_everything_then_changes_then_everything_after_a_r
     assert sent == {"00001-everything": 7, "00002-set": 2, "00004-everything": 9}
 
 
+def test_the_communities_example_reports_the_birth_and_the_merge_that_it_planted(example):
+    events = re.findall(r"(\d{4}) +(born|split|merged|ended)", example("communities_over_time.py"))
+    assert events == [("2022", "born"), ("2023", "merged")]
+
+
 def blocks(page, language):
     return re.findall(rf"```(?:{language})\n(.*?)```", page.read_text(), re.DOTALL)
 

@@ -1,6 +1,8 @@
 """A saved clustering, continued as the store changes."""
 
+import shutil
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -118,3 +120,23 @@ def test_newcomers_get_a_cluster_when_all_clustered_vectors_have_gone(store):
     store.remove(first)
     store.compact(purge=True)
     assert store.predict([("y", "x0")]).clusters.tolist() == [added.clusters[0]]
+
+
+def test_revising_moves_a_node_only_until_a_clustering_has_seen_it(store):
+    store.cluster(graph=True)
+    a, b, c = clusters_of(store)[["a0", "b0", "c0"]]
+    assert store.add([("x", "a0")]).clusters.tolist() == [a]
+    assert store.add([("x", f"b{i}") for i in range(3)], revise=True).clusters.tolist() == [b]
+    store.cluster()
+    assert store.add([("x", f"c{i}") for i in range(9)], revise=True).clusters.tolist() == [b]
+    store.cluster()
+    assert clusters_of(store)["x"] == c
+
+
+def test_a_clustering_of_format_1_is_continued(tmp_path):
+    shutil.copytree(Path(__file__).parent / "format-1/store", tmp_path / "model")
+    with gt.Store(tmp_path / "model") as store:
+        before = clusters_of(store)
+        assert store.cluster().n_clusters_ == 3
+        assert (clusters_of(store) == before).mean() > 0.9
+        assert store.cluster_history().events.empty

@@ -190,7 +190,7 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
             if earlier and earlier.trail and earlier.trail.options == options
             else None
         )
-        marks, sketches, unrest, changed = sketched(field.links.weights, past.nodes, trail)
+        marks, sketches, unrest, changed = sketched(field.links, past.nodes, trail)
         rows, steps = None, request.t
         if affinity.has_continuum_limit and request.k and request.t:
             (found, rows), unrest = (
@@ -212,21 +212,12 @@ class FokkerPlanckClustering(ClusterMixin, GraphEstimator):  # type: ignore[misc
         ids, next_id = inherit_ids(past.labels, labels, past.say, earlier.next_id if earlier else 0)
         members = Membership.of_nodes(affinity, field.links, ids[labels], next_id)
         members.trail = Trail(options, steps, found.horizon, marks, sketches, unrest)
-        if found.aside is not None and found.aside.any():
+        if found.aside is not None:
             members.strength[found.aside] = 0
-            logger.info(
-                "%s in small components had no link to any cluster, and joined the smallest with "
-                "strength 0.",
-                counted(int(found.aside.sum()), "node"),
-            )
         self.membership_, self.n_clusters_, self.t_ = members, len(ids), steps * affinity.time_unit
         self.labels_, self.strength_ = members.item_labels, members.strength[affinity.node_of]
         self.alternative_ = found.alternative
-        if found.alternative:
-            logger.info(
-                "Chose %s. A level with %s is nearly as good; give that number to see it.",
-                *(counted(len(ids), "cluster"), f"{found.alternative:,}"),
-            )
+        _explain(found, len(ids), request)
 
     @property
     def hierarchy_(self) -> Hierarchy:
@@ -292,6 +283,22 @@ def _check_count(n_clusters: object, n: int) -> int:
             "call hierarchy_.cut(n_clusters=...)."
         )
     return k
+
+
+def _explain(found: Partition, count: int, request: Request) -> None:
+    if found.aside is not None and found.aside.any():
+        logger.info(
+            "%s in small components had no link to any cluster, and joined the smallest with "
+            "strength 0.",
+            counted(int(found.aside.sum()), "node"),
+        )
+    if found.alternative:
+        logger.info(
+            "Chose %s. A level with %s is nearly as good; give that number to see it.",
+            *(counted(count, "cluster"), f"{found.alternative:,}"),
+        )
+    elif count == 1 and not (request.k or request.t):
+        logger.info("No clusters stand out from chance; give their number to cut all the same.")
 
 
 def _largest_first(labels: Labels, field: Field) -> Labels:

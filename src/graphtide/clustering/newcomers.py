@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from graphtide._core.arrays import Labels, Rows, Vectors, Weights
+from graphtide._core.arrays import Labels, Mask, Rows, Vectors, Weights
 from graphtide.clustering.graphs.search import SavedGraph, link_saved
 from graphtide.clustering.saved import Saved, from_saved, saved_graph, saved_ids
 from graphtide.clustering.tracking.assignment import Ties, vote
@@ -26,6 +26,16 @@ def label_newcomers(state: State, vectors: Vectors, batch: Batch) -> Labels:
     """Return the clusters of placed newcomers, whose ``batch`` gives known nodes as rows."""
     known = Ties(batch.old_starts, batch.old_nodes, batch.old_weights)
     return _label(state, vectors, known, Ties(batch.new_starts, batch.new_nodes, batch.new_weights))
+
+
+def label_added(state: State, rows: Rows, vectors: Vectors, batch: Batch) -> Labels:
+    """As `label_newcomers`, but a revised node keeps a cluster that a clustering gave it."""
+    labels, before = label_newcomers(state, vectors, batch), state.records.take(rows)["cluster"]
+    if (revised := state.has_vector(rows)).any():
+        stays = revised & state.derived_from_base(_was_clustered).take(rows, mode="clip")
+        stays &= before >= 0
+        labels[stays] = before[stays]
+    return labels
 
 
 def label_one(state: State, vector: Vectors, neighbors: Rows, weights: Weights) -> int:
@@ -62,9 +72,18 @@ def _vote(state: State, links: Ties, among: Ties | None = None) -> Labels:
     return vote(Ties(links.starts, clusters, links.weights), among)[0]
 
 
+def _clustered_rows(state: State) -> Rows:
+    return state.ids.find(saved_ids(saved_clustering(state)))
+
+
+def _was_clustered(state: State) -> Mask:
+    """Mark the rows. A last entry stands for all that come later."""
+    return np.isin(np.arange(len(state.ids) + 1), state.derived_from_base(_clustered_rows))
+
+
 def _graph(state: State) -> SavedGraph:
     saved = saved_clustering(state)
-    rows = state.ids.find(saved_ids(saved))
+    rows = state.derived_from_base(_clustered_rows)
     return saved_graph(saved, np.where(state.has_vector(rows.clip(0)), rows, -1), len(state.ids))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphtide._core.arrays import Rows
 from graphtide._core.errors import counted, logger
-from graphtide.clustering.newcomers import label_newcomers
+from graphtide.clustering.newcomers import label_added
 from graphtide.data.embedding import Placement
 from graphtide.depthlgp.placement.adding import plan_addition, plan_lone_addition
 from graphtide.depthlgp.placement.arrivals import Arrivals, resolve
@@ -53,7 +53,8 @@ def add(
     arrivals = resolve(state, batch, again=earlier is not None, features=features, n_jobs=n_jobs)
     change, rows, placed = plan_addition(state, arrivals, revise=revise, n_jobs=n_jobs)
     if state.settings.clusters and (count := len(placed.rows)):
-        change.records["cluster"][-count:] = label_newcomers(state, placed.vectors, placed.batch)
+        labels = label_added(state, placed.rows, placed.vectors, placed.batch)
+        change.records["cluster"][-count:] = labels
     rows, counts = distinct(rows, placed.unplaced), _count_edges(state, arrivals)
     if earlier:
         rows = distinct(rows, earlier.rows) if change else earlier.rows

@@ -19,6 +19,7 @@ from graphtide.clustering.graphs.affinity import Geometry
 from graphtide.dynamics.entries import medians_by, sums_by
 
 MAX_CLUSTERS = 2000
+MOST_SCANNED = 200  # More clusters than this, if found in another way, are nested without a scan.
 _LEAST_STATES, _MOST_STATES = 200, 1000
 _STATES_PER_CLUSTER = 5
 _LEAST_OVERLAP = 0.6  # Of the members of a lump.
@@ -75,7 +76,8 @@ def at_bottlenecks(
         choice = longest_lived(coarse, scan, tree, dimension)
         labels = smoothed(ladder, choice.labels)
         assert geometry.heights is not None
-        if choice.score + _depth(fine, labels, geometry.heights) < _BY_CHANCE / dimension**2:
+        depth = valley_depths(fine, geometry.heights, labels, 0 * labels)[0]
+        if choice.score + depth < _BY_CHANCE / dimension**2:
             return np.zeros(len(fine), np.int64), None, whole
         if points is not None and (
             finer := round_clusters(ladder, scan, tree, points, labels.max() + 1)
@@ -86,11 +88,11 @@ def at_bottlenecks(
     return labels, choice.alternative, times
 
 
-def _depth(chain: Chain, labels: Labels, heights: Values) -> float:
-    """How much sparser the borders are than the middle of their clusters, from 0 to 1."""
-    here = labels[chain.rows]
-    crossing = chain.weights.data * (here != labels[chain.weights.indices])
-    if (total := crossing.sum()) < 1e-5 * chain.volumes.sum():
-        return 1.0
-    rise = heights - medians_by(labels, heights)[labels]
-    return float(np.clip(sums_by(chain.rows, crossing, len(labels)) @ rise / total, 0, 1))
+def valley_depths(chain: Chain, heights: Values, labels: Labels, groups: Labels) -> Values:
+    """Return how much sparser the borders within each group are than its clusters, up to 1."""
+    here, there = chain.rows, chain.weights.indices
+    crossing = (labels[here] != labels[there]) & (groups[here] == groups[there])
+    ties = sums_by(here, chain.weights.data * crossing, len(labels))
+    rise, totals = heights - medians_by(labels, heights)[labels], sums_by(groups, ties)
+    depths = sums_by(groups, ties * rise) / np.maximum(totals, 1e-300)
+    return np.where(totals < 1e-5 * sums_by(groups, chain.volumes), 1, depths.clip(0, 1))

@@ -87,10 +87,10 @@ def counted_communities(
     now, least = t or 1.0, _SIZEABLE * network.volumes.sum() / k
     while True:
         parts = at_time(network, now, random)
-        count = np.count_nonzero(sums_by(parts, network.volumes) > least)
+        count = int((sums_by(parts, network.volumes) > least).sum())
         if count >= k or parts.max() + 1 >= min(10 * k + network.size // 10, network.size):
             break
-        now /= max(1.3, k / count)
+        now /= max(1.3, k / max(count, 1))
     small = network.contracted(parts)
     groups = merged_down(small, k)
     price = network.price(t := t or planted_time(network, groups[parts]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from graphtide._core.arrays import Labels, Vectors
 from graphtide.clustering.cuts.agglomeration import agglomerate
-from graphtide.clustering.cuts.bottlenecks import Scanned, scanned, states_for
+from graphtide.clustering.cuts.bottlenecks import MOST_SCANNED, Scanned, scanned, states_for
 from graphtide.clustering.cuts.hierarchy import Hierarchy, from_links
 from graphtide.clustering.cuts.nesting import Nesting, nest
 from graphtide.clustering.flow.field import Field
@@ -14,7 +14,6 @@ from graphtide.clustering.flow.scan import coordinates
 from graphtide.clustering.flow.stability import Network
 
 _COORDINATES = (16, 128)  # One per cluster, within these bounds.
-_MOST_SCANNED = 200  # More clusters than this are nested without a scan of their own.
 _STEPS = 3
 
 
@@ -38,7 +37,7 @@ def from_scan(field: Field, labels: Labels, whole: Scanned, seed: int) -> Outlin
 def around(field: Field, labels: Labels, steps: float, seed: int) -> Outline:
     """Return an outline that holds any labels at a given time."""
     k, on_points = int(labels.max()) + 1, field.geometry.dimension is not None
-    if on_points and k <= _MOST_SCANNED:
+    if on_points and k <= MOST_SCANNED:
         whole = scanned(field.chain, states_for(len(labels), k), steps, seed, lambda _: None)
         return from_scan(field, labels, whole, seed)
     network = Network.of(field.chain.weights) if on_points else field.network

@@ -5,8 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from graphtide._core.arrays import Labels, Mask, Rows, Vectors
-from graphtide.clustering.cuts.bottlenecks import Scanned, at_bottlenecks, scanned, states_for
+from graphtide._core.arrays import Labels, Mask, Rows
+from graphtide.clustering.cuts.bottlenecks import (
+    MOST_SCANNED,
+    Scanned,
+    at_bottlenecks,
+    scanned,
+    states_for,
+)
+from graphtide.clustering.cuts.clouds import hides_communities
 from graphtide.clustering.cuts.communities import (
     at_time,
     counted_communities,
@@ -14,15 +21,12 @@ from graphtide.clustering.cuts.communities import (
     islands,
 )
 from graphtide.clustering.flow.field import Field
-from graphtide.clustering.flow.stability import Network, improved, renumbered
+from graphtide.clustering.flow.stability import renumbered
 from graphtide.clustering.graphs.affinity import components
 from graphtide.clustering.graphs.piles import Piles
 from graphtide.clustering.graphs.points import FEW_DISTINCT, NeighborAffinity, one_sided_share
 
 _CLEAR_CUT = 0.02  # A mesh is cut as points are, if no cluster then leaks more of its weight.
-_GIANT = 0.6  # A cluster of vectors that holds this share of them is searched for communities.
-_BEYOND_CHANCE = 0.88  # Communities count if they lose less than this share of a cloud's loss.
-_SAMPLE, _NEIGHBORS = 1500, 10  # Of that comparison.
 _LEAST_PILE = 5
 
 
@@ -56,8 +60,9 @@ def partition(field: Field, request: Request) -> Partition:
     if piles is not None and (by_piles := _of_piles(field, request, piles)):
         return by_piles
     found = _of_points(field, request)
-    if request.t is None and k != 1 and _hides_communities(field, found.labels, request.seed):
-        return replace(_communities(field, request), scan=found.scan)
+    if request.t is None and k != 1 and hides_communities(field, found.labels, request.seed):
+        scan, found = found.scan, _communities(field, request)
+        return replace(found, scan=scan if found.labels.max() < MOST_SCANNED else None)
     return found
 
 
@@ -134,32 +139,3 @@ def _snapped(field: Field, request: Request, heads: Rows) -> Partition:
     snapped = Field(new, replace(links, distances=None), field.given_beta, potential)
     found = partition(snapped, request)
     return Partition(found.labels[node_of], found.horizon, found.alternative)
-
-
-def _hides_communities(field: Field, labels: Labels, seed: int) -> bool:
-    """Whether vectors form a giant cluster, whose communities are plainer than chance makes them.
-
-    Embeddings have tight crumbs around a core without bottlenecks, as their graphs do.
-    """
-    giant, random = (
-        np.flatnonzero(labels == np.bincount(labels).argmax()),
-        np.random.default_rng(seed),
-    )
-    if not field.geometry.wide or len(giant) <= max(_GIANT * len(labels), 5 * _NEIGHBORS):
-        return False
-    points = field.affinity.coordinates()
-    assert points is not None
-    sample = points[random.permutation(giant)[:_SAMPLE]].astype(np.float64)
-    sample -= sample.mean(axis=0)
-    # One Gaussian cloud with the same covariance, and the same distances from the middle.
-    cloud = random.standard_normal((len(sample),) * 2) @ sample
-    lengths = [np.linalg.norm(x, axis=1) for x in (sample, cloud)]
-    cloud *= (np.sort(lengths[0])[lengths[1].argsort().argsort()] / lengths[1])[:, None]
-    return _loss(sample, random) < _BEYOND_CHANCE * _loss(cloud, random)
-
-
-def _loss(points: Vectors, random: np.random.Generator) -> float:
-    """Return 1 - modularity for the communities among nearest neighbours."""
-    affinity, links = NeighborAffinity.build(points, "euclidean", _NEIGHBORS, 0.5, 0, 1)
-    network = Network.of(affinity.network(links.weights))
-    return 1 - network.stability(improved(network, network.price(), random))

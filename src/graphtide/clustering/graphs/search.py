@@ -11,7 +11,7 @@ FLOOR = 1e-4  # The least weight of a link.
 METRIC_CODES = {"euclidean": 0, "cosine": 1, "manhattan": 2}
 _EXACT = 400_000  # Up to so many numbers, every vector is measured.
 _LANDMARKS = 64
-_FOLLOWED = 10  # The search ends when it has been through the lists of so many of the nearest.
+_FOLLOWED = 8  # The search ends when it has been through the lists of so many of the nearest.
 _SEEN = 4096  # Slots of the table of nodes that were measured.
 
 Layers = tuple[Vectors, Vectors, Rows]  # A model's base, its patch, and each row's slot in that.
@@ -135,8 +135,9 @@ def _measure(
         if j < 0 or seen[j % _SEEN] == j + 1 or saved.rows[j] < 0:
             continue
         seen[j % _SEEN], row = j + 1, saved.rows[j]
-        if row < len(slots) and slots[row]:
-            distance = _distance(query, own, patch[slots[row]], saved.metric) / saved.unit
+        slot = slots[row] if row < len(slots) else 0
+        if slot or row >= len(base):
+            distance = _distance(query, own, patch[slot], saved.metric) / saved.unit
         else:
             distance = _distance(query, own, base[row], saved.metric) / saved.unit
         if distance < distances[-1] and j not in near:

@@ -12,6 +12,7 @@ from functools import cache
 import numpy as np
 
 from graphtide._core.arrays import Labels, Mask, Rows, Values
+from graphtide.clustering.cuts.bottlenecks import valley_depths
 from graphtide.clustering.cuts.partition import Partition, Request, partition
 from graphtide.clustering.flow.field import Field
 from graphtide.clustering.flow.stability import (
@@ -28,19 +29,23 @@ from graphtide.clustering.tracking.matching import Past, inherit_ids
 from graphtide.clustering.tracking.trail import NEW
 from graphtide.dynamics.entries import sums_by
 
+_KNOWN = 0.25  # Clusters that had a smaller share of the nodes only hand on their ids.
 _NODE_MARGIN = 0.05  # The share of its weight that a node must gain to change its cluster.
 _GROUP_MARGIN = 0.03  # The same for a group of nodes.
 _RESTLESS = 0.1  # A cluster is searched again when this share of its links has changed.
 _FEWEST = 5  # Fewer changed nodes than this start no search of the whole graph.
 _AGREEMENT = 0.7  # The share of a group on which two searches must agree.
 _LARGE_PART = 0.25  # Of a cluster of points. Smaller parts cross a border one node at a time.
-_THIN_BORDER = 0.5  # A new community keeps at most this share of the ties that chance would give.
+_VALLEY = 0.5  # Clusters of points do not merge across a valley of this depth.
+_THIN_BORDER = 0.75  # A new community keeps at most this share of the ties that chance would give.
 
 
 def continued(
     field: Field, request: Request, past: Past, horizon: float | None, unrest: Values, changed: Mask
 ) -> tuple[Partition, Values]:
     """Return the clusters, numbered from 0, and the unrest that is left."""
+    if np.mean(past.nodes >= 0) < _KNOWN:
+        return partition(field, request), 0 * unrest
     k, communities = request.k, horizon is not None
     network = field.network if communities else Network.of(field.links.weights)
     labels, aside = _with_newcomers(network, past.labels, k)
@@ -60,14 +65,10 @@ def continued(
         region = restless[now.labels] | clinging
         labels = _in_region(network, price, now.labels, past, np.flatnonzero(region), request.seed)
         return replace(now, labels=labels), np.where(restless[now.labels], 0, unrest)
-    large = amounts >= min(max(_FEWEST, len(labels) / 50), _RESTLESS * len(labels))
-    unseen = clinging.sum() >= _FEWEST and not communities
-    if (
-        unseen
-        or (restless & large).any()
-        or amounts.sum() >= _RESTLESS * len(labels)
-        or field.potential is not None
-    ):
+    # A search of the whole graph is dear, so a few changes in a tiny cluster start none.
+    sizeable = restless & (amounts >= max(_FEWEST, len(labels) / 50))
+    widespread = amounts.sum() >= _RESTLESS * len(labels) or field.potential is not None
+    if widespread or sizeable.any() or (clinging.sum() >= _FEWEST and not communities):
         return _reviewed(field, request, now, past), 0 * unrest
     return now, unrest
 
@@ -115,34 +116,41 @@ def _reviewed(field: Field, request: Request, now: Partition, past: Past) -> Par
     """Return the clusters after a search of the whole graph."""
     first, k = partition(field, request), request.k
     second = cache(lambda: partition(field, Request(k, request.t, request.seed + 1)))
-    if (first.horizon is None) != (now.horizon is None):
-        return first if (second().horizon is None) == (first.horizon is None) else now
-    if first.horizon is not None:
-        network = field.network
-        price = network.price(first.horizon)
-        if not k:
-            labels = _regrouped(
-                network, price, now.labels, past, first.labels, lambda: second().labels
-            )
-            return Partition(labels, first.horizon)
-        # With k fixed, a birth needs a merge elsewhere, so it is all or nothing.
-        moved = network.volumes @ (_renamed(first.labels, now.labels, past) != now.labels)
-        gain = network.stability(first.labels, first.horizon)
-        gain -= network.stability(now.labels, first.horizon)
-        return (
-            first if gain / first.horizon * network.volumes.sum() > _GROUP_MARGIN * moved else now
-        )
-    proposed = _renamed(first.labels, now.labels, past)
-    pieces = common_parts(now.labels, proposed)
-    source, target = of_groups(pieces, now.labels), of_groups(pieces, proposed)
-    is_event = np.bincount(pieces) >= _LARGE_PART * np.bincount(now.labels)[source]
-    is_event |= (target > now.labels.max()) | ~np.isin(source, target)
-    moving = (is_event & (source != target))[pieces]
-    if not moving.any():
-        return now
-    moving &= _confirmed(proposed, second().labels, pieces)[pieces]
-    labels = renumbered(np.where(moving, proposed, now.labels))
-    return now if k and labels.max() + 1 != k else Partition(labels)
+    if first.horizon is None and now.horizon is not None:
+        return first if second().horizon is None else now
+    if first.horizon is None:
+        labels = _reshaped(field, now.labels, past, first.labels, lambda: second().labels, k)
+        return now if k and labels.max() + 1 != k else Partition(labels, aside=now.aside)
+    network, t = field.network, first.horizon
+    if not k:
+        found = first.labels, lambda: second().labels
+        return Partition(_regrouped(network, network.price(t), now.labels, past, *found), t)
+    # With k fixed, a birth needs a merge elsewhere, so it is all or nothing.
+    moved = np.average(_renamed(first.labels, now.labels, past) != now.labels, 0, network.volumes)
+    gain = (network.stability(first.labels, t) - network.stability(now.labels, t)) / t
+    return first if gain > _GROUP_MARGIN * moved else replace(now, horizon=t)
+
+
+def _reshaped(
+    field: Field,
+    labels: Labels,
+    past: Past,
+    first: Labels,
+    second: Callable[[], Labels],
+    k: int | None,
+) -> Labels:
+    """Take from a search among points the births, splits and merges that a second one confirms."""
+    proposed = _renamed(first, labels, past)
+    pieces = common_parts(labels, proposed)
+    source, target = of_groups(pieces, labels), of_groups(pieces, proposed)
+    is_large = np.bincount(pieces) >= _LARGE_PART * np.bincount(labels)[source]
+    is_new = target > labels.max()
+    moves = (source != target) & (is_large | is_new | ~np.isin(source, target))
+    if moves.any() and not k and (heights := field.geometry.heights) is not None:
+        moves &= is_new | (valley_depths(field.chain, heights, labels, proposed)[target] < _VALLEY)
+    if moves.any():
+        moves &= _confirmed(proposed, second(), pieces)
+    return renumbered(np.where(moves[pieces], proposed, labels))
 
 
 def _regrouped(

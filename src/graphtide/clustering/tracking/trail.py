@@ -6,8 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from graphtide._core.arrays import Mask, Rows, Values
-from graphtide.clustering.graphs.affinity import Affinity
-from graphtide.dynamics.entries import Sparse
+from graphtide.clustering.graphs.affinity import Affinity, Links
 
 NEW = 2.0  # The unrest of a node that no search has seen. That of others is at most 1.
 _NOTICED = 1e-3
@@ -30,9 +29,9 @@ class Trail:
 
     @classmethod
     def unknown(cls, options: dict[str, Any], steps: float, affinity: Affinity) -> Self:
-        """Return the trail of clusters that left none. The next fit searches all of the graph."""
-        nothing = np.zeros(0, np.float32)
-        return cls(options, steps, None if affinity.has_density else 1.0, nothing, nothing, nothing)
+        """Return a trail for clusters that left none. Their nodes' density serves as the sketch."""
+        horizon, n = None if affinity.has_density else 1.0, len(affinity.sparsity)
+        return cls(options, steps, horizon, np.zeros(0), affinity.sparsity, np.zeros(n))
 
 
 def shaping_options(options: dict[str, Any], affinity: Affinity) -> dict[str, Any]:
@@ -42,22 +41,22 @@ def shaping_options(options: dict[str, Any], affinity: Affinity) -> dict[str, An
 
 
 def sketched(
-    weights: Sparse, nodes: Rows, earlier: Trail | None
+    links: Links, nodes: Rows, earlier: Trail | None
 ) -> tuple[Values, Values, Values, Mask]:
     """Return the marks, sketches and unrest of a graph, and the nodes whose links have changed.
 
     ``nodes`` has each node's number in the ``earlier`` trail, or -1.
     """
-    n, known = len(nodes), nodes >= 0
-    n_before = 0 if earlier is None else len(earlier.marks)
-    marks = np.random.default_rng([n, n_before]).standard_normal(n, np.float32)
-    recorded = earlier is not None and n_before > 0
-    if earlier is not None and recorded:
+    weights, n, known = links.weights, len(nodes), nodes >= 0
+    n_marked = 0 if earlier is None else len(earlier.marks)
+    marks = np.random.default_rng([n, n_marked]).standard_normal(n, np.float32)
+    if earlier is not None and n_marked:
         marks[known] = earlier.marks[nodes[known]]
     lengths = np.sqrt(np.add.reduceat(weights.data**2, weights.indptr[:-1]))
-    sketches = (weights @ marks / np.maximum(lengths, 1e-300)).astype(np.float32)
-    if earlier is None or not recorded:
-        return marks, sketches, np.where(known, 1, NEW).astype(np.float32), np.ones(n, bool)
-    change, before = (sketches - earlier.sketches[nodes]) ** 2, earlier.unrest[nodes]
+    sketches = (weights @ marks / np.maximum(lengths, 1e-150)).astype(np.float32)
+    if earlier is None:
+        return marks, sketches, np.zeros(n, np.float32), ~known
+    then, before = earlier.sketches[nodes], earlier.unrest[nodes]
+    change = (sketches - then) ** 2 if n_marked else np.abs(links.sparsity - then)
     unrest = np.where(known & (before < NEW), np.minimum(before + change, 1), NEW)
     return marks, sketches, unrest.astype(np.float32), ~known | (change > _NOTICED)
