@@ -1,10 +1,8 @@
 """One file, so that Spark starts once."""
 
 import json
-import os
 import re
 import runpy
-import shutil
 import subprocess
 import sys
 from functools import partial
@@ -20,10 +18,14 @@ from pyspark.ml.functions import array_to_vector
 from pyspark.sql import SparkSession
 
 import graphtide as gt
+from graphtide.data.reading import Reading
+from graphtide.data.rules import weigh
 from graphtide.io.options import ReadOptions
 from graphtide.spark import SparkModel
-from graphtide.spark.inputs import choose_columns, read_edges, read_vectors
+from graphtide.spark.inputs.edges import choose_columns, read_edges
+from graphtide.spark.inputs.vectors import read_vectors
 from graphtide.spark.joins import Hubs
+from tests.programs import need_program
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 EDGES = "source string, target string, weight double"
@@ -39,8 +41,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def spark(home):
-    if not shutil.which("java") and os.environ.get("CI") != "true":
-        pytest.skip("Spark needs Java.")
+    need_program("java")
     options = {
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
@@ -164,7 +165,8 @@ def test_the_manual_s_code_equals_a_local_fit_of_the_whole_graph(spark, graph, h
         np.testing.assert_allclose(
             row.vector, expected.embedding_[row.id], atol=1e-5 * row.inferred
         )
-    assert columns_of(home / "spark-model") == columns_of(FORMAT_1)
+    saved = columns_of(home / "spark-model")
+    assert all(saved[name][: len(first)] == first for name, first in columns_of(FORMAT_1).items())
 
 
 def columns_of(model):
@@ -199,6 +201,77 @@ def test_the_example_job_fits_a_two_sided_graph_on_a_sample(spark, tmp_path, mon
     job("predict", "model", "batch", "placed")
     placed = gt.read_embedding(tmp_path / "placed")
     assert (list(placed.ids), list(placed.vectors.argmax(1))) == (["user:500", "user:501"], [0, 1])
+
+
+@pytest.mark.parametrize("repeats", ["max", "sum"])
+@pytest.mark.parametrize("roles", [{}, {"directed": True, "relation": "relation"}])
+def test_random_rows_obey_the_local_input_rules(spark, repeats, roles):
+    """Few ids make self loops, and repeats in both directions with every mix of weights."""
+    rng = np.random.default_rng(len(roles))
+    ids = [*map(str, range(22)), "é", "Z", "\uffee", "💧"]
+    values = ids, ids, [None, 0.0, 1e-305, 0.25, 3.0], ["likes", "knows"]
+    rows = [tuple(column[rng.integers(len(column))] for column in values) for _ in range(1500)]
+    schema = f"{EDGES}, relation string"
+    graph = gt.Graph(table(rows, schema), repeats=repeats, **roles)
+    e = graph.entries.entries().filled()
+    weights = weigh(e.weights, 2.0)
+    found = zip(graph.ids[e.nodes], graph.ids[e.neighbors], e.roles, weights, strict=True)
+    expected = {(a, b, role): weight for a, b, role, weight in found if a < b and weight}
+
+    edges = frame(spark, rows, schema)
+    columns = choose_columns(edges, graph.reading.batch_options({}))
+    pairs = read_edges(edges, columns, graph.reading, batch=True).weighed(2.0).collect()
+    assert {row[:3]: row.weight for row in pairs if row.weight} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("repeats", "large_types"), [("max", False), ("sum", True)])
+def test_features_and_roles_give_the_local_vectors(spark, graph, tmp_path, repeats, large_types):
+    schema, rng = "who string, whom string, stars double, how string", np.random.default_rng(0)
+
+    def typed(edges):
+        return [(*(*edge, None)[:3], str(rng.choice(["buys", "sees"]))) for edge in edges]
+
+    def described(ids):
+        colours = [["red", "green", "blue", None][k % 4] for k in range(len(ids))]
+        return pa.table({"id": ids, "colour": colours, "size": rng.normal(size=len(ids))})
+
+    options = {"source": "who", "target": "whom", "weight": "stars", "relation": "how"}
+    old = [*typed(graph[0]), ("w1", "w2", 0.5, "buys"), ("n0", "n70", 0.5, "buys")]
+    fitted = gt.Graph(table(old, schema), directed=True, repeats=repeats, **options)
+    local = gt.DepthLGP(n_steps=10).fit(fitted, graph[1], described(list(graph[1].ids)))
+    batch = typed(awkward_batch(graph[0]) * 2)
+    batch += [("w1", "w2", None, "buys"), ("w1", "n0", 1.0, "sees"), ("n0", "n70", None, "buys")]
+    features = described(["p", "alone", "lost", "n3"])
+
+    spark.conf.set("spark.sql.execution.arrow.useLargeVarTypes", large_types)
+    try:
+        SparkModel.from_local(spark, local).save(tmp_path / "tables")
+        model = SparkModel.load(spark, tmp_path / "tables")
+        edges, rows = frame(spark, batch, schema), spark.createDataFrame(features)
+        expected = local.predict(table(batch, schema), features)
+        assert_same(model.predict(edges, rows).collect(), expected)
+    finally:
+        spark.conf.unset("spark.sql.execution.arrow.useLargeVarTypes")
+    assert {"alone", "too", "w2"} <= set(expected.ids)
+    if not large_types:
+        assert_same(model.predict(features=rows).collect(), local.predict(features=features))
+        with pytest.raises(gt.InputError, match="lacks 'size'"):
+            model.predict(edges, rows.drop("size"))
+        with pytest.raises(gt.InputError, match=r"'hates' was not seen.*buys"):
+            model.predict(frame(spark, [("x", "n1", 1.0, "hates")], schema))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"x1": [2.0, 4.0], "degree": [7, 9], "node": ["a", "b"], "x0": [1.0, 3.0]},
+        {"label": [0, 1], "name": ["a", "b"], "p": [1, 3], "q": [2, 4]},
+        {"id": [b"a", b"b"], "tags": [["x"], ["y"]], "embedding": ["[1, 2]", "[3,4e0]"]},
+    ],
+)
+def test_a_vector_s_columns_are_chosen_as_locally(spark, columns):
+    rows = read_vectors(spark.createDataFrame(pa.table(columns)))[0].collect()
+    assert dict(rows) == {"a": [1, 2], "b": [3, 4]}
 
 
 def test_many_groups_and_a_hub_are_exact_when_no_task_can_hold_them_all(spark, local, model):
@@ -243,6 +316,7 @@ def test_no_edges_give_no_rows(spark, model):
         ([("x", None), ("", "a")], EDGES, "in 2 rows, 'source' or 'target' is missing"),
         ([("x", "a", -1.0), ("x", "a", 1.0)], EDGES, "between 'a' and 'x' is -1.0"),
         ([("x", "a", "heavy")], "from string, to string, weight string", "is nan"),
+        ([(b"\xfe", b"a"), (b"\xff", b"a")], "source binary, target binary", r"hex\(\)"),
         ([("x", "a", 1e30)], EDGES, "cap the weights"),
         ([(1e17, 1.0)], "source double, target double", "float too large"),
         ([("x", "a", "b")], "one string, two string, three string", "source= and target="),
@@ -266,13 +340,13 @@ def test_bad_edges_are_explained(spark, model, rows, schema, message):
 )
 def test_columns_are_chosen_as_locally(spark, names, options, expected):
     edges = spark.range(1).select(*["id"] * len(names.split("|"))).toDF(*names.split("|"))
-    assert choose_columns(edges, ReadOptions(**options)) == expected
+    assert choose_columns(edges, ReadOptions(**options))[:4] == expected
 
 
 def test_times_that_cannot_be_read_are_not_dropped_in_silence(spark, caplog):
     rows = [("a", "b", "2024-01-02"), ("b", "c", "soon")]
     edges = frame(spark, rows, "source string, target string, date string")
-    pairs = read_edges(edges, choose_columns(edges, ReadOptions()), None).pairs
+    pairs = read_edges(edges, choose_columns(edges, ReadOptions()), Reading(), batch=False).pairs
     assert "'date' has no readable time for 1 edge," in caplog.text
     assert [row.time for row in pairs.collect()] == [None, None]
 
@@ -284,6 +358,8 @@ def test_misuse_is_explained(spark, local, model):
         SparkModel.from_local(local, spark)
     with pytest.raises(gt.InputError, match="foreachBatch"):
         model.predict(spark.readStream.format("rate").load())
+    with pytest.raises(gt.InputError, match="cannot take directed="):
+        SparkModel.fit(None, None, directed=True)
     with pytest.raises(gt.InputError, match="two roles"):
         model.predict(frame(spark, [("x", "a")]), source="source", target="source")
 

@@ -9,10 +9,10 @@ from pyspark.sql import functions as f
 
 from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.data.convert import as_embedding, as_graph
-from graphtide.data.reading import Prefixes
+from graphtide.data.reading import Reading
 from graphtide.depthlgp.state.state import State
 from graphtide.spark import tasks
-from graphtide.spark.inputs import Edges
+from graphtide.spark.inputs.edges import Edges
 from graphtide.spark.joins import Hubs, both_ways, bucket, hold
 from graphtide.spark.placing import place
 from graphtide.spark.sums import add_edges
@@ -31,13 +31,13 @@ def fit_tables(
     edges: Edges,
     vectors: DataFrame,
     n_vectors: int,
-    prefixes: Prefixes | None,
+    reading: Reading,
     *,
     sample_nodes: int,
     seed: int,
     limit: int,
 ) -> Tables:
-    real = (f.col("source") != f.col("target")) & (f.col("blank") | (f.col("weight") > 0))
+    real = (f.col("source") != f.col("target")) & (f.coalesce("weight", f.lit(1)) > 0)
     pairs = edges.pairs.filter(real)
     degrees = hold(_degrees(pairs))
     hubs, lacking = Hubs.of(degrees, limit), hold(degrees.join(vectors, "id", "left_anti"))
@@ -54,7 +54,7 @@ def fit_tables(
 
     nodes = vectors if n_vectors <= sample_nodes else _sample(inner, degrees, sample_nodes, seed)
     state = _train(estimator, inner, vectors, nodes, _EDGES_PER_NODE * sample_nodes)
-    shared = replace(Shared.of(state), bipartite=list(prefixes) if prefixes else None)
+    shared = replace(Shared.of(state), reading=reading)
     weighed = edges._replace(pairs=inner).weighed(shared.unit).filter("weight > 0")
 
     def with_edges(rows: DataFrame, pairs: DataFrame) -> DataFrame:

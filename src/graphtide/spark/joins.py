@@ -1,7 +1,7 @@
 """The ways in which tables meet, chosen so that no task gets more than its share.
 
-*Pairs* are undirected edges, each once: source, target and weight. *Arcs* are edges seen from one
-end: own, other and weight.
+*Pairs* are edges, each once and with the lesser id first: source, target, the role at the source,
+and weight. *Arcs* are edges seen from one end: own, other and weight.
 """
 
 from collections.abc import Callable
@@ -35,6 +35,11 @@ def hold_next(frame: DataFrame, previous: DataFrame) -> tuple[DataFrame, int]:
     count = held.count()
     previous.unpersist()
     return held, count
+
+
+def merged(weights: Column | str, repeats: str) -> Column:
+    """Aggregate the weights of repeats, or of a pair's roles, by a model's rule."""
+    return f.sum(weights) if repeats == "sum" else f.max(weights)
 
 
 def bucket(count: int | Column, *keys: str | Column) -> Column:

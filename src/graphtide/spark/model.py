@@ -9,16 +9,13 @@ from graphtide._core.atomic import PathLike
 from graphtide._core.checks import check_integer, check_seed
 from graphtide._core.errors import InputError, counted, logger
 from graphtide.data.prefixes import check_prefixes
-from graphtide.data.reading import Prefixes
+from graphtide.data.reading import Prefixes, Reading
 from graphtide.io.options import Choice, ReadOptions
 from graphtide.spark.fitting import fit_tables
-from graphtide.spark.inputs import (
-    check_session,
-    check_sides,
-    choose_columns,
-    read_edges,
-    read_vectors,
-)
+from graphtide.spark.inputs.edges import check_sides, choose_columns, read_edges
+from graphtide.spark.inputs.features import read_features
+from graphtide.spark.inputs.frames import check_session
+from graphtide.spark.inputs.vectors import read_vectors
 from graphtide.spark.placing import place
 from graphtide.spark.tables import Tables
 
@@ -52,6 +49,7 @@ class SparkModel:
         sample_nodes: int = 200_000,
         max_group_edges: int = _MAX_GROUP_EDGES,
         random_state: int | None = 0,
+        **local_only: Any,
     ) -> Self:
         """Return a model of a graph and its vectors. Nodes without one are placed like newcomers.
 
@@ -72,6 +70,13 @@ class SparkModel:
         """
         from graphtide.models.depthlgp import DepthLGP  # Executors need no scikit-learn.
 
+        for name in local_only:
+            if name not in ("features", "directed", "relation", "repeats"):
+                raise TypeError(f"SparkModel.fit() got an unexpected keyword argument {name!r}")
+            raise InputError(
+                f"SparkModel.fit cannot take {name}=. Fit such a model locally, and convert it "
+                "with SparkModel.from_local, which keeps them."
+            )
         seed, prefixes = check_seed(random_state), check_prefixes(bipartite)
         estimator = DepthLGP(objective=objective, n_steps=n_steps, random_state=seed)
         estimator.make_recipe()
@@ -81,10 +86,13 @@ class SparkModel:
         }
         options = ReadOptions(source=source, target=target, weight=weight, time=time)
         columns = choose_columns(edges, options)
-        checked = read_edges(edges, columns, prefixes)
+        used = {role: name for role, name in columns._asdict().items() if name}
+        refused = {role: False for role in ("weight", "time") if options.refuses(role)}
+        reading = Reading(used | refused, prefixes=prefixes)
+        checked = read_edges(edges, columns, reading, batch=False)
         check_sides(edges, columns, prefixes)
         given, count = read_vectors(vectors)
-        return cls(fit_tables(estimator, checked, given, count, prefixes, seed=seed, **sizes))
+        return cls(fit_tables(estimator, checked, given, count, reading, seed=seed, **sizes))
 
     @classmethod
     def from_local(cls, spark: SparkSession, model: Any) -> Self:
@@ -118,14 +126,16 @@ class SparkModel:
 
     def predict(
         self,
-        edges: DataFrame,
+        edges: DataFrame | None = None,
+        features: DataFrame | None = None,
         *,
         source: Choice = None,
         target: Choice = None,
         weight: Choice = None,
+        relation: Choice = None,
         max_group_edges: int = _MAX_GROUP_EDGES,
     ) -> DataFrame:
-        """Return id, vector, confidence and split for the nodes of ``edges`` that are not known.
+        """Return id, vector, confidence and split for the unknown nodes of edges and features.
 
         The vectors are those of a local model's `predict`. A newcomer with no path to a known node
         has a null vector. Newcomers connected through newcomers are solved in one task, unless
@@ -135,14 +145,18 @@ class SparkModel:
         The call checks the edges and finds the groups. Solving waits until the result is used.
         """
         limit, shared = _check_limit(max_group_edges), self._tables.shared
-        options = ReadOptions(source=source, target=target, weight=weight, time=False)
-        columns = choose_columns(edges, options)
-        checked = read_edges(edges, columns, check_prefixes(shared.bipartite))
+        if edges is None:
+            edges = self._tables.edges.selectExpr("source", "target", "'' as relation").limit(0)
+        chosen = {"source": source, "target": target, "weight": weight, "relation": relation}
+        given = {role: column for role, column in chosen.items() if column is not None}
+        columns = choose_columns(edges, shared.reading.batch_options(given | {"time": False}))
+        checked = read_edges(edges, columns, shared.reading, batch=True)
+        encoded = None if features is None else read_features(features, shared)
         if shared.weighted and checked.blanks:
             count = counted(checked.blanks, "edge has", "edges have")
             note = "%s no weight and will count as the model's median weight, %g."
             logger.info(note, count, shared.unit)
-        return place(self._tables, checked.weighed(shared.unit), limit)
+        return place(self._tables, checked.weighed(shared.unit), limit, encoded)
 
 
 def _check_limit(max_group_edges: int) -> int:

@@ -4,28 +4,41 @@ from collections.abc import Callable
 from functools import partial
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as f
 
 from graphtide._core.errors import counted, logger
 from graphtide.spark import tasks
 from graphtide.spark.groups import assign_tasks
-from graphtide.spark.joins import Hubs, both_ways, bucket, hold, hold_next, narrowed, with_rows
+from graphtide.spark.joins import (
+    Hubs,
+    both_ways,
+    bucket,
+    hold,
+    hold_next,
+    merged,
+    narrowed,
+    with_rows,
+)
 from graphtide.spark.sums import add_edges
-from graphtide.spark.tables import Tables
+from graphtide.spark.tables import Shared, Tables
 
 
-def place(tables: Tables, pairs: DataFrame, limit: int) -> DataFrame:
-    """Return id, vector, confidence and split for the unknown ends of ``pairs``.
+def place(
+    tables: Tables, pairs: DataFrame, limit: int, features: DataFrame | None = None
+) -> DataFrame:
+    """Return id, vector, confidence and split for the unknown ids of ``pairs`` and ``features``.
 
     A pair of weight 0 only names its ends.
     """
     shared, real = tables.shared, f.col("weight") > 0
+    if features is not None:
+        ends = features.selectExpr("id as source", "id as target", "0 as role", "0d as weight")
+        pairs = pairs.unionByName(ends.withColumn("blank", f.lit(False)))
     pairs = pairs.withColumn("named", f.lit(True))
     if any_waiting := not tables.waiting.isEmpty():
-        pairs = pairs.unionByName(tables.waiting.withColumn("named", f.lit(False)))
-        merged = f.max("weight").alias("weight"), f.bool_or("named").alias("named")
-        pairs = hold(pairs.groupBy("source", "target").agg(*merged))
+        waiting = tables.waiting.withColumns({"named": f.lit(False), "blank": f.lit(False)})
+        pairs = hold(_merge(pairs.unionByName(waiting), shared, f.bool_or("named").alias("named")))
 
     by_end = both_ways(pairs, "weight", "named").groupBy(f.col("own").alias("id"))
     ends = hold(by_end.agg(f.count_if(real).alias("degree"), f.bool_or("named").alias("named")))
@@ -58,11 +71,14 @@ def place(tables: Tables, pairs: DataFrame, limit: int) -> DataFrame:
         rows = add_edges(hold(rows), raised, shared.predictor.layout, hubs, size=size, limit=limit)
 
     in_units = edges.filter(~among_known).withColumn("weight", f.col("weight") / shared.unit)
-    arcs = hubs.join(both_ways(in_units, "weight"), "own", "other", members)
+    arcs = hubs.join(both_ways(in_units, "weight", "role"), "own", "other", members)
     # An arc to itself brings every newcomer to its task, even one that has no edge.
     loops = members.withColumns({"own": f.col("id"), "other": f.col("id"), "weight": f.lit(0.0)})
-    arcs = hold(arcs.unionByName(loops.drop("id")))
-    solve = partial(tasks.place, shared.predictor)
+    loops = loops if features is None else loops.join(features, "id", "left")
+    loops = loops.withColumn("role", f.lit(0)).drop("id")
+    arcs = hold(arcs.unionByName(loops, allowMissingColumns=True))
+    blank = shared.encoder.blank(1) if shared.encoder else None
+    solve = partial(tasks.place, shared.predictor, shared.reading, blank)
     if n_split := n_arcs > limit and members.filter("split").count():
         logger.warning(
             "%s in groups of more than %s, which were split. Their vectors are approximate, and "
@@ -73,14 +89,30 @@ def place(tables: Tables, pairs: DataFrame, limit: int) -> DataFrame:
     placed = with_rows(arcs.filter("not split"), rows, solve, tasks.PLACED)
     if n_split:
         placed = placed.unionByName(_place_pieces(arcs.filter("split"), rows, solve, hubs, limit))
-    return placed.drop("row")
+    if any_waiting:  # Those that go on waiting are listed only if the batch names them.
+        placed = placed.join(newcomers.select("id", "named"), "id")
+        placed = placed.filter("named or vector is not null")
+    return placed.drop("row", "named")
+
+
+def _merge(pairs: DataFrame, shared: Shared, other: Column) -> DataFrame:
+    """Merge a batch's edges with stored ones. A blank weight loses to one that is stored."""
+    given = f.when(~f.col("blank"), f.col("weight"))
+    weight = f.coalesce(merged(given, shared.reading.repeats), f.lit(shared.unit)).alias("weight")
+    blank = f.bool_and("blank").alias("blank")
+    return pairs.groupBy("source", "target", "role").agg(weight, blank, other)
 
 
 def _raised(tables: Tables, pairs: DataFrame, count: int) -> DataFrame:
     """Return what pairs of known nodes add to the edges that the model has."""
-    stored = narrowed(tables.edges, pairs, count, "source", "target")
-    pairs = pairs.join(stored.withColumnRenamed("weight", "before"), ["source", "target"], "left")
-    added = (f.col("weight") - f.coalesce("before", f.lit(0.0))) / tables.shared.unit
+    shared, ends = tables.shared, ["source", "target"]
+    stored = narrowed(tables.edges, pairs, count, *ends).join(pairs, ends, "left_semi")
+    stored = stored.withColumns({"before": f.col("weight"), "blank": f.lit(False)})
+    both = pairs.unionByName(stored, allowMissingColumns=True)
+    roles = _merge(both, shared, f.max("before").alias("before"))
+    sums = (merged(name, shared.reading.repeats).alias(name) for name in ("weight", "before"))
+    pairs = roles.groupBy(*ends).agg(*sums)
+    added = (f.col("weight") - f.coalesce("before", f.lit(0.0))) / shared.unit
     gain = f.col("before").isNull().cast("int")
     changes = pairs.select("source", "target", added.alias("weight"), gain.alias("gain"))
     return hold(changes.filter("weight > 0"))

@@ -9,25 +9,27 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, Row, SparkSession
 
 from graphtide._core.errors import InputError
-from graphtide.data.rules import merge_roles
+from graphtide.data.reading import Reading
+from graphtide.depthlgp.state.features import encoder_of
 from graphtide.depthlgp.state.snapshot import INFERRED
 from graphtide.depthlgp.state.state import State
 from graphtide.depthlgp.transform.predictor import Predictor
+from graphtide.features.encoder import Encoder
 from graphtide.spark.joins import hold
 from graphtide.spark.tasks import pack_rows, pack_vectors
 
-FORMAT = 1
-_PAIRS = "source string, target string, weight double"
+FORMAT = 2
+_PAIRS = "source string, target string, weight double, role int"
 _SCHEMAS = {
     "nodes": "id string, row binary",
     "vectors": "id string, vector array<float>, confidence float, inferred boolean",
     "edges": _PAIRS,
     "waiting": _PAIRS,
 }
-_PARAMETERS = "format int, settings string, predictor binary"
+_PARAMETERS = "format int, settings string, predictor binary, encoder binary"
 _CHUNK, _PART_BYTES = 16_384, 64 << 20
 
 
@@ -38,12 +40,50 @@ class Shared:
     predictor: Predictor
     unit: float
     weighted: bool
-    bipartite: list[str] | None
+    reading: Reading
+    encoder: Encoder | None
 
     @classmethod
     def of(cls, state: State) -> Self:
-        settings, prefixes = state.settings, list(state.prefixes) if state.prefixes else None
-        return cls(state.predictor, settings.unit, settings.weighted, prefixes)
+        settings = state.settings
+        return cls(
+            state.predictor, settings.unit, settings.weighted, state.reading, encoder_of(state)
+        )
+
+    def to_row(self) -> dict[str, Any]:
+        """Return the one row of the table of parameters."""
+        encoding, arrays = self.encoder.to_part() if self.encoder else (None, {})
+        settings = {"unit": self.unit, "weighted": self.weighted, "encoder": encoding}
+        return {
+            "format": FORMAT,
+            "settings": json.dumps(settings | {"reading": self.reading.to_json()}),
+            "predictor": _to_npz(self.predictor.to_arrays()),
+            "encoder": _to_npz(arrays),
+        }
+
+    @classmethod
+    def from_row(cls, row: Row) -> Self:
+        settings = json.loads(row["settings"])
+        if row["format"] == 1:
+            settings |= {"reading": {"prefixes": settings["bipartite"]}, "encoder": None}
+        encoding = settings["encoder"]
+        return cls(
+            Predictor.from_arrays(_from_npz(row["predictor"])),
+            settings["unit"],
+            settings["weighted"],
+            Reading.from_json(settings["reading"]),
+            encoding and Encoder.from_part(encoding, _from_npz(row["encoder"])),
+        )
+
+
+def _to_npz(arrays: dict[str, Any]) -> bytes:
+    np.savez(content := io.BytesIO(), **arrays)
+    return content.getvalue()
+
+
+def _from_npz(content: bytes) -> dict[str, Any]:
+    with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+        return dict(arrays)
 
 
 @dataclass(frozen=True)
@@ -65,8 +105,7 @@ class Tables:
 
         def frame(name: str, *columns: Any) -> DataFrame:
             """Hand a table over in parts, since each passes through the driver's JVM."""
-            names = [part.split()[0] for part in _SCHEMAS[name].split(", ")]
-            table = pa.table(list(columns), names)
+            table = pa.table(list(columns), _columns(name))
             step = max(_PART_BYTES * len(table) // max(table.nbytes, 1), 1)
             parts = [table.slice(start, step) for start in range(0, max(len(table), 1), step)]
             frames = (spark.createDataFrame(part, _SCHEMAS[name]) for part in parts)
@@ -76,16 +115,13 @@ class Tables:
         blocks = [slice(start, start + _CHUNK) for start in range(0, known, _CHUNK)]
         rows = pa.chunked_array([pack_rows(base.table[block]) for block in blocks])
         vectors = pa.chunked_array([pack_vectors(base.vectors[block]) for block in blocks])
-        first, second, weights, *_ = merge_roles(
-            base.edges.entries(), state.reading.repeats
-        ).filled()
-        ranks = np.argsort(base.ids.order())
-        once = ranks[first] < ranks[second]
+        entries, ranks = base.edges.entries().filled(), np.argsort(base.ids.order())
+        once = entries.take(ranks[entries.nodes] < ranks[entries.neighbors])
         pairs = {
-            name: frame(name, ids.take(first[kept]), ids.take(second[kept]), weights[kept])
-            for name, kept in (
-                ("edges", once & (first < known)),
-                ("waiting", once & (first >= known)),
+            name: frame(name, ids.take(e.nodes), ids.take(e.neighbors), e.weights, e.roles)
+            for name, e in (
+                ("edges", once.take(once.nodes < known)),
+                ("waiting", once.take(once.nodes >= known)),
             )
         }
         inferred = records["status"] == INFERRED
@@ -98,18 +134,8 @@ class Tables:
 
     def save(self, path: str) -> None:
         """Write the parameters last, so that a save that was cut short is not taken for a model."""
-        spark, arrays = self.nodes.sparkSession, io.BytesIO()
-        np.savez(arrays, **self.shared.predictor.to_arrays())  # type: ignore[arg-type]
-        shared = self.shared
-        settings = {"unit": shared.unit, "weighted": shared.weighted, "bipartite": shared.bipartite}
-        parameters = pa.table(
-            {
-                "format": [FORMAT],
-                "settings": [json.dumps(settings)],
-                "predictor": [arrays.getvalue()],
-            }
-        )
-        frames = {name: getattr(self, name) for name in _SCHEMAS}
+        spark, parameters = self.nodes.sparkSession, pa.Table.from_pylist([self.shared.to_row()])
+        frames = {name: getattr(self, name).select(*_columns(name)) for name in _SCHEMAS}
         frames["parameters"] = spark.createDataFrame(parameters, _PARAMETERS).coalesce(1)
         try:
             # Spark refuses a folder that exists, so writing nothing there claims it.
@@ -138,9 +164,14 @@ class Tables:
             raise _incomplete(path, "parameters")
         if found["format"] > FORMAT:
             raise InputError(f"{path} is from a newer graphtide; upgrade graphtide to open it.")
-        with np.load(io.BytesIO(found["predictor"]), allow_pickle=False) as arrays:
-            shared = Shared(Predictor.from_arrays(arrays), **json.loads(found["settings"]))
-        return cls(shared, **{name: read(name, schema) for name, schema in _SCHEMAS.items()})
+        tables = {name: read(name, schema) for name, schema in _SCHEMAS.items()}
+        if found["format"] == 1:
+            tables |= {name: tables[name].fillna({"role": 0}) for name in ("edges", "waiting")}
+        return cls(Shared.from_row(found), **tables)
+
+
+def _columns(table: str) -> list[str]:
+    return [part.split()[0] for part in _SCHEMAS[table].split(", ")]
 
 
 def _incomplete(path: str, table: str) -> InputError:

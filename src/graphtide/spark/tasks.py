@@ -3,7 +3,7 @@
 A row of the node table travels as one binary value, which Spark moves without looking inside.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,10 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from graphtide._core.arrays import Mask, Matrix, Rows, Vectors, Weights
 from graphtide._core.lanes import aligned_zeros
+from graphtide.data.entries import Entries, sort_entries
 from graphtide.data.ids import Ids
+from graphtide.data.reading import Reading
+from graphtide.data.rules import merge_roles
 from graphtide.depthlgp.placement import place as placing
 from graphtide.depthlgp.solver.batch import (
     Batch,
@@ -23,10 +26,15 @@ from graphtide.depthlgp.solver.batch import (
 )
 from graphtide.depthlgp.solver.table import Layout, add_neighbors, alone
 from graphtide.depthlgp.transform.age import add_support
+from graphtide.depthlgp.transform.evidence import RoleEdges
 from graphtide.depthlgp.transform.predictor import Predictor
+from graphtide.features.encoder import Encoder
+from graphtide.features.rows import FeatureRows
+from graphtide.features.table import as_features
 
 ROWS = "id string, row binary"
 PLACED = "id string, vector array<float>, confidence float, split boolean, row binary"
+FEATURES = "id string, features binary"
 PIECES = "leader string, group string, group_size long, piece long"
 
 
@@ -57,6 +65,13 @@ def _unpack_rows(rows: pa.ChunkedArray, layout: Layout, spare: int = 0, gap: int
     return table
 
 
+def _result(ids: pa.Array, **columns: pa.Array) -> pa.Table:
+    """With `useLargeVarTypes`, Spark sends large strings and expects large binary values back."""
+    kind = pa.large_binary() if pa.types.is_large_string(ids.type) else pa.binary()
+    sized = {name: c.cast(kind) if c.type == pa.binary() else c for name, c in columns.items()}
+    return pa.table({"id": ids, **sized})
+
+
 def _numbered(ids: pa.ChunkedArray) -> tuple[pa.Array, Rows]:
     """Return the distinct ids, sorted, and the position of each id among them."""
     distinct = pc.unique(ids).sort()
@@ -76,7 +91,7 @@ def make_rows(
         rows, degrees = predictor.table_rows(vectors), batch["degree"].to_numpy()
         rows[:, predictor.layout.weight] = predictor.node_weights(vectors, degrees)
         rows[:, predictor.layout.seen] = degrees if embedded else 0
-        yield pa.record_batch({"id": batch["id"], "row": pack_rows(rows)})
+        yield from _result(batch["id"], row=pack_rows(rows)).to_batches()
 
 
 def sum_neighbors(layout: Layout, entering: bool, arcs: pa.Table, rows: pa.Table) -> pa.Table:
@@ -95,43 +110,84 @@ def sum_neighbors(layout: Layout, entering: bool, arcs: pa.Table, rows: pa.Table
         add_support(table, targets[own], others, layout.width)
     add_neighbors(table, targets, row_starts(own, len(ids)), others, weights, layout.width)
     np.add.at(table[len(rows) :, layout.degree], _positions(ids, arcs["own"]), arcs["gain"])
-    return pa.table({"id": ids, "row": pack_rows(table[len(rows) :])})
+    return _result(ids, row=pack_rows(table[len(rows) :]))
 
 
 def add_rows(layout: Layout, rows: pa.Table) -> pa.Table:
     """Add up the `ROWS` of each id."""
     ids, own = _numbered(rows["id"])
     adder = sp.csr_array((np.ones(len(own)), (own, np.arange(len(own)))))
-    return pa.table({"id": ids, "row": pack_rows(adder @ _unpack_rows(rows["row"], layout))})
+    return _result(ids, row=pack_rows(adder @ _unpack_rows(rows["row"], layout)))
 
 
-def place(predictor: Predictor, arcs: pa.Table, rows: pa.Table, guests: bool = False) -> pa.Table:
+def encode(encoder: Encoder, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """From an id and columns of features to `FEATURES`."""
+    for batch in batches:
+        table = pa.table(batch)
+        rows = encoder.encode(as_features((table.column(0), table.remove_column(0)))).rows
+        content = pack_rows(np.hstack([part.view(np.float32) for part in rows]))
+        yield from _result(batch.column(0), features=content).to_batches()
+
+
+def _features(blank: FeatureRows, arcs: pa.Table, own: Rows, count: int) -> FeatureRows:
+    """Return the features that came on some of the arcs, for ``count`` newcomers."""
+    rows = blank.blank(count)
+    if "features" in arcs.column_names:
+        given = arcs["features"].is_valid()
+        ends = np.cumsum([part.shape[1] for part in rows])
+        content = b"".join(arcs["features"].filter(given).to_pylist())
+        columns = np.hsplit(np.frombuffer(content, "<f4").reshape(-1, ends[-1]), ends[:-1])
+        for part, values in zip(rows, columns, strict=True):
+            part[own[np.asarray(given)]] = values.view(part.dtype)
+    return rows
+
+
+def place(
+    predictor: Predictor,
+    reading: Reading,
+    blank: FeatureRows | None,
+    arcs: pa.Table,
+    rows: pa.Table,
+    guests: bool = False,
+) -> pa.Table:
     """Solve for the ``own`` ends of the arcs, however many groups they form, and return `PLACED`.
 
-    In a piece of a split group, an arc's other end may be neither one of them nor in ``rows``. It
-    is ignored, or with ``guests`` takes part as a newcomer that has no edges but these.
+    ``blank`` is a row without features, if the model has any. In a piece of a split group, an
+    arc's other end may be neither an own end nor in ``rows``. It is ignored, or with ``guests``
+    takes part as a newcomer that has no edges but these.
     """
     predictor, layout = predictor.frozen(), predictor.layout
     (ids, own), table = _numbered(arcs["own"]), _unpack_rows(rows["row"], layout)
     fellow, anchor = _positions(ids, arcs["other"]), _positions(rows["id"], arcs["other"])
-    weights, tables = arcs["weight"].to_numpy(), alone(table)
+    weights, tables, roles = arcs["weight"].to_numpy(), alone(table), arcs["role"].to_numpy()
+    roles = np.where(pc.less(arcs["own"], arcs["other"]), roles, reading.mirror(roles))
+
+    def entries(others: Rows, kept: Mask) -> Entries:
+        return sort_entries(Entries(own, others, weights)._replace(roles=roles).take(kept))
 
     def arranged(has_row: Mask) -> Batch:
         others = fellow.copy()
         if guests and (outside := (fellow < 0) & ~has_row).any():
             others[outside] = len(ids) + _numbered(arcs["other"].filter(outside))[1]
         old, new = (others < 0) & has_row, (others >= 0) & (others != own)
-        return make_batch(
-            max(len(ids), others.max(initial=0) + 1),
-            merge_repeats(own[old], anchor[old], weights[old]),
-            (own[new], others[new], weights[new]),
+        pairs = (
+            merge_roles(e, reading.repeats) for e in (entries(anchor, old), entries(others, new))
         )
+        count = max(len(ids), others.max(initial=0) + 1)
+        return make_batch(count, *(e.filled()[:3] for e in pairs))
 
     # A stand-in serves the solver, but a newcomer is described as next to a newcomer.
     described = (
         arranged(np.isin(anchor, np.flatnonzero(table[:, layout.placed]))) if guests else None
     )
-    solved = placing.place(predictor, arranged(anchor >= 0), tables, described=described)
+    batch, known = arranged(anchor >= 0), None
+    if predictor.has_roles:
+        e = entries(anchor, (fellow < 0) & (anchor >= 0)).filled()
+        known = RoleEdges(e.nodes, e.neighbors, e.weights, e.roles)
+    features = blank and _features(blank, arcs, own, len(batch.old_starts) - 1)
+    solved = placing.place(
+        predictor, batch, tables, features=features, roles=known, described=described
+    )
     found = solved.found[: len(ids)]  # Guests come last.
     states, vectors, confidence = solved.states[: found.sum()], solved.vectors, solved.confidence
 
@@ -144,7 +200,7 @@ def place(predictor: Predictor, arcs: pa.Table, rows: pa.Table, guests: bool = F
         stand_ins = _stand_ins(layout, states, masses).take(positions)
     placed = {"vector": pack_vectors(vectors), "confidence": pa.array(confidence)}
     columns = {name: column.take(positions) for name, column in placed.items()}
-    return pa.table({"id": ids, **columns, "split": split, "row": stand_ins})
+    return _result(ids, **columns, split=pa.array(split), row=stand_ins)
 
 
 def _stand_ins(layout: Layout, states: Vectors, masses: Weights) -> pa.Array:

@@ -1,0 +1,1 @@
+"""Users' DataFrames, read as the local readers would read them."""
