@@ -22,8 +22,11 @@ def linked_rows(graph: Graph) -> Rows:
     return np.flatnonzero(np.diff(graph.adjacency.indptr))
 
 
-def start_rows(graph: Graph, start: Embedding | None, width: int) -> Vectors | None:
-    """Return the vector that ``start`` has for each node, or zeros."""
+def start_rows(graph: Graph, start: Embedding | None, width: int, length: float) -> Vectors | None:
+    """Return the vector that ``start`` has for each node, or zeros, scaled to a typical ``length``.
+
+    Training only lengthens vectors. Unscaled, they would grow with every run, and learn less.
+    """
     if start is None:
         return None
     if start.vectors.shape[1] != width:
@@ -36,6 +39,9 @@ def start_rows(graph: Graph, start: Embedding | None, width: int) -> Vectors | N
         raise InputError("start has a vector for no node of the graph; spell the ids alike.")
     vectors: Vectors = start.vectors[rows]
     vectors[rows < 0] = 0
+    squares = np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64)
+    if squares.any():
+        vectors *= length / np.sqrt(squares[squares > 0].mean())
     return vectors
 
 
@@ -43,6 +49,7 @@ class Embedder(BaseEstimator, ABC):  # type: ignore[misc]
     """Turns a graph into an `Embedding` of the nodes that have an edge."""
 
     n_components: int
+    _start_length = 1.7  # About half that of a vector that skip-gram has trained on walks.
 
     def fit(self, graph: Any, y: None = None, *, start: Any = None) -> Self:
         """Embed ``graph``, which is a `Graph` or anything that holds edges, as ``embedding_``.
@@ -52,7 +59,8 @@ class Embedder(BaseEstimator, ABC):  # type: ignore[misc]
         """
         graph = as_graph(graph)
         width, start = self._width(graph), None if start is None else as_embedding(start)
-        ids, vectors = graph.id_table, self._embed(graph, width, start_rows(graph, start, width))
+        rows = start_rows(graph, start, width, self._start_length)
+        ids, vectors = graph.id_table, self._embed(graph, width, rows)
         linked = linked_rows(graph)
         if len(linked) < len(ids):
             logger.warning(

@@ -59,6 +59,8 @@ class LINE(Embedder):
     (3, 8)
     """
 
+    _start_length = 0.4  # Its training is short, so a longer start would keep the old run's noise.
+
     def __init__(
         self,
         *,

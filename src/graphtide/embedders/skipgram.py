@@ -28,9 +28,6 @@ NEGATIVES = 5
 _RATE = 0.025
 _FINAL_RATE = 1e-4
 _CONTEXT_SHARE = 1 / 8
-# A warm start is scaled to about half the length that training ends with. Training only lengthens
-# vectors, so they would otherwise grow with every refresh, and learn less from each.
-_START_LENGTH = 1.7
 _TARGETS = NEGATIVES + 1
 # The contexts of a window are alike, or even the same node, and are all scored before any step.
 # Together they can overshoot, which ends in overflow, so the change of a score is capped.
@@ -92,7 +89,7 @@ def pace_at(done: float, *, warm: bool) -> Pace:
 
 
 def initial_vectors(count: int, width: int, seed: int, start: Vectors | None = None) -> Vectors:
-    """Return the rows of ``start``, scaled, or small random ones where it has none or zeros.
+    """Return the rows of ``start``, or small random ones where it has none or zeros.
 
     They are padded with zeros, which training leaves at zero.
     """
@@ -102,10 +99,7 @@ def initial_vectors(count: int, width: int, seed: int, start: Vectors | None = N
     vectors *= 2 / width
     vectors[:, width:] = 0
     if start is not None:
-        squares = np.einsum("ij,ij->i", start, start, dtype=np.float64)
-        if (given := squares > 0).any():
-            scale = _START_LENGTH / np.sqrt(squares[given].mean())
-            np.multiply(start, scale, out=vectors[:, :width], where=given[:, None])
+        np.copyto(vectors[:, :width], start, where=start.any(axis=1, keepdims=True))
     return vectors
 
 

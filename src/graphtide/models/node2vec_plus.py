@@ -105,7 +105,8 @@ class Node2VecPlusPlus(FittedModel, Node2Vec):  # type: ignore[override]
         if self.n_steps is not None:
             recipe = replace(recipe, steps=check_integer("n_steps", self.n_steps, least=0))
         width, linked = self._width(graph), linked_rows(graph)
-        vectors, contexts = self._skip_gram(graph, width, start_rows(graph, start, width))
+        rows = start_rows(graph, start, width, self._start_length)
+        vectors, contexts = self._skip_gram(graph, width, rows)
         plain = first = Embedding.from_parts(graph.id_table.take(linked), vectors[linked])
         contexts = contexts[linked]
         if orient:  # The contexts follow, so that their products with the vectors stay.
