@@ -8,6 +8,7 @@ It needs the `postgres` extra, and PostgreSQL with pgvector on PATH. The vectors
 import itertools
 import runpy
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -65,10 +66,13 @@ def copy(data, jobs):
             "no key": lambda: bare_copy(url, ready, key=""),
         }
         took = race(contestants, rounds=5)
-        known = rng.choice(graph.ids, graph.n_nodes // 100)
-        added = store.add([(f"new{k}", node) for k, node in enumerate(known)])
-        took["change"] = seconds(lambda: sync(store, url, "mirror"))
-        took["its rows"] = seconds(lambda: bare_copy(url, by_row(added)))
+        rounds = []
+        for day in range(5):
+            known = rng.choice(graph.ids, graph.n_nodes // 100)
+            added = store.add([(f"{day}.{k}", node) for k, node in enumerate(known)])
+            steps = partial(sync, store, url, "mirror"), partial(bare_copy, url, by_row(added))
+            rounds.append([seconds(step) for step in steps])
+        took["change"], took["its rows"] = np.median(rounds, axis=0)
     peers = {
         "by row": "psycopg's COPY, row by row",
         "ready": "COPY of ready bytes",

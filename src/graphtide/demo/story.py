@@ -96,7 +96,9 @@ def tell_story(folder: Path, *, seed: int, n_jobs: int | None) -> dict[str, Any]
     }
 
     logger.info("Backtesting these vectors, for the report.")
-    evaluate(edges, topics, old, rerun=rerun, **run).save(folder / "report.html")
+    backtest = evaluate(edges, topics, old, rerun=rerun, **run)
+    backtest.save(folder / "report.html")
+    lists = backtest.to_frame().query("metric == 'newcomer_ndcg'").set_index("method").value
 
     logger.info("Adding the newcomers to a store, following its clusters, and drawing.")
     model.save(folder / "store")
@@ -119,6 +121,7 @@ def tell_story(folder: Path, *, seed: int, n_jobs: int | None) -> dict[str, Any]
         "methods": scores,
         "fit_seconds": fit_seconds,
         "visitor": _visitor(model, news, placed.ids, topics),
+        "ndcg": lists.to_dict(),
         "topics": int(topics.nunique()),
         "clusters": int(clusters.n_clusters_),
         "cluster_agreement": float(adjusted_rand_score(topics[old.ids], clusters.labels_)),

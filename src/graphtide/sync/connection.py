@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
@@ -33,14 +33,13 @@ def transaction(url: str) -> Iterator[Connection]:
 
 def _check_url(url: str) -> None:
     """Refuse a URL that libpq would quote in an error, with all or part of its password."""
-    try:
+    with suppress(psycopg.Error, UnicodeError):
         parts = conninfo_to_dict(url)
-    except (psycopg.Error, UnicodeError):
-        parts = {}
-    # An unescaped @ or / in a password pushes the rest of it into the host, port or database.
-    spilled = "@" in f"{parts.get('host')}{parts.get('dbname')}"
-    if not parts or spilled or not re.fullmatch(r"[\d,]*", str(parts.get("port", ""))):
-        raise InputError(
-            "The URL cannot be read; it should look like postgresql://USER@HOST:PORT/DATABASE. "
-            "Give a password in PGPASSWORD or ~/.pgpass, or percent-encode it in the URL."
-        )
+        # An unescaped @ or / in a password pushes the rest of it into the host, port or database.
+        spilled = "@" in f"{parts.get('host')}{parts.get('dbname')}"
+        if url.strip() and not spilled and re.fullmatch(r"[\d,]*", str(parts.get("port", ""))):
+            return
+    raise InputError(
+        "The URL cannot be read; it should look like postgresql://USER@HOST:PORT/DATABASE. "
+        "Give a password in PGPASSWORD or ~/.pgpass, or percent-encode it in the URL."
+    )

@@ -18,7 +18,7 @@ def test_the_demo_leaves_files_for_repeating_its_steps(run, monkeypatch):
     rows = [
         line.rsplit(None, 3)
         for line in outcome.out.splitlines()
-        if line.endswith(tuple("0123456789"))
+        if "%" in line and line.endswith(tuple("0123456789"))
     ]
     fidelity = {row[0]: float(row[1]) for row in rows if len(row) == 4}
     assert fidelity["graphtide"] > fidelity["neighbour mean"] > 0.5

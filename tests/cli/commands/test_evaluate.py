@@ -78,3 +78,9 @@ def test_bad_input_stops_before_the_long_work(run, options, cause):
     assert (status, out) == (2, "")
     assert cause in err
     assert "Embedding" not in err
+
+
+def test_features_reach_the_backtest(run):
+    Path("odd.csv").write_text("id,kind\nnobody,a\nnone,b\n")
+    outcome = run("evaluate", "edges.tsv", "--vectors", "old.txt", "--features", "odd.csv")
+    assert (outcome.status, "'nobody'" in outcome.err) == (2, True)

@@ -13,10 +13,17 @@ from tests.programs import need_program
 
 FLAGS = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
+    "--disable-component-update --disable-sync --enable-unsafe-swiftshader"
 )
 MARKUP = "</script><!--<img src=x onerror=alert(1)><b>$style %{x} \u2028"
 DOTS = "map.data.flatMap((trace) => trace.customdata)"
+# Whether the page finds a graphics card. If it is to, Chromium's software stands in for one.
+WEBGL = """{
+  const real = HTMLCanvasElement.prototype.getContext;
+  HTMLCanvasElement.prototype.getContext = function (kind, options) {
+    return options?.failIfMajorPerformanceCaveat ? %s : real.call(this, kind, options);
+  };
+}"""
 expect.set_options(timeout=120_000)
 
 
@@ -31,7 +38,7 @@ def model(grown, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def loaded(model):
+def browser(model):
     program, folder = need_program("chromium", "chromium-browser", "google-chrome"), model.parent
     nodes = [f"n{k}" for k in range(60)]
     labels = [MARKUP] * 20 + ["gone"] * 20 + ["tools"] * 20
@@ -39,19 +46,29 @@ def loaded(model):
     (folder / "names.csv").write_text('id,title\nn1,"Crème, brûlée | 2"\nn2,<u>Two</u>\n', "utf-8")
     options = "--labels", folder / "labels.parquet", "--names", folder / "names.csv"
     with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit, match="0"):  # noqa: PT012
-        patch.setattr(content, "MOST_DRAWN", 40)
+        patch.setattr(content, "MOST_DRAWN", {"svg": 40, "webgl": 100})
         main(list(map(str, ["explore", model, *options, "-o", folder / "page.html"])))
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=FLAGS.split())
-        page, trouble = browser.new_page(offline=True), []
-        page.set_default_timeout(120_000)
-        page.on("console", lambda message: message.type == "error" and trouble.append(message))
-        page.on("request", lambda sent: sent.is_navigation_request() or trouble.append(sent))
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("dialog", lambda dialog: (trouble.append(dialog), dialog.dismiss()))
-        page.goto((folder / "page.html").as_uri())
-        page.wait_for_selector("body[data-ready]")
-        yield page, trouble
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS.split())
+
+
+def load(browser, model, *, webgl):
+    """Return the page, and a list of its errors, requests and dialogs."""
+    page, trouble = browser.new_page(offline=True), []
+    page.set_default_timeout(120_000)
+    page.add_init_script(WEBGL % ("real.call(this, kind)" if webgl else "null"))
+    page.on("console", lambda message: message.type == "error" and trouble.append(message))
+    page.on("request", lambda sent: sent.is_navigation_request() or trouble.append(sent))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("dialog", lambda dialog: (trouble.append(dialog), dialog.dismiss()))
+    page.goto((model.parent / "page.html").as_uri())
+    page.wait_for_selector("body[data-ready]")
+    return page, trouble
+
+
+@pytest.fixture(scope="module")
+def loaded(browser, model):
+    return load(browser, model, webgl=False)
 
 
 @pytest.fixture
@@ -107,14 +124,27 @@ def test_the_map_samples_says_so_and_fills_in_by_keyboard(page):
     expect(page.locator("#drawn")).to_contain_text(f"all {len(inside)} node")
 
 
-def test_a_dot_can_be_pointed_at_and_clicked(page):
-    box = page.locator("#map .point").last.bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
-    expect(page.locator("#tip")).to_be_visible()
-    name = page.locator("#tip").text_content().partition(" · ")[0]
+def click_a_dot(page):
+    box = page.locator("#map .nsewdrag").bounding_box()
+    x, y = page.evaluate("[nodes.x[0], 1 - nodes.y[0]].map((share) => (share + 0.04) / 1.08)")
+    page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=3)
+    name = page.evaluate("nameOf(0)")[:20]
+    expect(page.locator("#tip")).to_contain_text(name)
     page.mouse.down()
     page.mouse.up()
-    expect(page.locator("#details h2")).to_contain_text(name[:20])
+    expect(page.locator("#details h2")).to_contain_text(name)
+
+
+def test_a_dot_can_be_pointed_at_and_clicked(page):
+    click_a_dot(page)
+
+
+def test_with_a_graphics_card_more_dots_are_drawn_and_they_work_alike(browser, model):
+    page, trouble = load(browser, model, webgl=True)
+    assert (len(page.evaluate(DOTS)), page.locator("#map .point").count()) == (51, 0)
+    click_a_dot(page)
+    assert (trouble, page.locator(".no-webgl").count()) == ([], 0)
+    page.close()
 
 
 @pytest.mark.parametrize(

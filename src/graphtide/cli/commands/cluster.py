@@ -104,7 +104,8 @@ def cluster(
     from graphtide.clustering.estimator import FokkerPlanckClustering
     from graphtide.clustering.graphs.points import METRICS
     from graphtide.clustering.inputs import file_items
-    from graphtide.data.convert import as_graph
+    from graphtide.data.convert import as_graph, as_ids
+    from graphtide.io.unfit_ids import check_ids
     from graphtide.io.write import check_output, write_table
     from graphtide.reports.cluster_plot import check_picture, draw_clusters
     from graphtide.storage.manifest import is_model
@@ -113,7 +114,7 @@ def cluster(
     check_streams(output, as_json)
     refuse_overwrite(output, data)
     check_choice("--metric", metric or "auto", ("auto", *METRICS))
-    check_output(output or "-", "table")
+    format = check_output(output or "-", "table")
     if plot:
         check_picture(plot)
     options: dict[str, Any] = {"beta": beta, "t": t, "metric": metric, "n_neighbors": neighbors}
@@ -141,6 +142,8 @@ def cluster(
     events = None
     if stored:
         with Store(data, n_jobs=jobs) as store:
+            if save and (output or not as_json):  # Fail before anything is saved.
+                check_ids(as_ids(store.node_ids()).to_arrow(), output or "-", format)
             clusters = store.cluster(k, graph=graph, save=save, afresh=afresh, **options)
             events = _latest_events(store.cluster_history()) if save else None
     else:

@@ -65,7 +65,10 @@ def _print_story(summary: dict[str, Any], folder: Path) -> None:
     for row in user["recommended"]:
         reason = f"because of {' and '.join(row['via'])}" if row["via"] else "as it is popular"
         print(f"  Recommended: {row['candidate']} ({row['topic']}), {reason}")
+    ndcg = summary["ndcg"]
     print(
+        f"In the backtest such lists have an NDCG of {ndcg['graphtide']:.1%}, and the most popular"
+        f" nodes {ndcg['Popular']:.1%}.\n"
         f"\nClustering found {summary['clusters']} clusters. Their adjusted Rand index with the"
         f" {summary['topics']} topics is {summary['cluster_agreement']:.2f}.\n"
         f"\nOpen {folder / 'explore.html'} and {folder / 'report.html'}. To repeat each step:\n"

@@ -9,7 +9,7 @@ import typer
 
 from graphtide._core.errors import InputError, logger
 from graphtide.cli.estimators import Vectors, build_embedder, build_model, embeds, refuse_both
-from graphtide.cli.options import Edges, Jobs, Json, Labels, Options, Seed
+from graphtide.cli.options import Edges, Features, Jobs, Json, Labels, Options, Seed
 from graphtide.cli.output import print_json
 from graphtide.cli.reading import check_stdin, read_vectors, reads_graph, reads_vectors
 
@@ -30,6 +30,7 @@ _WIDEST = 100
 def evaluate(
     edges: Edges,
     vectors: Vectors = None,
+    features: Features = None,
     rerun: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="The same tool's vectors for the whole graph."),
@@ -83,17 +84,21 @@ def evaluate(
     refuse_both(vectors, embedding)
     if rerun and not vectors:
         raise InputError("--rerun needs --vectors, the same tool's vectors for the earlier graph.")
-    check_stdin(edges, vectors, rerun, labels)
+    check_stdin(edges, vectors, rerun, labels, features)
     if report:
         check_report(report)
     if split not in SPLITS and not Path(split).exists():
         raise InputError(
             f"--split is {split!r}, which is neither a file of ids nor one of {', '.join(SPLITS)}."
         )
-    embedder = None if vectors else build_embedder(embedding, seed, jobs)
+    embedder = build_embedder(embedding, seed, jobs) if embedding else None
     models = {
         "graphtide" if name == "default" else f"graphtide {name}": build_model(
-            *_MODELS[check_choice("--model", name, _MODELS)], embedder, seed, jobs
+            *_MODELS[check_choice("--model", name, _MODELS)],
+            embedder,
+            seed,
+            jobs,
+            features=bool(features),
         )
         for name in model or ["default"]
     }
@@ -107,9 +112,11 @@ def evaluate(
         split if split in SPLITS else _listed(split, graph),
         n_repeats or (PAPER_REPEATS if split == "walk" else 1),
         rerun=read_vectors(rerun, vector_options) if rerun else None,
+        features=features,
         mrg=mrg,
         random_state=seed,
         n_jobs=jobs,
+        verbose=True,
     )
     if report:
         result.save(report)

@@ -20,7 +20,7 @@ from graphtide.reports.palette import GREY, PALETTE, middles, spread_colors
 from graphtide.store.store import Store
 
 MOST_NODES = 400_000  # In the page, where each takes about 80 bytes.
-MOST_DRAWN = 5_000  # At once. Plotly draws them as SVG, which needs no graphics card.
+MOST_DRAWN = {"webgl": 12_000, "svg": 2_500}  # At once.
 _NEAREST, _TYPICAL, _COMMONEST = 6, 6, 3
 
 Pairs = tuple[Strings, Strings]  # Ids, and a text for each.

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from graphtide.clustering.tracking.history import ClusterHistory
 
 MOST_STEPS = 10
-_MOST_CLUSTERS = 15
+_MOST_EACH = 15  # Of the largest clusters, and of the largest that took part in an event.
 _NEWCOMERS, _OTHERS = -1, -2
 _GAP = 0.012  # Between boxes, as a share of the largest step.
 
@@ -24,11 +24,15 @@ def describe_history(history: "ClusterHistory") -> dict[str, Any] | None:
     versions = steps["version"].tolist()[-MOST_STEPS:]
     sizes = history.sizes[history.sizes["version"].isin(versions) & (history.sizes["size"] > 0)]
     peaks = sizes.groupby("cluster")["size"].max().sort_values(ascending=False, kind="stable")
-    order = [*_beside_parents(peaks.index[:_MOST_CLUSTERS].tolist(), history.events), _OTHERS]
+    later = history.events[history.events["version"] > steps["version"].iloc[0]]
+    recent = later[later["version"] > versions[0]]
+    eventful = peaks.index[peaks.index.isin([*recent["cluster"], *recent["parents"].explode()])]
+    kept = peaks.index[peaks.index.isin([*peaks.index[:_MOST_EACH], *eventful[:_MOST_EACH]])]
+    order = [*_beside_parents(kept.tolist(), recent), _OTHERS]
 
     def drawn(clusters: pd.Series) -> pd.Categorical:
-        kept = clusters.where(clusters.isin([*order, _NEWCOMERS]), _OTHERS)
-        return pd.Categorical(kept, [*order, _NEWCOMERS])
+        known = clusters.where(clusters.isin([*order, _NEWCOMERS]), _OTHERS)
+        return pd.Categorical(known, [*order, _NEWCOMERS])
 
     boxes = sizes.assign(cluster=drawn(sizes["cluster"]))
     boxes = boxes.groupby(["version", "cluster"], observed=True)["size"].sum()
@@ -52,9 +56,8 @@ def describe_history(history: "ClusterHistory") -> dict[str, Any] | None:
     note += "the next. A wedge is newcomers."
     if len(steps) > len(versions):
         note += f" These are the last {len(versions)} of {len(steps):,} steps."
-    if len(peaks) > _MOST_CLUSTERS:
-        note += f" Grey is the {counted(len(peaks) - _MOST_CLUSTERS, 'smaller cluster')}."
-    later = history.events[history.events["version"] > steps["version"].iloc[0]]
+    if len(peaks) > len(kept):
+        note += f" Grey is {counted(len(peaks) - len(kept), 'other cluster')}."
     return {
         "note": note,
         "steps": _json_rows(steps[["version", "time"]].tail(MOST_STEPS)),

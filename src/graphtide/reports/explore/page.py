@@ -1,4 +1,7 @@
-"""The page as one file, which loads nothing and may run only its own scripts."""
+"""The page as one file, which loads nothing and may run only its own scripts.
+
+Its policy allows `eval`, by which Plotly compiles its WebGL commands.
+"""
 
 import hashlib
 import json

@@ -40,7 +40,7 @@ function swatch(colour, kind = "") {
 }
 
 /** Fill `holder` with a table that shows its rows a page at a time. */
-function pagedTable(holder, titles, items, cells, page = 20) {
+function pagedTable(holder, titles, items, cells, page = 10) {
   const head = element("tr", {}, titles.map((title) => element("th", { scope: "col" }, title)));
   const body = element("tbody"), more = element("button", { className: "more" });
   function extend() {

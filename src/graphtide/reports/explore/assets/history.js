@@ -21,7 +21,7 @@ function bandOutline([x0, top0, size0], [x1, top1, size1]) {
 }
 
 function drawFlows({ steps, boxes, bands }) {
-  const name = (id) => ({ [NEWCOMERS]: "newcomers", [OTHERS]: "smaller clusters" })[id] ?? `cluster ${id}`;
+  const name = (id) => ({ [NEWCOMERS]: "newcomers", [OTHERS]: "other clusters" })[id] ?? `cluster ${id}`;
   const half = 0.012 * (steps.length - 1), height = Math.max(...boxes.map(([, , size, top]) => top + size));
   const area = (outline, fillcolor, text) => ({
     ...outline, fillcolor, text, type: "scatter", mode: "none", fill: "toself", hoveron: "fills", hoverinfo: "text",

@@ -6,6 +6,9 @@ const RAMP = [
   "#440154", "#482878", "#3e4989", "#31688e", "#26828e", "#1f9e89", "#35b779", "#6ece58", "#b5de2b", "#fde725",
 ]; // Viridis.
 const WHOLE = { x: [-0.04, 1.04], y: [-0.04, 1.04] };
+// Without a graphics card Plotly draws each dot as an element, and can keep up with fewer.
+const accelerated = !!element("canvas").getContext("webgl", { failIfMajorPerformanceCaveat: true });
+const mostDrawn = content.most_drawn[accelerated ? "webgl" : "svg"];
 const map = byId("map");
 let view = WHOLE, picked = {};
 
@@ -55,7 +58,8 @@ function dots(rows, colourOfRow, marker) {
     (groups.get(color) ?? groups.set(color, []).get(color)).push(row);
   }
   return [...groups].sort((a, b) => b[1].length - a[1].length).map(([color, some]) => ({
-    type: "scatter", mode: "markers", hoverinfo: "none", customdata: some, marker: { ...marker, color },
+    type: accelerated ? "scattergl" : "scatter", mode: "markers", hoverinfo: "none",
+    customdata: some, marker: { ...marker, color },
     x: some.map((row) => nodes.x[row]), y: some.map((row) => nodes.y[row]),
   }));
 }
@@ -64,7 +68,7 @@ function drawMap() {
   const colouring = colourings[byId("colour").value](), rows = [];
   let inView = 0;
   for (let row = 0; row < nodes.ids.length; row++) {
-    if (within(nodes.x[row], nodes.y[row]) && inView++ < content.most_drawn) rows.push(row);
+    if (within(nodes.x[row], nodes.y[row]) && inView++ < mostDrawn) rows.push(row);
   }
   const size = Math.max(4, Math.min(11, (0.42 * map.clientWidth) / Math.sqrt(rows.length)));
   const faint = (row) => picked.cluster != null && nodes.cluster[row] !== picked.cluster;
