@@ -117,8 +117,9 @@ def test_damage_after_the_first_use_is_not_folded_in(tri):
     with gt.Store(tri) as store:
         store.add(edges("x a"))
         flip_vector(tri, store.get("b").vectors)
-        with pytest.raises(DamagedError):
-            store.compact()
+        for use in (store.compact, lambda: store.get("b")):
+            with pytest.raises(DamagedError):
+                use()
 
 
 @pytest.mark.parametrize(
@@ -126,6 +127,7 @@ def test_damage_after_the_first_use_is_not_folded_in(tri):
     [
         ("DELETE FROM changes WHERE position = 1024", 0),
         ("DELETE FROM changes WHERE position = 3072", 2),
+        ("UPDATE changes SET position = 3072000 WHERE position = 3072", 2),
         ("UPDATE changes SET content = x'00' WHERE position = 2048", 1),
     ],
 )

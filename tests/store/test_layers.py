@@ -52,6 +52,22 @@ def test_layers_give_the_bits_that_replaying_does(embedded, as_if_large, tmp_pat
     }
 
 
+def test_search_follows_every_change(embedded, as_if_large):
+    rng = np.random.default_rng(2)
+    with gt.Store(embedded) as store:
+        for _ in range(30):
+            grow([store], rng, rng.integers(1, 3))
+            exported = store.export()
+            node = rng.choice(exported.ids)
+            expected = dict(exported.most_similar(node, 500))
+            for searcher in (store, gt.Store(embedded)):
+                found = searcher.most_similar(node, 500)
+                assert (len(found), dict(found)) == (
+                    len(expected),
+                    pytest.approx(expected, abs=1e-5),
+                )
+
+
 def test_threads_may_be_the_first_to_read_the_same_rows(embedded, as_if_large):
     with gt.Store(embedded) as store:
         grow([store], np.random.default_rng(1), 20)

@@ -86,6 +86,17 @@ def test_purge_leaves_no_trace_in_any_file(embedded):
         assert store.add([("later", "n3")]).clusters is not None
 
 
+def test_purging_again_finishes_a_purge_that_was_killed(tri, monkeypatch):
+    with gt.Store(tri) as store:
+        store.remove("f")
+        with monkeypatch.context() as patched:
+            patched.setattr("graphtide.storage.folder.delete", lambda _: None)
+            store.compact(purge=True)
+        assert len(list(tri.glob("generation-*"))) == 2
+        store.compact(purge=True)
+        assert (len(list(tri.glob("generation-*"))), len(store.export())) == (1, 5)
+
+
 def test_a_loaded_model_stays_as_it_was_and_saves_whole(tri, tmp_path):
     with gt.Store(tri) as store:
         store.add(edges("x a"))

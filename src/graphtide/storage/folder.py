@@ -48,7 +48,8 @@ def switch_generation(folder: Path, summary: Json, values: Json, arrays: Arrays)
     ``summary`` goes into the manifest, and ``values`` into the base.
     """
     place = folder / f"generation-{secrets.token_hex(8)}"
-    earlier, old = _leftovers(folder), _current(folder)
+    old = _current(folder)
+    earlier = [*leftovers(folder, old), *([old] if old else [])]
     with unfinished(place):
         place.mkdir()
         if old:
@@ -71,10 +72,11 @@ def switch_generation(folder: Path, summary: Json, values: Json, arrays: Arrays)
     sync_folder(folder)
 
 
-def _leftovers(folder: Path) -> list[Path]:
-    """Return the generations in a folder, and what killed writers left there."""
+def leftovers(folder: Path, current: Path | None) -> list[Path]:
+    """Return what killed writers left in a folder. It is of no use while the lock is held."""
     generations = [entry for entry in folder.iterdir() if GENERATION.fullmatch(entry.name)]
-    return [*generations, *folder.glob(f".{MANIFEST}.*.partial")]
+    others = [entry for entry in generations if not current or entry.name != current.name]
+    return [*others, *folder.glob(f".{MANIFEST}.*.partial")]
 
 
 def _current(folder: Path) -> Path | None:

@@ -58,7 +58,7 @@ class Journal:
         self._connection: sqlite3.Connection | None = None
         self._busy = threading.RLock()
         if not path.is_file():
-            raise LostChangesError(path.parents[1], f"{JOURNAL} is missing")
+            raise self._damaged(" is missing")
         self._writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
         if writing and not self._writable:
             raise PermissionError(f"{path.parents[1]}: no permission to change this store.")
@@ -106,9 +106,11 @@ class Journal:
 
     def _open(self, mode: str) -> sqlite3.Connection:
         address = f"{self._path.as_uri()}?{mode}"
-        return sqlite3.connect(
+        connection = sqlite3.connect(
             address, uri=True, timeout=0, isolation_level=None, check_same_thread=False
         )
+        connection.text_factory = bytes  # Damage can make a row's content pass for text.
+        return connection
 
     def _connect(self) -> sqlite3.Connection:
         if self._path in _inherited:
@@ -133,12 +135,12 @@ class Journal:
                 try:
                     self._connection = self._connection or self._connect()
                     return self._connection.execute(statement, values).fetchall()
+                except UnicodeDecodeError:  # SQLite's message quotes a damaged schema.
+                    raise self._damaged(" has a damaged schema") from None
                 except sqlite3.Error as error:
                     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
                     if code in _DAMAGE:
-                        raise LostChangesError(
-                            self._path.parents[1], f"{JOURNAL}: {error}"
-                        ) from None
+                        raise self._damaged(f": {error}") from None
                     if code not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL):
                         raise OSError(f"{self._path}: {error}") from error
                 finally:
@@ -185,15 +187,15 @@ class Journal:
                     changes[-1]
                 )
                 if not (in_turn and intact):
-                    raise self.lost_change()
+                    raise self._damaged(" has lost a change")
                 changes[-1].append(content)
             yield from map(b"".join, changes)
             if len(changes) < page:
                 return
             version += page
 
-    def lost_change(self) -> LostChangesError:
-        return LostChangesError(self._path.parents[1], f"{JOURNAL} has lost a change")
+    def _damaged(self, how: str) -> LostChangesError:
+        return LostChangesError(self._path.parents[1], JOURNAL + how)
 
 
 _journals: weakref.WeakSet[Journal] = weakref.WeakSet()

@@ -11,6 +11,7 @@ from graphtide.depthlgp.saved.generation import Generation
 from graphtide.depthlgp.saved.saving import save, stamped
 from graphtide.storage.folder import model_to_replace
 from graphtide.storage.journal import Journal
+from graphtide.storage.layers import find_layers
 from graphtide.storage.manifest import read_manifest
 
 
@@ -38,8 +39,8 @@ def salvage(path: PathLike, destination: PathLike, *, n_jobs: int | None = None)
     with suppress(LostChangesError):
         acknowledged = generation.acknowledged()
     with suppress(LostChangesError):
-        for layer, file in generation.layers():
-            file.verify()
+        for layer in find_layers(generation.path, state.version):
+            (file := layer.open()).verify()
             generation.lay(layer, file)
     with suppress(LostChangesError), Journal(generation.manifest.journal) as journal:
         for content in journal.after(state.version, page=1):

@@ -10,57 +10,72 @@ from graphtide._core.errors import InputError
 from graphtide.data.convert import as_ids
 from graphtide.data.embedding import Embedding
 from graphtide.data.similarity import check_query, rows_among, top_cosines
-from graphtide.depthlgp.state.state import State, with_vector
+from graphtide.depthlgp.solver.batch import distinct
+from graphtide.depthlgp.state.state import State
 from graphtide.store.nodes import placed_rows
 
+_NO_ROWS = np.zeros(0, np.int64)
 
-class Searchable(NamedTuple):
-    """The snapshot's vectors, the rows of those that are outdated, and the vectors set since."""
 
-    base: Embedding
+class _Piece(NamedTuple):
+    """Vectors as they were at some version, their sorted rows, and the positions outdated since."""
+
+    vectors: Embedding
+    rows: Rows | None  # None stands for 0, 1, 2...
     outdated: Rows
-    recent: Embedding
-    recent_rows: Rows
+
+    def without(self, rows: Rows) -> "_Piece":
+        if self.rows is None:
+            found = rows[rows < len(self.vectors)]
+        else:
+            at = np.searchsorted(self.rows, rows)
+            found = at[self.rows.take(at, mode="clip") == rows]
+        return self._replace(outdated=np.concatenate([self.outdated, found]))
 
 
-def _searchable(state: State) -> Searchable:
-    rows = state.records.changed()
-    alive, moved = with_vector(state.records.take(rows)), np.isin(rows, state.vectors.changed())
-    recent = rows[alive & moved]
-    outdated = rows[(moved | ~alive) & (rows < state.vectors.n_base)]
-    return Searchable(state.base_embedding, outdated, state.embedding(recent), recent)
+class _Pieces:
+    """A state's vectors in a few pieces of falling size, so that a change copies little."""
+
+    def __init__(self, state: State) -> None:
+        self._latest = state.settings.version, [_Piece(state.base_embedding, None, _NO_ROWS)]
+
+    def at(self, state: State) -> list[_Piece]:
+        version, pieces = self._latest
+        if version < state.version:
+            moved, recorded = state.vectors.changed(version), state.records.changed(version)
+            gone = distinct(moved, recorded[~state.has_vector(recorded)])
+            pieces = [piece.without(gone) for piece in pieces]
+            while (last := pieces[-1].rows) is not None and len(last) <= 2 * len(moved):
+                moved = distinct(moved, np.delete(last, pieces.pop().outdated))
+            if len(rows := moved[state.has_vector(moved)]):
+                pieces.append(_Piece(state.embedding(rows), rows, _NO_ROWS))
+            self._latest = state.version, pieces
+        return pieces
 
 
 class Search(NamedTuple):
-    """A query that stays valid while the state changes. ``exclude`` are rows of the state."""
+    """A query that stays valid while the state changes."""
 
-    vectors: Searchable
+    pieces: list[_Piece]
     query: Values
-    exclude: Rows
 
     def best(self, k: int, among: str | Iterable[Any] | None) -> list[tuple[str, float]]:
         """Return the best ``k`` ids and their cosines."""
-        view, query, exclude = self
         among = among if among is None or isinstance(among, str) else list(among)
-        hidden = (
-            np.concatenate([view.outdated, exclude[exclude < len(view.base)]]),
-            np.flatnonzero(np.isin(view.recent_rows, exclude)) if len(view.recent) else None,
-        )
         found: list[tuple[str, float]] = []
-        for part, skipped in zip((view.base, view.recent), hidden, strict=True):
-            if len(part):
-                allowed = rows_among(part.id_table, among)
-                rows, cosines = top_cosines(
-                    part.vectors, part.inverse_norms, query, k, among=allowed, exclude=skipped
-                )
-                ids = map(part.id_table.__getitem__, rows.tolist())
-                found += zip(ids, cosines.tolist(), strict=True)
+        for part, _, outdated in self.pieces:
+            allowed = rows_among(part.id_table, among)
+            rows, cosines = top_cosines(
+                part.vectors, part.inverse_norms, self.query, k, among=allowed, exclude=outdated
+            )
+            ids = map(part.id_table.__getitem__, rows.tolist())
+            found += zip(ids, cosines.tolist(), strict=True)
         return sorted(found, key=lambda pair: -pair[1])[:k]
 
 
 def prepare_search(state: State, query: Any, *, exclude_neighbors: bool) -> Search:
     """Return the search for a vector, or for an id, which is then left out of the result."""
-    exclude: Rows = np.zeros(0, np.int64)
+    exclude: Rows = _NO_ROWS
     if not isinstance(query, list) and np.ndim(query) == 0:
         exclude = placed_rows(state, as_ids([query]))
         query = state.vectors.take(exclude)
@@ -69,4 +84,5 @@ def prepare_search(state: State, query: Any, *, exclude_neighbors: bool) -> Sear
     elif exclude_neighbors:
         raise InputError("exclude_neighbors needs an id as the query, not a vector.")
     query = check_query(query, state.predictor.dimension)
-    return Search(state.derived(_searchable), query, exclude)
+    pieces = state.derived_from_base(_Pieces).at(state)
+    return Search([piece.without(exclude) for piece in pieces], query)

@@ -19,13 +19,14 @@ class View:
 
     def __init__(self, folder: Path) -> None:
         self.generation = Generation(read_manifest(folder))
-        self._folder, self._stamp = str(folder), manifest_stamp(folder)
+        self._folder = str(folder)
+        self._stamp: tuple[int, int, int] | None = manifest_stamp(folder)
         self.state = self.generation.state
         self.backlog = 0  # The cost of replaying the changes that no layer holds, in edges.
         self._torn = False
         self.generation.open_layers()
         self._journal = Journal(self.generation.manifest.journal)
-        self._check_length()
+        self._acknowledged = max(self.generation.acknowledged(), self.state.version)
 
     @classmethod
     def open(cls, folder: Path) -> "View":
@@ -35,6 +36,7 @@ class View:
             try:
                 view = cls(folder)
                 if view.catch_up() and read_manifest(folder).generation == view.generation.path:
+                    view.check_length(view.state.version)
                     return view
                 view.close()
             except (InputError, OSError):
@@ -44,10 +46,11 @@ class View:
     def close(self) -> None:
         self._journal.close()
 
-    def _check_length(self) -> None:
-        expected = max(self.generation.acknowledged(), self.state.version)
-        if (last := max(self._journal.last_version(), self.generation.first_version)) < expected:
-            lost = f"{counted(expected - last, 'change')} after version {last}"
+    def check_length(self, read: int) -> None:
+        """Raise unless the journal, ``read`` to that version, has all that was acknowledged."""
+        last = min(read, max(self._journal.last_version(), self.generation.first_version))
+        if last < self._acknowledged:
+            lost = f"{counted(self._acknowledged - last, 'change')} after version {last}"
             raise LostChangesError(self._folder, f"{JOURNAL} has lost {lost}")
 
     def is_current(self) -> bool:
@@ -89,11 +92,12 @@ class View:
 
     def verify(self) -> None:
         """Read every file, and raise if one is not as it was written."""
-        self.generation.verify()
         try:
-            self._check_length()
-            for _ in self._journal.after(self.generation.first_version):
-                pass
+            self.generation.verify()
+            self._acknowledged = max(self._acknowledged, self.generation.acknowledged())
+            first = self.generation.first_version
+            self.check_length(first + sum(1 for _ in self._journal.after(first)))
         except (InputError, OSError):
-            if self.is_current():
+            if manifest_stamp(self._folder) == self._stamp:
+                self._stamp = None  # Rows that passed their check before must not be trusted.
                 raise

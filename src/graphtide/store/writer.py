@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from graphtide._core.scratch import delete
 from graphtide.depthlgp.saved.names import change_to_bytes
 from graphtide.depthlgp.saved.saving import write_generation
 from graphtide.depthlgp.state.change import Change
 from graphtide.depthlgp.state.snapshot import Snapshot
+from graphtide.storage.folder import leftovers
 from graphtide.storage.history import new_stamp
 from graphtide.storage.journal import Journal
 from graphtide.storage.tally import mark_tally, sync_tally
@@ -60,6 +62,9 @@ class Writer:
         snapshot, generation = succeeding(self.view.state, snapshot), self.view.generation
         if generation.outdated or snapshot.settings.version > generation.first_version:
             write_generation(self._folder, snapshot)
+        else:  # A purge may have been killed before it deleted the old generation.
+            for entry in leftovers(self._folder, generation.path):
+                delete(entry)
         return snapshot
 
     def close(self) -> None:

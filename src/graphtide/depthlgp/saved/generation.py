@@ -1,6 +1,5 @@
 """Opening one generation of a folder, in whichever format it has."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 from graphtide.depthlgp.saved import format1
@@ -37,18 +36,16 @@ class Generation:
         """Return a version that the journal must reach."""
         return self.first_version + (0 if self.outdated else read_tally(self.path))
 
-    def layers(self) -> Iterator[tuple[Layer, ArrayFile]]:
-        """Open the layers that lead on from the state's version."""
-        for layer in find_layers(self.path, self.state.version):
-            yield layer, layer.open()
-
     def open_layers(self) -> None:
         """Take the state as far as layers lead. A writer may merge them meanwhile."""
         while True:
-            with suppress(FileNotFoundError):
-                opened = list(self.layers())
+            chain = find_layers(self.path, self.state.version)
+            try:
+                opened = [(layer, layer.open()) for layer in chain]
                 break
-            self.path.stat()
+            except FileNotFoundError:
+                if find_layers(self.path, self.state.version) == chain:
+                    raise
         for layer, file in opened:
             self.lay(layer, file)
 
