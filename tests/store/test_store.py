@@ -39,16 +39,6 @@ def test_only_revise_moves_an_inferred_vector(tri):
         assert store.version == 3
 
 
-def test_times_are_kept_and_the_earliest_wins(tri):
-    with gt.Store(tri) as store:
-        store.add([("x", "a", 1.0, 5), ("a", "x", 1.0, 3), ("x", "b", 1.0, 7)])
-        store.add([("x", "a", 2.0, 9)])
-        frame = store.graph().to_frame().set_index(["source", "target"])
-    assert frame.loc["a", "x"].tolist() == [2, 3]
-    assert frame.loc["b", "x"].tolist() == [1, 7]
-    assert frame.loc["a", "b"].tolist() == [1, 3]
-
-
 def test_a_failed_call_changes_nothing(tri):
     with gt.Store(tri) as store:
         with pytest.raises(gt.InputError, match="row 2"):

@@ -66,7 +66,7 @@ class Search(NamedTuple):
         for part, _, outdated in self.pieces:
             allowed = rows_among(part.id_table, among)
             rows, cosines = top_cosines(
-                part.vectors, part.inverse_norms, self.query, k, among=allowed, exclude=outdated
+                part.searched, part.inverse_norms, self.query, k, among=allowed, exclude=outdated
             )
             ids = map(part.id_table.__getitem__, rows.tolist())
             found += zip(ids, cosines.tolist(), strict=True)
