@@ -48,7 +48,11 @@ def subroutine(function: F) -> F:
     """
     options = {"_nrt": False} if hasattr(CPUTargetOptions, "_nrt") else {}
     compiler = numba.njit(
-        error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
+        error_model="numpy",
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        **options,
     )
     return cast(F, compiler(function))
 

@@ -13,35 +13,36 @@ from graphtide._core.errors import InputError, listed, shown
 from graphtide.data.ids import Ids
 from graphtide.data.inputs.vectors import as_ids, one_or_many
 from graphtide.links.explanation import shares_of_neighbors
+from graphtide.links.frames import frame, text_of
 from graphtide.links.ranking import best_candidates, pair_scores
 from graphtide.links.request import Call as Call
 from graphtide.links.request import Request
 
 _MOST_REASONS = 3
-_TEXT = pd.Series([""]).dtype
 
 
 def recommend(call: Call, ids: Any, k: int, among: Any, *, explain: bool) -> pd.DataFrame:
-    k, asked = check_integer("k", k), _each_once(one_or_many(ids))
+    k, asked = (
+        check_integer("k", k),
+        _one(ids) if type(ids) is str and ids.isascii() and ids else _each_once(one_or_many(ids)),
+    )
     request = Request(call, asked)
     candidates, scores = best_candidates(request, k, among)
     owners, ranks = np.nonzero(scores >= 0)
-    columns = {
-        "id": _text(asked.take(owners)),
-        "rank": ranks + 1,
-        "candidate": _text(request.ids(candidates[owners, ranks])),
-        "score": scores[owners, ranks],
-    }
+    lists = frame(
+        id=text_of(asked, owners),
+        rank=ranks + 1,
+        candidate=request.text(candidates[owners, ranks]),
+        score=scores[owners, ranks],
+    )
     if explain:
-        columns["via"] = pd.Series(
-            [
-                request.ids(via[:_MOST_REASONS]).strings.tolist()
-                for i, found in enumerate(scores >= 0)
-                for via, _ in shares_of_neighbors(request, i, candidates[i, found])
-            ],
-            dtype=object,
-        )
-    return pd.DataFrame(columns, copy=False)
+        reasons = [
+            request.text(via[:_MOST_REASONS]).to_pylist()
+            for i, found in enumerate(scores >= 0)
+            for via, _ in shares_of_neighbors(request, i, candidates[i, found])
+        ]
+        lists["via"] = pd.Series(reasons, dtype=object)
+    return lists
 
 
 def score_links(call: Call, pairs: Any) -> Values:
@@ -53,20 +54,15 @@ def score_links(call: Call, pairs: Any) -> Values:
 def explain(call: Call, node: Any, candidate: Any) -> pd.DataFrame:
     request = Request(call, as_ids([node]))
     ((via, shares),) = shares_of_neighbors(request, 0, request.rows(as_ids([candidate])))
-    return pd.DataFrame({"via": _text(request.ids(via)), "share": shares}, copy=False)
+    return frame(via=request.text(via), share=shares)
+
+
+def _one(node: str) -> Ids:
+    return Ids(np.frombuffer(node.encode(), np.uint8), np.array([0, len(node)]))
 
 
 def _each_once(ids: Ids) -> Ids:
     return ids if len(ids) < 2 else Ids.from_arrow(pc.unique(ids.to_arrow()))
-
-
-def _text(ids: Ids) -> Any:
-    """Return ids in the type that pandas gives to text, without its slow search for that type."""
-    return (
-        _TEXT.__from_arrow__(ids.to_arrow())
-        if isinstance(_TEXT, pd.StringDtype)
-        else ids.strings.copy()
-    )
 
 
 def _ends(pairs: Any) -> tuple[Ids, Ids]:

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphtide._core.arrays import Rows
+from graphtide._core.arrays import Rows, Weights
+from graphtide._core.kernels import readonly
 from graphtide.data.entries import Entries, EntryTable, join_entries, sort_entries
 from graphtide.depthlgp.state.current import Current
 
 NO_ENTRIES = Entries(np.zeros(0, np.int64), np.zeros(0, np.int64))
+_NO_EDGES = Current.of(EntryTable.of(NO_ENTRIES, 0))
 
 
 class Askers(NamedTuple):
@@ -31,6 +33,14 @@ class Askers(NamedTuple):
 
     def take(self, positions: Rows | slice) -> "Askers":
         return Askers(self.baskets, self.rows[positions], self.owners[positions])
+
+
+def one_asker(owner: int, neighbors: Rows, weights: Weights) -> Askers:
+    """Return one node that has plain edges to sorted neighbours."""
+    starts = np.array([0, len(weights)])
+    columns = readonly(starts), readonly(neighbors.astype(np.int32)), readonly(weights)
+    table = EntryTable(*columns, *_NO_EDGES.base[3:])
+    return Askers(Current(table, *_NO_EDGES[1:]), starts[:1], starts[:1] + owner)
 
 
 class Newcomers(NamedTuple):

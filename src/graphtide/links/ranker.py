@@ -46,7 +46,7 @@ class Ranker:
 
     def scorer(self, side: int, *, cold: bool = False) -> Scorer:
         """Return the scorer for nodes of a side: of candidates with edges, or of ``cold`` ones."""
-        return self.scorers.get(scorer_name(side, cold=cold), self.prior(cold=cold))
+        return self.scorers.get(scorer_name(side, cold=cold)) or self.prior(cold=cold)
 
     def to_part(self) -> Part:
         values = {

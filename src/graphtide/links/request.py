@@ -3,26 +3,27 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
+import pyarrow as pa
 
-from graphtide._core.arrays import Labels, Rows
+from graphtide._core.arrays import Labels, Rows, Weights
 from graphtide._core.errors import InputError, shown
 from graphtide.data.convert import as_ids
 from graphtide.data.embedding import UnknownIdError
-from graphtide.data.entries import EntryTable, join_entries
+from graphtide.data.entries import join_entries
 from graphtide.data.ids import Ids
+from graphtide.data.rules import PLAIN_WEIGHTS
 from graphtide.depthlgp.placement.arrivals import Arrivals, entries_after, resolve
 from graphtide.depthlgp.placement.batches import read_batch
-from graphtide.depthlgp.placement.lone import Lone, place_lone
+from graphtide.depthlgp.placement.lone import plain_edges
 from graphtide.depthlgp.placement.waiting import NO_ROWS
 from graphtide.depthlgp.solver.batch import distinct, spans
-from graphtide.depthlgp.state.current import Current
 from graphtide.depthlgp.state.features import encode
 from graphtide.depthlgp.state.snapshot import REMOVED
 from graphtide.depthlgp.state.state import State
 from graphtide.links.among import Among
-from graphtide.links.askers import Askers, Newcomers
+from graphtide.links.askers import Askers, Newcomers, one_asker
 from graphtide.links.following import current_scene, sides_of_ids
+from graphtide.links.frames import text_of
 from graphtide.links.ranker import declared_sides
 from graphtide.links.signals.content import Content
 from graphtide.links.signals.rules import question_of
@@ -55,10 +56,15 @@ class Request:
         self.state, self.scene, self.n_known = state, current_scene(state), len(state.ids)
         self.coming, self.newcomers, self._named = _NO_IDS, Newcomers(self.n_known), NO_ROWS
         self.content = self.scene.content
-        lone = place_lone(state, edges) if len(asked) == 1 and features is None else None
-        if lone and lone.id == asked[0]:
+        vote = 0
+        if (
+            len(asked) == 1
+            and features is None
+            and (basket := _plain_basket(state, asked[0], edges))
+        ):
             self.coming, self.newcomers = asked, Newcomers(self.n_known, 1)
-            self.askers, self.most_edges = _alone(lone, self.n_known), len(lone.weights)
+            self.askers, self.most_edges = one_asker(self.n_known, *basket), len(basket[0])
+            vote = 0 if declared_sides(state) else int(self.scene.census.sides[basket[0]].sum())
         elif edges is None and features is None:
             rows = self.rows(asked)
             self.askers = Askers(self.scene.edges, rows, rows)
@@ -66,7 +72,7 @@ class Request:
         else:
             batch, given = read_batch(state, edges), encode(state, features)
             self._take_in(resolve(state, batch, features=given, n_jobs=self.n_jobs), asked)
-        self.sides = self._sides()
+        self.sides = np.array([TARGETS if vote > 0 else SOURCES]) if vote else self._sides()
         if self.content and len(asked):
             self._borrow_edges(self.content)
 
@@ -105,9 +111,12 @@ class Request:
         return rows
 
     def ids(self, rows: Rows) -> Ids:
-        if not len(rows) or rows.max() < len(self.state.ids.base):
-            return self.state.ids.base.take(rows)
-        return self.state.ids.take(rows, self.coming)
+        return Ids.from_arrow(self.text(rows))
+
+    def text(self, rows: Rows) -> pa.Array:
+        if rows.max(initial=0) < len(self.state.ids.base):
+            return text_of(self.state.ids.base, rows)
+        return self.state.ids.take(rows, self.coming).to_arrow()
 
     def sides_of(self, rows: Rows) -> Labels:
         """Return the side of each row: as the model has it or, for a newcomer, as its id shows."""
@@ -157,7 +166,9 @@ class Request:
         """Return the known nodes and the newcomers that have a prefix, or are in a collection."""
         if isinstance(among, str):
             known, cause = self.scene.with_prefix(among), f"starts with {shown(among)}"
-            new = np.flatnonzero(np.asarray(pc.starts_with(self.coming.to_arrow(), among)))
+            new = np.flatnonzero(
+                [node.startswith(among) for node in self.coming.to_arrow().to_pylist()]
+            )
         else:
             rows, marked = distinct(self._find(as_ids(among))), np.zeros(self.n_known, bool)
             marked[rows[(rows >= 0) & (rows < self.n_known)]] = True
@@ -181,7 +192,22 @@ class Request:
         return known, new + self.n_known
 
 
-def _alone(lone: Lone, row: int) -> Askers:
-    starts = np.array([0, len(lone.weights)])
-    table = EntryTable(starts, lone.neighbors.astype(np.int32), lone.weights)
-    return Askers(Current.of(table), starts[:1], starts[:1] + row)
+def _plain_basket(state: State, node: str, edges: Any) -> tuple[Rows, Weights] | None:
+    """Return the sorted neighbours and the weights of the commonest request: a few tuples.
+
+    Each must join the newcomer ``node`` to another known node. All else takes the general path.
+    """
+    if not (plain := plain_edges(state, edges)) or any("\0" in name for name in plain[0]):
+        return None
+    names, text, weights = plain
+    rows = state.ids.find_few(text, len(names)).tolist()
+    others = [k + (names[k] == node) for k in range(0, len(names), 2)]
+    if any(rows[k] < 0 or rows[k ^ 1] >= 0 or names[k ^ 1] != node for k in others):
+        return None
+    neighbors, scaled = (
+        np.array([rows[k] for k in others]),
+        (weights / state.settings.unit).tolist(),
+    )
+    usual = PLAIN_WEIGHTS[0] < min(scaled) and max(scaled) < PLAIN_WEIGHTS[1]
+    order = neighbors.argsort()
+    return (neighbors[order], weights[order]) if usual and len(set(rows)) > len(others) else None

@@ -113,7 +113,7 @@ class Scene:
     ) -> Lists:
         """Add the signals that the walk does not give, and put all on the ranker's scale."""
         self.census.describe(lists.candidates, lists.latest, lists.signals)
-        np.log1p(lists.signals, out=lists.signals)
+        np.log(np.add(lists.signals, 1, out=lists.signals), out=lists.signals)
         describe_latent(self.state, lists, askers.owners, linked)
         if content:
             content.describe(askers.owners, lists)
@@ -121,12 +121,14 @@ class Scene:
 
     def scores(self, lists: Lists, side: int) -> Values:
         """Return each candidate's score, between 0 and 1, and -1 for an empty place."""
-        logits = self.ranker.scorer(side).logits(lists.signals)
-        if (lost := leads_nowhere(lists)).any():
-            logits[lost] = self._by_popularity.logits(lists.signals[lost])
+        signals, lost = lists.signals, leads_nowhere(lists)
+        scores = self.ranker.scorer(side).scores(signals)
+        if np.count_nonzero(lost):
+            scores[lost] = self._by_popularity.scores(signals[lost])
         if self.content and (cold := is_cold(lists)).any():
-            logits[cold] = self.ranker.scorer(side, cold=True).logits(lists.signals[cold])
-        return np.where(lists.candidates < 0, -1, 1 / (1 + np.exp(-np.maximum(logits, -700))))
+            scores[cold] = self.ranker.scorer(side, cold=True).scores(signals[cold])
+        scores[lists.candidates < 0] = -1
+        return scores
 
     @cached_property
     def _by_popularity(self) -> Scorer:

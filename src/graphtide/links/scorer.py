@@ -13,12 +13,12 @@ from graphtide.links.signals.columns import N_SIGNALS, S
 _UNITS = 2 * LANES
 _BATCH = 16
 _EPOCHS, _MOST_STEPS = 6, 300
-_RATE, _DECAY = 0.02, 0.1
+_RATE, _DECAY = 0.01, 0.1
 _CALIBRATION = 0.1
 
 
 class Scorer(NamedTuple):
-    """Gives the logarithm of the chance that a node's next edge leads to a candidate.
+    """Gives the chance that a node's next edge leads to a candidate, by way of its logit.
 
     The last row of ``linear`` and of ``hidden`` is the bias. The hidden layer reads signals
     clipped to the two rows of ``bounds``, so that beyond what training saw only the rule goes on.
@@ -41,15 +41,15 @@ class Scorer(NamedTuple):
     def of(cls, *arrays: Matrix) -> "Scorer":
         return cls(*(readonly(np.ascontiguousarray(array, np.float32)) for array in arrays))
 
-    def logits(self, signals: Matrix) -> Values:
-        logits = np.empty(signals.shape[:-1])
-        _apply(*self, signals.reshape(-1, N_SIGNALS), logits.reshape(-1))
-        return logits
+    def scores(self, signals: Matrix) -> Values:
+        scores = np.empty(signals.shape[:-1])
+        _apply(*self, signals.reshape(-1, N_SIGNALS), scores.reshape(-1))
+        return scores
 
 
 @kernel
 def _apply(
-    linear: Values, bounds: Matrix, hidden: Matrix, output: Matrix, signals: Matrix, logits: Values
+    linear: Values, bounds: Matrix, hidden: Matrix, output: Matrix, signals: Matrix, scores: Values
 ) -> None:
     # Unlike BLAS, this rounds alike wherever a candidate stands in its list.
     for i in range(len(signals)):
@@ -61,7 +61,8 @@ def _apply(
             left = fma(value, load(hidden, column, 0), left)
             right = fma(value, load(hidden, column, LANES), right)
         left = maximum(left, singles(0)) * load(output, 0, 0)
-        logits[i] = logit + total(fma(maximum(right, singles(0)), load(output, 0, LANES), left))
+        logit += total(fma(maximum(right, singles(0)), load(output, 0, LANES), left))
+        scores[i] = 1 / (1 + np.exp(min(-logit, 700)))
 
 
 class Examples(NamedTuple):

@@ -37,7 +37,7 @@ class Lone(NamedTuple):
 
 def place_lone(state: State, edges: Any) -> Lone | None:
     """Return the placed newcomer, or None if ``edges`` must take the general path."""
-    if state.predictor.has_features or not (plain := _plain_edges(state, edges)):
+    if state.predictor.has_features or not (plain := plain_edges(state, edges)):
         return None
     names, text, weights = plain
     neighbors = np.empty(len(weights), np.int64)
@@ -53,7 +53,7 @@ def place_lone(state: State, edges: Any) -> Lone | None:
     return None if position < 0 else Lone(str(names[position]), *out, neighbors, weights)
 
 
-def _plain_edges(state: State, edges: Any) -> tuple[list[str], Bytes, Weights] | None:
+def plain_edges(state: State, edges: Any) -> tuple[list[str], Bytes, Weights] | None:
     """Return both ends of each edge, the same as text with NUL between, and the weights."""
     if type(edges) is not list or not 0 < len(edges) <= _MOST_EDGES:
         return None

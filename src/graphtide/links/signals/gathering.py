@@ -1,5 +1,6 @@
 """The kernel that turns a walk into a list of candidates and their signals."""
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from graphtide.links.signals.walk import Ask, Walk, Walkable
 _FREE, _TAKEN = -1, -2
 _ROLE_SAMPLE = 64
 _TINY = 1e-30
+_kept = threading.local()
 
 # The largest sums of any node that is free to be offered: over peers, over seeds and over rules.
 _Best = tuple[float, float, float]
@@ -60,20 +62,29 @@ def gather(
     Describe the candidates that are in ``lists`` or, given a ``retrieval``, find some first. No
     signal depends on which other candidates are in a list.
     """
-    walk, width = steps.make_walk(len(ask.wanted)), lists.candidates.shape[1]
-    room = Room(
-        np.empty(len(walk.nodes), np.int32),
-        np.empty(len(walk.nodes), np.float32),
-        np.empty(width, np.int64),
-        np.empty((width + 1, LANES), np.float32),
-        np.empty((2, LANES), np.float32),
-    )
+    room = _room(len(ask.wanted), lists.candidates.shape[1])
     # Numba is quick to find the type of a plain tuple, and slow with a named one.
-    parts = walk, room, graph[1:], ask, retrieval or _GIVEN, lists
-    edges = tuple(
-        (tuple(part.base), tuple(part.patch), part.slots) for part in (graph.edges, baskets)
-    )
-    _gather(tuple(map(tuple, parts)), edges, rows, owners)
+    parts = *room, graph[1:], tuple(ask), tuple(retrieval or _GIVEN), tuple(lists)
+    _gather(parts, (_plain(graph.edges), _plain(baskets)), rows, owners)
+
+
+def _room(n_roles: int, width: int) -> tuple[Any, Any]:
+    """Return a `Walk` and a `Room`. Each thread keeps its last, as fresh pages are slow to get."""
+    if getattr(_kept, "size", None) != (n_roles, width):
+        walk = steps.make_walk(n_roles)
+        room = Room(
+            np.empty(len(walk.nodes), np.int32),
+            np.empty(len(walk.nodes), np.float32),
+            np.empty(width, np.int64),
+            np.empty((width + 1, LANES), np.float32),
+            np.empty((2, LANES), np.float32),
+        )
+        _kept.room, _kept.size = (tuple(walk), tuple(room)), (n_roles, width)
+    return _kept.room  # type: ignore[no-any-return]
+
+
+def _plain(edges: Current) -> Any:
+    return tuple(edges.base), tuple(edges.patch), edges.slots
 
 
 @subroutine
@@ -102,7 +113,7 @@ def _gather(parts: Any, edges: Any, rows: Rows, owners: Rows) -> None:
         in_role = _mark_taken(walk, room, ask, table, start, stop, used)
         best = _best_sums(walk, room, 0 if graph.two_sided else near, used)
         if retrieval.always >= 0:
-            _rate(walk, graph, retrieval, places, near, used, best)
+            _rate(walk, graph, retrieval.allowed, places, near, used, best)
             count = steps.choose(walk, used, len(candidates) - retrieval.always, room.chosen)
             for k in range(count):
                 candidates[k], places[room.chosen[k]] = walk.nodes[room.chosen[k]], k
@@ -130,58 +141,48 @@ def _mark_taken(
     walk: Walk, room: Room, ask: Ask, table: EntryTable, start: int, stop: int, used: int
 ) -> int:
     """Mark the node and its neighbours in the role asked for. Return how many edges those are."""
+    places, mass, values = room.places, room.mass, walk.values
     for slot in range(used):
-        room.places[slot], room.mass[slot] = _FREE, walk.values[slot]
-    room.places[1], count = _TAKEN, 0
+        places[slot], mass[slot] = _FREE, values[slot]
+    places[1], values[0], values[1], count = _TAKEN, 0, 0, 0
     for entry in range(start, stop):
         if ask.wanted[steps.role_at(table, entry)]:
             at = steps.probe(walk.table, walk.nodes, steps.wide(table.neighbors[entry]))
-            room.places[walk.table[at]] = _TAKEN
+            places[walk.table[at]], values[walk.table[at]] = _TAKEN, 0
             count += 1
     return count
 
 
 @subroutine
 def _best_sums(walk: Walk, room: Room, near: int, used: int) -> _Best:
-    far = rare = rules = _TINY
-    for slot in range(2, used):
+    top = 0
+    for slot in range(used):
+        top = max(top, walk.bits[slot])  # Positive floats are ordered as their bits are.
+    walk.bits[0] = top
+    far, rare, rules = max(walk.values[0], _TINY), _TINY, _TINY
+    walk.values[0] = 0
+    for slot in range(2, near):
         if room.places[slot] == _FREE:
-            far = max(far, room.mass[slot])
-            if slot < near:
-                rare = max(rare, walk.near[slot, steps.RARE])
-                rules = max(rules, _by_rules(walk, slot))
+            rare = max(rare, walk.near[slot, steps.RARE])
+            rules = max(rules, walk.near[slot, steps.RULES] + walk.near[slot, steps.DIRECT_RULE])
     return far, rare, rules
 
 
 @subroutine
-def _by_rules(walk: Walk, slot: int) -> float:
-    return walk.near[slot, steps.RULES] + walk.near[slot, steps.DIRECT_RULE]  # type: ignore[no-any-return]
-
-
-@subroutine
 def _rate(
-    walk: Walk,
-    graph: Walkable,
-    retrieval: Retrieval,
-    places: Rows,
-    near: int,
-    used: int,
-    best: _Best,
+    walk: Walk, graph: Walkable, allowed: Mask, places: Rows, n_near: int, used: int, best: _Best
 ) -> None:
     """Turn ``walk.values`` into each slot's claim to be a candidate."""
-    values, allowed = walk.values, retrieval.allowed
-    values[0] = 0
-    for slot in range(1, used):
-        value, node = values[slot] / best[0], walk.nodes[slot]
-        if slot < near and not graph.two_sided:
-            value += walk.near[slot, steps.RARE] / best[1] + 2 * _by_rules(walk, slot) / best[2]
-        if (
-            places[slot] == _TAKEN
-            or node >= len(graph.degrees)
-            or (len(allowed) and not allowed[node])
-        ):
-            value = 0
-        values[slot] = value
+    values, near, nodes = walk.values, walk.near, walk.nodes
+    far = best[0] if best[0] > _TINY else 1.0
+    for slot in range(2, n_near):
+        if nodes[slot] >= len(graph.degrees):
+            values[slot] = 0
+        elif places[slot] == _FREE and not graph.two_sided:
+            rules = near[slot, steps.RULES] + near[slot, steps.DIRECT_RULE]
+            values[slot] += far * (near[slot, steps.RARE] / best[1] + 2 * rules / best[2])
+    for slot in range(2, used if len(allowed) else 0):
+        values[slot] *= allowed[min(nodes[slot], len(allowed) - 1)]
 
 
 @subroutine
@@ -223,14 +224,15 @@ def _sum_far(
         store(far, k, 0, 0)
         if candidates[k] >= 0:
             places[walk.table[steps.probe(walk.table, walk.nodes, candidates[k])]] = k
+    places[0] = _FREE  # It stands for all nodes that have no slot.
     store(totals, 1, 0, _TINY)
     store(far, own, 0, 0)
     for i in range(peers):
         size, likeness = max(walk.sizes[i], 1), walk.likeness[i]
-        count, rare = walk.overlaps[i, steps.COUNT], walk.overlaps[i, steps.RARE]
-        far[own, S.far_paths], far[own, S.far_rare] = count, rare
+        shared, rare = walk.overlaps[i, steps.COUNT], walk.overlaps[i, steps.RARE]
+        far[own, S.far_paths], far[own, S.far_rare] = shared, rare
         far[own, S.far_walk] = walk.overlaps[i, steps.RARER] / size
-        far[own, S.far_cosine] = (count / np.sqrt(size)) ** 3
+        far[own, S.far_cosine] = (shared / np.sqrt(size)) ** 3
         far[own, S.far_rare_cubed] = rare**3
         far[own, S.far_recent] = walk.overlaps[i, steps.RECENT] ** 2 / size
         far[own, S.far_heavy] = walk.overlaps[i, steps.HEAVY] ** 2 / size
@@ -239,11 +241,12 @@ def _sum_far(
         store(totals, 1, 0, load(totals, 1, 0) + weights)
         table = row_of(graph.edges, steps.wide(walk.nodes[walk.peers[i]]))[0]
         weighted = len(table.weights) > 0 or graph.unit != 1
+        hits, count = walk.bins, 0
         for hop in range(walk.hop_starts[i], walk.hop_starts[i + 1]):
-            place = places[walk.hops[hop]]
-            if place < 0:
-                continue
-            entry = walk.hop_entries[hop]
+            hits[count] = hop  # Most hops miss, in no order that a branch could predict.
+            count += places[walk.hops[hop]] >= 0
+        for k in range(count):
+            place, entry = places[walk.hops[hits[k]]], walk.hop_entries[hits[k]]
             if not ask.wanted[steps.role_at(table, entry)]:
                 far[place, S.far_any_role] += likeness
                 continue

@@ -3,11 +3,15 @@
 import numpy as np
 
 from graphtide._core.arrays import Matrix, Rows, Weights
-from graphtide._core.kernels import kernel
-from graphtide._core.lanes import LANES, fma, load, singles, store, total
-from graphtide.depthlgp.solver.table import Tables, read
+from graphtide._core.kernels import inner_kernel, subroutine
+from graphtide._core.lanes import LANES, fma, load, prefetch, singles, store, total
+from graphtide.depthlgp.solver.table import read
 from graphtide.depthlgp.state.state import State
-from graphtide.links.signals.columns import NOBODY, Lists, S
+from graphtide.links.signals.columns import Lists, S
+
+_AHEAD = 6
+_UNLINKED = np.zeros((0, 0))
+_Layers = tuple[Matrix, Matrix, Rows]
 
 
 def describe_latent(state: State, lists: Lists, owners: Rows, linked: Weights | None) -> None:
@@ -17,36 +21,54 @@ def describe_latent(state: State, lists: Lists, owners: Rows, linked: Weights | 
     that training hides, and a ranker then trusts it too much. The asking node's part can be taken
     out of a sum: ``linked`` is the weight of its edge with each candidate, in the model's unit.
     """
-    n_seeds = int((lists.seeds >= 0).any(axis=0).sum())
-    rows = np.hstack([owners[:, None], lists.seeds[:, :n_seeds], lists.candidates])
-    tables, references = state.table.locate(np.where(rows < 0, NOBODY, rows))
-    linked = np.zeros(lists.candidates.shape) if linked is None else linked
-    _cosines(tables, references, linked, state.layout.width, lists.signals)
+    state.table.layers(np.concatenate([owners, lists.seeds.ravel()]))
+    layers = state.table.layers(lists.candidates.ravel())
+    linked = _UNLINKED if linked is None else linked
+    sums = np.empty((2, state.layout.width), np.float32)
+    _cosines(layers, owners, lists.seeds, lists.candidates, linked, sums, lists.signals)
 
 
-@kernel
+@subroutine
+def _where(layers: _Layers, node: int) -> tuple[Matrix, int]:
+    """Return the table that holds a node's row, and its place there. -1 has a row of zeros."""
+    base, patch, slots = layers
+    slot = slots[node] if 0 <= node < len(slots) else 0
+    return (base, node) if slot == 0 and 0 <= node < len(base) else (patch, slot)
+
+
+@inner_kernel
 def _cosines(
-    tables: Tables, references: Rows, linked: Weights, width: int, signals: Matrix
+    layers: _Layers,
+    owners: Rows,
+    seeds: Rows,
+    candidates: Rows,
+    linked: Weights,
+    sums: Matrix,
+    signals: Matrix,
 ) -> None:
-    sums = np.empty((2, width), np.float32)  # Of the seeds, and the node's own part.
-    first = references.shape[1] - linked.shape[1]
-    for i in range(len(references)):
-        length = singles(0)
+    """The rows of ``sums`` are room for the seeds' sum and for the node's own part."""
+    width = sums.shape[1]
+    for i in range(len(owners)):
+        table, row = _where(layers, owners[i])
         for column in range(0, width, LANES):
-            own, seeds = references[i, 0], singles(0)
-            latent, _, weight, _ = read(tables[int(own < 0)], max(own, ~own), width, column)
+            latent, _, weight, _ = read(table, row, width, column)
+            store(sums, 0, column, 0)
             store(sums, 1, column, latent * weight)
-            for k in range(1, first):
-                seed = references[i, k]
-                seeds += load(tables[int(seed < 0)], max(seed, ~seed), column)
-            store(sums, 0, column, seeds)
-            length = fma(seeds, seeds, length)
-        for k in range(linked.shape[1]):
-            node = references[i, first + k]
-            table, dot, square = tables[int(node < 0)], singles(0), singles(0)
+        for k in range(seeds.shape[1]):
+            table, row = _where(layers, seeds[i, k])
+            for column in range(0, width if seeds[i, k] >= 0 else 0, LANES):
+                store(sums, 0, column, load(sums, 0, column) + load(table, row, column))
+        for k in range(candidates.shape[1]):
+            table, row = _where(layers, candidates[i, min(k + _AHEAD, candidates.shape[1] - 1)])
             for column in range(0, width, LANES):
-                around = load(table, max(node, ~node), width + column)
-                around = fma(load(sums, 1, column), np.float32(-linked[i, k]), around)
-                dot, square = fma(around, load(sums, 0, column), dot), fma(around, around, square)
+                prefetch(table, row, width + column)
+            table, row = _where(layers, candidates[i, k])
+            own = np.float32(-linked[i, k] if len(linked) else 0)
+            dot = square = length = singles(0)
+            for column in range(0, width, LANES):
+                around = fma(load(sums, 1, column), own, load(table, row, width + column))
+                mine = load(sums, 0, column)
+                dot, square = fma(around, mine, dot), fma(around, around, square)
+                length = fma(mine, mine, length)
             cosine = total(dot) / np.sqrt(np.float64(total(square)) * total(length))
             signals[i, k, S.latent] = cosine if np.isfinite(cosine) else 0

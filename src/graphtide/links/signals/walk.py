@@ -23,10 +23,11 @@ from graphtide.depthlgp.state.current import Current, row_of
 
 MOST_SEEDS = MOST_PEERS = 256
 _SECOND_STEP, _THIRD_STEP = 8_000, 24_000  # Entries read in all.
+_EXPLORING = 4_000  # After so many, the third step only adds to the nodes that it has met.
 _LONGEST_ROW = 1024
 _N_NEAR = 2 + 2 * MOST_SEEDS + _SECOND_STEP
-_N_SLOTS = _N_NEAR + MOST_PEERS + _THIRD_STEP
-_HASH_MASK = 0xFFFF
+_N_SLOTS = _N_NEAR + _EXPLORING + _LONGEST_ROW
+_HASH_MASK = 0x7FFF
 wide: Any = np.int64  # Narrow and literal integers would each compile their callee again.
 _BIN_SHIFT = 19  # Keeps a float32's exponent and four more bits.
 
@@ -69,7 +70,7 @@ class Walk(NamedTuple):
     nodes: Rows  # By slot.
     values: Values  # Whatever `choose` is to choose by,
     bits: Keys  # and the same memory as integers.
-    bins: Counts
+    bins: Counts  # Also spare room, for at least the longest row.
     sizes: Counts  # The degrees of the seeds, and later of the peers.
     seeds: Rows  # Positions in the node's row.
     seed_weights: Matrix  # By slot.
@@ -81,6 +82,7 @@ class Walk(NamedTuple):
     hop_starts: Starts  # By peer.
     hops: Rows  # The slots that the third step reached,
     hop_entries: Rows  # and by which entries.
+    hop_nodes: Rows  # Those of one peer.
 
 
 def make_walk(n_roles: int) -> Walk:
@@ -102,26 +104,30 @@ def make_walk(n_roles: int) -> Walk:
         np.zeros(MOST_PEERS + 1, np.int64),
         np.empty(_THIRD_STEP, np.uint16),
         np.empty(_THIRD_STEP, np.int64),
+        np.empty(_LONGEST_ROW, np.int32),
     )
 
 
 @subroutine
 def probe(table: Rows, nodes: Rows, node: int) -> int:
     """Return where a node's slot is in the hash table, or would go."""
-    at = (node * 0x9E3779B1 >> 16) & _HASH_MASK
-    while table[at] and nodes[table[at]] != node:
+    at, nodes[0] = (node * 0x9E3779B1 >> 17) & _HASH_MASK, node  # An empty place matches too.
+    while nodes[table[at]] != node:
         at = (at + 1) & _HASH_MASK
     return at
 
 
 @subroutine
 def _meet(table: Rows, nodes: Rows, used: int, node: int) -> tuple[int, int]:
-    """Return a node's slot, which may be new, and the number of slots in use."""
+    """Return a node's slot, which may be new, and the number of slots in use.
+
+    Whether it is new cannot be predicted, so nothing branches on that.
+    """
     at = probe(table, nodes, node)
-    if table[at]:
-        return wide(table[at]), used
-    table[at], nodes[used] = used, node
-    return used, used + 1
+    new = table[at] == 0
+    slot = table[at] + used * new
+    table[at], nodes[used] = slot, node
+    return slot, used + new
 
 
 @subroutine
@@ -180,24 +186,23 @@ def latest_time(table: EntryTable, start: int, stop: int) -> float:
 def choose(walk: Walk, count: int, most: int, chosen: Rows) -> int:
     """List up to ``most`` of the largest positive ``walk.values[:count]``; return how many.
 
-    A histogram finds the threshold without sorting. Values within 6% of it count as ties, which
-    go to the earliest.
+    This is a counting sort, largest first. Values within 6% may count as ties, which go to the
+    earliest.
     """
     bits, bins = walk.bits, walk.bins
     for k in range(len(bins)):
         bins[k] = 0
     for i in range(count):
         bins[bits[i] >> _BIN_SHIFT & len(bins) - 1] += 1
-    threshold, room = len(bins) - 1, most
-    while threshold and bins[threshold] < room:
-        room -= bins[threshold]
-        threshold -= 1
-    found = 0
+    level, found = len(bins), 0
+    while level and found < most:  # Each bin now says where its values go.
+        level -= 1
+        bins[level], found = found, found + bins[level]
+    found, least = 0, max(level << _BIN_SHIFT, 1)
     for i in range(count):
-        level = bits[i] >> _BIN_SHIFT
-        if level > threshold or (level == threshold and room and bits[i]):
-            room -= level == threshold
-            chosen[found] = i
+        if bits[i] >= least and bins[bits[i] >> _BIN_SHIFT] < most:
+            chosen[bins[bits[i] >> _BIN_SHIFT]] = i
+            bins[bits[i] >> _BIN_SHIFT] += 1
             found += 1
     return found
 
@@ -341,9 +346,16 @@ def step_past_peers(
         for k in range(count):
             entry = start + int(k * stride)
             entry += gap if entry >= skipped else 0
-            slot, used = _meet(walk.table, walk.nodes, used, wide(table.neighbors[entry]))
-            hops[hop + k], walk.hop_entries[hop + k] = slot, entry
-            shared += load(walk.seed_weights, min(slot, seeds + 2), 0)
+            walk.hop_entries[hop + k], walk.hop_nodes[k] = entry, table.neighbors[entry]
+        if hop < _EXPLORING:
+            for k in range(count):
+                hops[hop + k], used = _meet(walk.table, walk.nodes, used, wide(walk.hop_nodes[k]))
+        else:
+            for k in range(count):
+                hops[hop + k] = walk.table[probe(walk.table, walk.nodes, walk.hop_nodes[k])]
+        for k in range(hop, hop + count):
+            if 0 < hops[k] < seeds + 2:
+                shared += load(walk.seed_weights, hops[k], 0)
         store(walk.overlaps, i, 0, maximum(shared, load(walk.near, peer, 0)))
         overlap = walk.overlaps[i, RARE]
         overlap = walk.near[peer, ALIKE] + 0.1 * overlap if typed else overlap
