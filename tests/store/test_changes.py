@@ -41,7 +41,7 @@ def test_a_restored_store_refuses_only_the_future_that_it_lost(tri, tmp_path, co
 
 
 def test_a_bookmark_is_refused_after_all_that_needs_a_full_export(tri, tmp_path):
-    model = gt.DepthLGP().fit(TRI, TRI_VECTORS)
+    model = gt.DepthLGP(n_steps=0).fit(TRI, TRI_VECTORS)
     model.save(tmp_path / "rebuilt")
     with gt.Store(tri) as store, gt.Store(tmp_path / "rebuilt") as rebuilt:
         with pytest.raises(gt.StaleBookmarkError):

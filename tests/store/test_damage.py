@@ -116,8 +116,13 @@ def test_a_change_that_needs_a_damaged_row_is_not_committed(embedded, as_if_larg
 def test_damage_after_the_first_use_is_not_folded_in(tri):
     with gt.Store(tri) as store:
         store.add(edges("x a"))
+        model = gt.load(tri)
         flip_vector(tri, store.get("b").vectors)
-        for use in (store.compact, lambda: store.get("b")):
+        for use in (
+            lambda: model.save(tri.with_name("copy")),
+            store.compact,
+            lambda: store.get("b"),
+        ):
             with pytest.raises(DamagedError):
                 use()
 

@@ -103,7 +103,8 @@ def test_a_store_can_be_read_without_the_right_to_write(tri, monkeypatch):
             store.add(edges("y x"))
 
 
-def test_a_backup_can_be_repeated_until_it_goes_its_own_way(tri, tmp_path):
+def test_a_backup_can_be_repeated_until_it_goes_its_own_way(tmp_path):
+    gt.DepthLGP(n_steps=0).fit(TRI, TRI_VECTORS).save(tri := tmp_path / "model")
     backup = tmp_path / "backup"
     with gt.Store(tri) as store:
         steps = [

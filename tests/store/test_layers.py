@@ -15,7 +15,7 @@ from graphtide.depthlgp.state.change import Change
 from graphtide.depthlgp.state.receipts import Receipt
 from graphtide.depthlgp.state.snapshot import Part
 from graphtide.store import access
-from tests.depthlgp.helpers import TRI_VECTORS, edges
+from tests.depthlgp.helpers import TRI, TRI_VECTORS, edges
 
 
 def commit(folder, **parts):
@@ -124,10 +124,10 @@ def either_way(request, as_if_large, monkeypatch):
 def test_parts_and_settings_last_until_they_are_replaced(tri, tmp_path, either_way):
     arrays = {"grid": np.arange(6.0).reshape(2, 3).T, "none": np.zeros((0, 2)), "one": np.array(7)}
     commit(tri, parts={"kept": Part({"k": 1}, {"old": np.ones(2)}), "gone": Part({}, {})})
-    commit(tri, parts={"kept": Part({"k": [2]}, arrays)}, settings={"unit": 2.0})
+    commit(tri, parts={"kept": Part({"k": [2]}, arrays)}, settings={"reading": {"repeats": "sum"}})
     commit(tri, parts={"gone": None})
     for state in forms(tri, tmp_path):
-        assert (list(state.parts), state.settings.unit, state.edited) == (["kept"], 2, False)
+        assert ("gone" in state.parts, state.reading.repeats, state.edited) == (False, "sum", False)
         assert state.parts["kept"].values == {"k": [2]}
         np.testing.assert_equal(dict(state.parts["kept"].arrays), arrays)
 
@@ -151,7 +151,9 @@ def test_arrays_of_nodes_follow_their_nodes(tri, tmp_path, either_way):
         assert found == dict(zip("abcdefpqxy", [0, 2, 0, 6, 8, 10, 12, 0, 16, 0], strict=True))
 
 
-def test_receipts_outlive_compaction_and_refresh(tri, tmp_path, either_way, monkeypatch):
+def test_receipts_outlive_compaction_and_refresh(tmp_path, either_way, monkeypatch):
+    gt.DepthLGP(n_steps=0).fit(TRI, TRI_VECTORS).save(tri := tmp_path / "model")
+
     def answers(state):
         found = [state.receipts.get(bytes([k]) * 16) for k in range(100, 104)]
         return [r and (r.content, "".join(state.ids.take(r.rows).strings)) for r in found]

@@ -263,13 +263,9 @@ def test_a_write_names_its_version_and_space(tri):
 
 def test_pinned_reads_see_one_version(tri):
     with gt.Store(tri) as store, gt.Store(tri) as writer:
-        assert not store.is_behind()
         with store.pinned():
             writer.add(edges("x a"))
             assert (store.version, len(store.export())) == (0, 6)
             with pytest.raises(gt.InputError, match="pinned"):
                 store.add(edges("y a"))
-        assert store.is_behind()
-        assert (store.version, store.is_behind()) == (1, False)
-        writer.compact()
-        assert store.is_behind()
+        assert store.version == 1

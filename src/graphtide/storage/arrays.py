@@ -103,6 +103,9 @@ class ArrayFile(Arrays):
         row_bytes = parse_dtype(kind).itemsize * math.prod(shape[1:])
         return Guard(self, offset, row_bytes, shape[0] if shape else 1)
 
+    def guards(self) -> dict[str, "Guard"]:
+        return {name: guard for name in self if (guard := self.guard(name))}
+
     def check(self, offset: int, size: int, count: int, rows: Rows) -> None:
         if not check_rows(*self._blocks, offset, size, count, rows):
             raise self.damaged("does not match its checksums")

@@ -65,10 +65,6 @@ class Access:
         assert view is not None
         view.verify()
 
-    def is_behind(self) -> bool:
-        with self._state_lock:
-            return self._view is None or self._view.is_behind()
-
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:
         if threading.get_ident() in self._readers:

@@ -94,10 +94,6 @@ class Store(Recommender):
         with self._access:
             yield self
 
-    def is_behind(self) -> bool:
-        """Whether the next read must first catch up with other writers. Asking is quick."""
-        return self._access.is_behind()
-
     def verify(self) -> None:
         """Read every file, and raise if one is not as it was written."""
         self._access.verify()

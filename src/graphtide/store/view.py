@@ -59,12 +59,6 @@ class View:
         except FileNotFoundError:
             return False
 
-    def is_behind(self) -> bool:
-        try:
-            return not self.is_current() or self._journal.last_version() > self.state.version
-        except (InputError, OSError):
-            return True  # Catching up will tell whether the journal is damaged, or was replaced.
-
     def catch_up(self) -> bool:
         """Apply new rows of the journal. Return False if the folder must be opened again."""
         if not self.is_current():

@@ -21,16 +21,13 @@ class Generation:
         self.manifest, self.path = manifest, manifest.generation
         self.outdated = manifest.format < FORMAT  # If so, it can only be read or replaced.
         self.journal_bytes = 0  # Up to the state's version.
-        self._base: ArrayFile | None = None
         if self.outdated:
             self.state, self.base_bytes = State(format1.read_snapshot(manifest)), 0
         else:
-            file = self._base = open_base(manifest)
-            guards = {name: guard for name in file if (guard := file.guard(name))}
-            self.state = State(snapshot_from_disk(manifest.settings, file), guards)
+            file = open_base(manifest)
+            self.state = State(snapshot_from_disk(manifest.settings, file), file)
             self.base_bytes = file.size
         self.first_version = self.state.version
-        self._laid: list[ArrayFile] = []
 
     def acknowledged(self) -> int:
         """Return a version that the journal must reach."""
@@ -52,7 +49,6 @@ class Generation:
     def lay(self, layer: Layer, file: ArrayFile) -> None:
         lay(self.state, file, layer.stop)
         self.journal_bytes = file.metadata["journal_bytes"]
-        self._laid.append(file)
 
     def write_layer(self) -> None:
         """Bring the layers up to the state's version. The caller holds the journal's lock."""
@@ -70,12 +66,12 @@ class Generation:
 
     def verify(self) -> None:
         """Read all arrays again: those in use, and those of the layers written since."""
-        if self._base is None:
+        if self.outdated:
             format1.read_snapshot(self.manifest)
             return
-        for file in (self._base, *self._laid):
+        for file in self.state.files:
             file.verify()
-        seen = {file.metadata["name"] for file in self._laid}
+        seen = {file.metadata["name"] for file in self.state.files[1:]}
         for layer in find_layers(self.path, self.first_version):
             with suppress(FileNotFoundError):
                 if (file := layer.open()).metadata["name"] not in seen:

@@ -66,7 +66,9 @@ def layer_after(state: State, version: int) -> tuple[Json, dict[str, Source]]:
 def lay(state: State, file: ArrayFile, version: int) -> None:
     """Take a state to ``version`` by a layer. Its rows and edges stay on disk until needed."""
     values = file.metadata
-    state.version, state.settings = version, settings_from_json(values["settings"])
+    state.version = version
+    state.files.append(file)
+    state.set_settings(settings_from_json(values["settings"]))
     state.first_rows.add(version, len(state.ids))
     ids = Ids(file["ids/text"], file["ids/offsets"], file["ids/slots"])
     known = len(state.ids) - values["first_row"]  # A layer may repeat the end of the one before.

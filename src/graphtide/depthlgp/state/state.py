@@ -27,9 +27,17 @@ from graphtide.depthlgp.state.ids import LayeredIds
 from graphtide.depthlgp.state.layered import Layered
 from graphtide.depthlgp.state.log import Log
 from graphtide.depthlgp.state.receipts import Receipts, renumbered
-from graphtide.depthlgp.state.snapshot import GIVEN, INFERRED, REMOVED, Part, Snapshot, compute_sums
+from graphtide.depthlgp.state.snapshot import (
+    GIVEN,
+    INFERRED,
+    REMOVED,
+    Part,
+    Settings,
+    Snapshot,
+    compute_sums,
+)
 from graphtide.depthlgp.transform.age import add_support
-from graphtide.storage.arrays import Guard
+from graphtide.storage.arrays import ArrayFile
 from graphtide.storage.history import extended
 
 _BLOCK = 1 << 16
@@ -39,12 +47,14 @@ T = TypeVar("T")
 class State:
     """Reading is thread-safe; `apply` needs the state to itself."""
 
-    def __init__(self, snapshot: Snapshot, guards: Mapping[str, Guard] | None = None) -> None:
-        """``guards`` are for the snapshot's arrays that are not checked yet, by their names."""
-        self._base, self._guards = snapshot, dict(guards or {})
-        self.settings, self.predictor = snapshot.settings, snapshot.predictor
+    def __init__(self, snapshot: Snapshot, file: ArrayFile | None = None) -> None:
+        """``file`` is the one that the snapshot's arrays lie in, not yet checked."""
+        self._base = snapshot
+        self.files = [] if file is None else [file]  # The base's, then those of layers.
+        self._guards = {} if file is None else file.guards()
+        self.set_settings(snapshot.settings)
+        self.predictor = snapshot.predictor
         self.version, self.history = snapshot.settings.version, snapshot.history
-        self.reading = Reading.from_json(self.settings.reading)
         self.layout = snapshot.predictor.layout
         self.ids = LayeredIds(snapshot.ids)
         self.table = Layered(snapshot.table, self._guards.get("table"))
@@ -166,14 +176,15 @@ class State:
         self.set_parts(change.parts)
         if change.settings or (change.edits and not self.edited):
             edited = self.edited or change.edits
-            self.settings = replace(self.settings, **{"edited": edited, **change.settings})
-        if "reading" in change.settings:
-            self.reading = Reading.from_json(self.settings.reading)
+            self.set_settings(replace(self.settings, **{"edited": edited, **change.settings}))
         if change.receipt:
             self.receipts.add(change.receipt._replace(version=version))
         if change.stamp is not None:
             self.history = extended(self.history, version, change.stamp)
         self._derived = {}
+
+    def set_settings(self, settings: Settings) -> None:
+        self.settings, self.reading = settings, Reading.from_json(settings.reading)
 
     def set_parts(self, parts: Mapping[str, Part | None]) -> None:
         for name, part in parts.items():
@@ -232,6 +243,8 @@ class State:
 
     def snapshot(self, *, purge: bool = False, n_jobs: int = 1) -> Snapshot:
         """Fold the changes into new arrays. ``purge`` drops the ids of removed nodes."""
+        for file in self.files:  # Damage since their first use would get a fresh checksum.
+            file.verify()
         if not (self.changed or purge):
             return self.base
         records = self.all_records()
