@@ -31,6 +31,11 @@ def plain(name: str) -> str:
     return "".join(words(name))
 
 
+def counts_up(cells: Sequence[str], *starts: int) -> bool:
+    """Return whether cells count from one of ``starts``, as a data frame's default names do."""
+    return any(all(cell == str(i) for i, cell in enumerate(cells, start)) for start in starts)
+
+
 @dataclass
 class Table:
     """Columns that are converted only when asked for, and the means to say where a cell is.
@@ -81,12 +86,15 @@ class Table:
             stop -= 1
         while stop - start > 2 and is_empty(start):
             start += 1
+        return self.select(range(start, stop))
+
+    def select(self, kept: Sequence[int]) -> "Table":
         return replace(
             self,
-            names=self.names and self.names[start:stop],
-            width=stop - start,
-            column=lambda i: self.column(start + i),
-            doubts={i - start: doubt for i, doubt in self.doubts.items()},
+            names=self.names and [self.names[i] for i in kept],
+            width=len(kept),
+            column=lambda i: self.column(kept[i]),
+            doubts={kept.index(i): doubt for i, doubt in self.doubts.items() if i in kept},
         )
 
     def title(self, index: int) -> str:

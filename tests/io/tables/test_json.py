@@ -6,6 +6,7 @@ import pytest
 
 import graphtide as gt
 from graphtide.data.convert import read_either
+from graphtide.io.read import read_features, read_labels
 
 EDGES = [("a", "b", 2.0), ("b", "c", 3.0)]
 FRAME = pd.DataFrame(EDGES, columns=["source", "target", "weight"])
@@ -65,3 +66,43 @@ def test_vectors_may_be_one_object_by_id(file, document):
 def test_nodes_that_are_tuples_or_numbers_are_those_of_the_graph(file, rows, graph):
     path = file(json.dumps(nx.node_link_data(graph, edges="links")))
     assert rows(path) == list(gt.Graph(graph).to_frame().itertuples(index=False, name=None))
+
+
+LAYOUTS = ["columns", "index", "split", "table"]
+VECTORS = pd.DataFrame([[1.5, 2], [3, 4.5], [5, 6]], ["7", "3", "9"], ["x0", "x1"])
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_edges_labels_and_features_in_each_layout_of_pandas(file, rows, layout):
+    assert rows(file(FRAME.to_json(orient=layout))) == EDGES
+    labels = pd.Series(["x", "y", "x"], ["a", "b", "c"], name="genre")
+    for given in (labels, labels.to_frame()):
+        text = given.to_json(orient="index" if layout == "columns" and given is labels else layout)
+        assert dict(zip(*read_labels(file(text)), strict=True)) == labels.to_dict()
+    features = pd.DataFrame({"age": [30, 41, 30], "city": ["p", "q", "r"]}, labels.index)
+    ids, table = read_features(file(features.to_json(orient=layout)))
+    assert (ids.to_pylist(), table.to_pydict()) == (["a", "b", "c"], features.to_dict("list"))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    "frame",
+    [
+        VECTORS,
+        VECTORS.rename_axis("user"),
+        VECTORS.rename_axis("id").reset_index(),
+        VECTORS.set_axis([0, 1], axis=1),
+        pd.DataFrame({"vector": VECTORS.to_numpy().tolist()}, VECTORS.index),
+    ],
+)
+def test_vectors_in_each_layout_of_pandas(file, frame, layout):
+    found = gt.read_embedding(file(frame.to_json(orient=layout)))
+    assert {node: found[node].tolist() for node in found} == VECTORS.T.to_dict("list")
+
+
+@pytest.mark.parametrize(
+    "frame", [VECTORS.set_axis(["p", "q"], axis=1), pd.DataFrame([[1, 2]] * 3)]
+)
+def test_an_object_that_may_be_columns_or_rows_is_refused(file, frame):
+    with pytest.raises(gt.InputError, match=r"columns or rows.*records"):
+        gt.read_embedding(file(frame.to_json()))

@@ -1,4 +1,4 @@
-"""Tables from JSON Lines, and from a JSON document of rows, of columns or of vectors by id."""
+"""Tables from JSON Lines, and from a JSON document of rows, of columns or of values by id."""
 
 import json
 import re
@@ -12,11 +12,10 @@ from graphtide._core.errors import InputError, shown
 from graphtide.io import limits
 from graphtide.io.cells.ids import column_from_values
 from graphtide.io.cells.nested import unwrapped
-from graphtide.io.columns.edge_names import named_ends
-from graphtide.io.columns.node_names import VECTOR_NAMES
 from graphtide.io.source import Source
 from graphtide.io.table import Table
-from graphtide.io.tables.headers import Kind, has_known_names
+from graphtide.io.tables.headers import Kind
+from graphtide.io.tables.json_objects import unfold
 from graphtide.io.text import check_lines
 
 _BETWEEN = re.compile(r"(?:[\s\ufeff]+|(?:#|//).*)*+")
@@ -30,8 +29,9 @@ def read_json(source: Source, kind: Kind) -> Table:
     # A list of objects or of lists is a whole table, and one of plain values is a row.
     if all(type(row) is list and {*map(type, row[:1])} <= {dict, list} for row in rows):
         rows, numbers = [item for row in rows for item in row], []
-    if len(rows) == 1 and (inner := _rows_within(rows[0], kind)):
-        rows, numbers = inner, []
+    index = None
+    if len(rows) == 1 and isinstance(rows[0], dict) and (whole := unfold(rows[0], kind, source)):
+        (rows, index), numbers = whole, []
 
     def place(row: int) -> str:
         return f"line {numbers[row]}" if numbers else f"item {row + 1}"
@@ -52,23 +52,8 @@ def read_json(source: Source, kind: Kind) -> Table:
     cells = cache(lambda i: column_from_values([row.get(keys[i]) for row in rows]))
     column = cache(lambda i: unwrapped(cells(i), source.name))
     how = [*source.how, "JSON Lines" if numbers or not rows else "JSON"]
-    return Table(source.name, names, width, len(rows), column, place, how)
-
-
-def _rows_within(document: Any, kind: Kind) -> list[Any] | None:
-    """Return the rows of an object that is a whole table, and None for one that is a row."""
-    if not isinstance(document, dict):
-        return None
-    keys, values = list(document), list(document.values())
-    lists = all(isinstance(value, list | np.ndarray) for value in values)
-    if len(keys) <= 8 and (named_ends(keys) if kind == "edges" else has_known_names(keys, kind)):
-        if all(isinstance(value, dict) for value in values):  # pandas' default.
-            return [{key: document[key].get(row) for key in keys} for row in values[0]]
-        if lists and len(set(map(len, values))) == 1:
-            return [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
-    if lists and not set(keys) <= set(VECTOR_NAMES):
-        return [{"id": key, "vector": value} for key, value in document.items()]
-    return None
+    key = keys.index(index) if index in keys and index != "index" else None
+    return Table(source.name, names, width, len(rows), column, place, how, key=key)
 
 
 def read_documents(source: Source) -> tuple[list[Any], list[int]]:
