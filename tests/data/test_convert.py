@@ -108,7 +108,7 @@ def test_no_input_is_modified_or_aliased():
         (pd.DataFrame({"from": [1, None], "to": [2, 3]}), "row 2: the source is missing"),
         (pd.DataFrame({"from": [1e17], "to": [2]}), "too large to hold all its digits"),
         (pd.DataFrame({"user": [1], "item": [1]}), "bipartite"),
-        (nx.Graph([(7, "7")]), "two nodes have the id '7'"),
+        (nx.Graph([(7, "7")]), "node 2: the id '7' already has a node"),
         (sparse.csr_array([[0, -1], [-1, 0]]), r"entry \(0, 1\): weight is -1"),
         (DENSE, "csr_array"),
         (None, "edges is a NoneType"),

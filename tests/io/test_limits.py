@@ -1,17 +1,20 @@
 import gzip
 import io
+import json
 import pickle
 import tracemalloc
 import zipfile
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import graphtide as gt
 from graphtide.io import limits
+from graphtide.io.read import read_labels
 
 
 @pytest.mark.parametrize("read", [gt.read_graph, gt.read_embedding])
@@ -154,3 +157,32 @@ def test_the_parts_of_a_folder_share_the_limit(tmp_path, monkeypatch):
     assert gt.read_graph(tmp_path / "0.pq").n_edges == 1
     with pytest.raises(gt.InputError, match="GRAPHTIDE_MAX_EXPANSION"):
         gt.read_graph(tmp_path)
+
+
+def test_labels_matrices_and_narrow_arrays_keep_to_the_limit(file, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FREE_BYTES", 1 << 20)
+    labels = file(json.dumps([{"node": LONG, "label": [*map(str, range(2000))]}]), "l.json")
+    ids = [10 * LONG, *(f"n{i}" for i in range(300))]
+    square = pd.DataFrame(0, ids, ids)
+    square.iloc[0] = square.iloc[:, 0] = 1
+    np.savez_compressed(tmp_path / "v.npz", vectors=np.zeros((500_000, 1), "i1"))
+    for read, given in (
+        (read_labels, labels),
+        (gt.Graph, square),
+        (gt.read_embedding, tmp_path / "v.npz"),
+    ):
+        with pytest.raises(gt.InputError, match="GRAPHTIDE_MAX_EXPANSION"):
+            read(given)
+
+
+def test_the_defaults_of_a_graph_are_not_copied_to_each_edge(file):
+    keys = "".join(f'<key id="k{i}"><default>2</default></key>' for i in range(1000))
+    edges = '<edge source="a" target="b"/>' * 1000
+    path = file(f"<graphml>{keys}<graph>{edges}</graph></graphml>")
+    assert gt.read_graph(path, weight="k7").to_frame()["weight"].tolist() == [2]
+    tracemalloc.start()
+    try:
+        gt.read_graph(path)
+        assert tracemalloc.get_traced_memory()[1] < 10 << 20
+    finally:
+        tracemalloc.stop()

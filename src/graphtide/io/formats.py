@@ -26,7 +26,7 @@ _REFUSED = {
     rb"SQLite format 3\x00": "a database; export the table as CSV",
     rb"(?s).{257}ustar[ \x00]": "a tar archive; unpack it and give the file to read",
     rb"version https://git-lfs": "a Git LFS pointer; fetch the real file with `git lfs pull`",
-    rb"\s*(strict )?(di)?graph( [^\n{,;]*)?\s*\{": "a Graphviz file; save it as GraphML or CSV",
+    rb"(/\*.*)?\s*(strict )?(di)?graph( [^\n{,;]*)?\s*\{": "Graphviz DOT; save it as GraphML",
     rb"(#.*\n)*+\S+ \d+\r?\n\S+ \{": "a multiline adjacency list; save it as GraphML or CSV",
     rb"(?i)\s*<(!doctype html|html)": "a web page; download the raw file instead",
 }

@@ -39,7 +39,12 @@ def check_unpacked(unpacked: int, packed: int, where: str) -> None:
     """Raise if compressed data unpacks to too much, in all or for its size."""
     check("UNPACKED_BYTES", unpacked, where, "the unpacked size in bytes")
     if unpacked > FREE_BYTES:
-        check("EXPANSION", unpacked // max(packed, 1), where, "the ratio of compression")
+        check(
+            "EXPANSION",
+            unpacked // max(packed, 1),
+            where,
+            "the expansion in memory",
+        )
 
 
 def check_declared(nodes: int, edges: int, where: str) -> None:

@@ -25,8 +25,10 @@ def open_file(path: PathLike, options: ReadOptions) -> tuple[Source, str | None]
         return source, name
     if name is None and formats.text_format(source) in ("graphml", "gexf"):
         return source, "graphml"  # XML names its own encoding.
-    words = name in formats.WORD_FORMATS or (name is None and word2vec.recognise(source.data, ""))
-    if words and options.encoding is None:
+    words = not name and (
+        word2vec.recognise(source.data, "") or word2vec.looks_like_glove(source.data)
+    )
+    if (words or name in formats.WORD_FORMATS) and options.encoding is None:
         source = word2vec.with_cut_ids_escaped(source)
     source = as_utf8(source, options.encoding)
     name = name or formats.text_format(source)

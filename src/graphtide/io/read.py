@@ -45,8 +45,6 @@ def read_edges(
     if name not in TABLE_FORMATS:
         attributed = name in ("graphml", "gexf", "gml", "pajek")
         _warn_of_unused(source, options, *ROLES[: 2 if attributed else 4])
-        if not attributed and options.relation is not None and not options.refuses("relation"):
-            raise InputError(f"{source.name} has no relations ({name}); give a table of edges.")
     if name == "jsonl" and (document := node_link_document(source)):
         return read_node_link(document, source, options)
     if name in ("npy", "npz", "mtx"):

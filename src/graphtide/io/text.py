@@ -12,7 +12,8 @@ from graphtide.io import limits
 from graphtide.io.options import option
 from graphtide.io.source import Bytes, Source, is_ascii
 
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": "Windows-1252"}
+WINDOWS = "Windows-1252"
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": WINDOWS}
 # Ids are not prose, so no chunk is scored for how well it reads: the first encoding that fits wins.
 _UNSCORED: Any = {"steps": 1, "chunk_size": 0, "preemptive_behaviour": False}
 _LINE = re.compile(rb"[^\r\n]*+(?:\r{0,2}\n|\r)|[^\r\n]+")
@@ -35,7 +36,6 @@ def as_utf8(source: Source, encoding: str | None) -> Source:
 
 
 def _decoded(source: Source, encoding: str | None) -> Source:
-
     if encoding is None:
         match = from_bytes(bytes(source.data), cp_isolation=[*_ENCODINGS], **_UNSCORED).best()
         encoding = _ENCODINGS[match.encoding] if match else "UTF-8"

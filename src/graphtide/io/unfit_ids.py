@@ -8,14 +8,14 @@ from graphtide.io.records import Column
 
 # After a sign or an @, a spreadsheet computes nothing unless an operator, a call or a cell follows.
 _FORMULA = (
-    r"(?s)^\s*([=\x{ff1d}].|[+-].*(\w.*[-+*/^&=<>(!|%]|[-+(!|].*\w)|[+-]\$?[A-Za-z]{1,3}\$?\d+$"
+    r"(?s)^\s*([=\x{ff1d}].|[+-].*(\w.*[-+*/^&=<>(!|%]|[-+(!|].*\w)|[+-]\$?[A-Za-z]{1,3}\$?\d+(:|$)"
     r"|@.*[+*^&=<>(!|])"
 )
 _NUMBER = r"^[+-]\d+(\.\d*)?[eE][+-]?\d+$"
 _TEXT = [(r"\x00", "has a NUL"), (_FORMULA, "a spreadsheet would run as a formula")]
 _WORDS = [(r"[\x00 \t\r\n]|^\x{feff}", "has a space, tab, line break or NUL")]
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x{fffe}\x{ffff}]|_x[0-9A-Fa-f]{4}_|x005F_"
-UNFIT_IDS = {
+_UNFIT = {
     "csv": _TEXT,
     "tsv": _TEXT,
     "xlsx": [(_CONTROLS, "has a control character or escape")],
@@ -30,7 +30,7 @@ UNFIT_IDS = {
 def check_ids(ids: Column, name: str, format: str) -> None:
     """Raise if one of the ids cannot be written to the file ``name``. Every writer calls this."""
     ids = ids.drop_null()
-    flawed = [(pc.match_substring_regex(ids, bad), flaw) for bad, flaw in UNFIT_IDS.get(format, ())]
+    flawed = [(pc.match_substring_regex(ids, bad), flaw) for bad, flaw in _UNFIT.get(format, ())]
     if format in ("xlsx", "npz") and len(ids):
         lengths, most = pc.utf8_length(ids), 32_767
         if format == "npz":  # It pads every id to the longest, at four bytes a character.

@@ -28,8 +28,7 @@ from graphtide.io.records import Column, EdgeList, VectorList, as_text
 from graphtide.io.source import split_suffix
 from graphtide.io.tables.dialect import MISTAKEN
 from graphtide.io.tables.json import write_json
-from graphtide.io.unfit_ids import UNFIT_IDS as UNFIT_IDS
-from graphtide.io.unfit_ids import check_ids as check_ids
+from graphtide.io.unfit_ids import check_ids
 from graphtide.io.vectors import word2vec
 from graphtide.io.vectors.numpy_files import id_file
 

@@ -6,13 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from graphtide._core.errors import InputError, logger
 from graphtide.data.inputs.frames import as_adjacency_table, as_table, from_columns, is_instance
 from graphtide.data.inputs.rows import from_rows
 from graphtide.io.columns.edge_names import named_ends
 from graphtide.io.columns.edges import edges_from_table
+from graphtide.io.graphs.matrices import (
+    edges_from_index,
+    edges_from_matrix,
+    edges_from_square_table,
+)
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import EdgeList, as_text
 
@@ -22,6 +26,15 @@ _VIEWS = "networkx.classes.reportviews"
 def load_edges(edges: Any, options: ReadOptions, *, two_sided: bool = False) -> EdgeList:
     """Return the edges of anything but a `Graph`. ``two_sided`` says that they get prefixes."""
     found = _dispatch(edges, options, two_sided)
+    if (
+        len(found)
+        and found.relation is None
+        and options.relation
+        and not options.refuses("relation")
+    ):
+        raise InputError(
+            "A matrix or a list of neighbours has no relations; give a table of edges."
+        )
     if found.directed and not options.directed:
         logger.info(
             "The edges are directed, and are read as undirected; to tell them from their "
@@ -38,8 +51,6 @@ def _dispatch(edges: Any, options: ReadOptions, two_sided: bool) -> EdgeList:
 
         return read_edges(edges, options, two_sided=two_sided)
     if options.source is None and (table := as_adjacency_table(edges)) is not None:
-        from graphtide.io.graphs.matrices import edges_from_square_table
-
         return edges_from_square_table(table, options)
     if (table := as_table(edges, "edges")) is not None:
         return edges_from_table(table, options, two_sided=two_sided)
@@ -52,11 +63,7 @@ def _dispatch(edges: Any, options: ReadOptions, two_sided: bool) -> EdgeList:
     if is_instance(edges, _VIEWS, "OutMultiEdgeDataView") and edges.keys:
         rows = [row if type(row[-1]) is dict else (*row[:2], *row[3:]) for row in edges]
         return from_rows(rows, options, two_sided)
-    if options.relation is not None and not options.refuses("relation") and hasattr(edges, "tocoo"):
-        raise InputError("edges is a matrix, which has no relations; give a table of edges.")
     if hasattr(edges, "tocoo"):
-        from graphtide.io.graphs.matrices import edges_from_matrix
-
         return edges_from_matrix(edges, "edges", options, two_sided=two_sided)
     if isinstance(edges, dict):
         names = [name for name, values in edges.items() if hasattr(values, "__len__")]
@@ -78,8 +85,7 @@ def _dispatch(edges: Any, options: ReadOptions, two_sided: bool) -> EdgeList:
 def _from_array(array: np.ndarray, options: ReadOptions, two_sided: bool) -> EdgeList:
     """Read a (2, m) ``edge_index``, or else rows of source, target, weight and time."""
     if array.ndim == 2 and len(array) == 2 and array.dtype.kind in "iu":
-        native = array.astype(array.dtype.newbyteorder("="))
-        return EdgeList(pa.array(native[0]), pa.array(native[1]), mirrored=True)
+        return edges_from_index(array)
     if array.ndim == 2 and len(array) == 2 and array.shape[1] > 4:
         array = array.T
     square = array.ndim == 2 and array.shape[0] == array.shape[1] and array.dtype.kind in "biuf"

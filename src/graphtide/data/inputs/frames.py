@@ -64,7 +64,8 @@ def from_columns(columns: Mapping[str, Any], origin: str) -> Table:
 def _from_pandas(frame: Any, origin: str, with_index: bool) -> Table:
     labels, index = frame.columns.tolist(), frame.index
     levels = [level for level, name in enumerate(index.names) if name is not None]
-    if with_index and not levels and index.nlevels == 1:
+    if with_index and not levels:
+        index = index.map(str) if index.nlevels > 1 else index  # As NetworkX's tuples are spelled.
         default = is_instance(index, "pandas", "RangeIndex") and (index.start, index.step) == (0, 1)
         levels = [] if default else [0]
     levels = [level for level in levels if index.names[level] not in labels]

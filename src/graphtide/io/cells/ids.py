@@ -9,14 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.arrays import Mask
-from graphtide._core.errors import InputError, counted, shown
+from graphtide._core.arrays import Mask, Rows
+from graphtide._core.errors import InputError, counted, logger, shown
+from graphtide.io import limits
+from graphtide.io.options import option
 from graphtide.io.records import Column, as_text
 from graphtide.io.source import is_ascii
 from graphtide.io.table import Locate, Table
+from graphtide.io.text import WINDOWS
 
 TEXT = pa.large_string()
 _UNSEEN = "[\u00a0\u2007\u202f\u200b\u2060\ufeff]"
+# UTF-8 as Windows-1252 spells it. The signs in `_SIGN` do not follow an accent in real words.
+_SIGN, _BYTE = "[¡-\u00ad¯-º¼-¿€†-•‰\u02dc\u02c6ƒ„]", "[\u00a0-¿\u0152-\u02dc\u2013-™]"
+_GARBLED = f"[a-z](Ã$|[Â-Å]{_BYTE})|[Â-ÅÎ-Ñ\u00d7-Ù]{_SIGN}|[à-ð]({_SIGN}{_BYTE}|{_BYTE}{_SIGN})"
 _MISSING = "is missing; fill it in or remove the row"
 _CONVERSION_ERRORS = (pa.ArrowException, TypeError, ValueError, OverflowError)
 
@@ -131,17 +137,41 @@ def table_ids(table: Table, index: int, role: str = "id") -> Column:
     if index in table.doubts:
         raise InputError(table.doubts[index])
     ids = ids_from_column(column, table.at, role)
-    chunks = getattr(ids, "chunks", [ids]) if is_text(ids.type) else []
-    if not all(is_ascii(chunk.buffers()[2] or b"") for chunk in chunks):
-        unseen = pc.match_substring_regex(ids, _UNSEEN)
-        if count := pc.sum(unseen).as_py():
-            table.warn(
-                f"the {role} {shown(ids[first(unseen)].as_py())} has a hard or zero-width space "
-                f"({counted(count, 'row')} in all), so it differs from the id that looks the "
-                "same; if that is not meant, replace those spaces.",
-                first(unseen),
-            )
+    check_spelling(ids, table.at, table.how, role)
     return ids
+
+
+def check_spelling(ids: Column, at: Locate, how: Sequence[str], role: str = "id") -> None:
+    """Point out ids that differ unseen from those meant. ``how`` says how their file was read."""
+    chunks = getattr(ids, "chunks", [ids]) if is_text(ids.type) else []
+    if all(is_ascii(chunk.buffers()[2] or b"") for chunk in chunks):
+        return
+    rows = np.flatnonzero(pc.match_substring_regex(ids, f"{_GARBLED}|{_UNSEEN}"))
+    garbled = np.asarray(pc.match_substring_regex(ids.take(rows), _GARBLED))
+    for found, flaw, remedy in (
+        (rows[garbled], f"is UTF-8 garbled as {WINDOWS}", "export the file again as UTF-8"),
+        (rows[~garbled], "has a hard or zero-width space", "replace those spaces"),
+    ):
+        if not len(found):
+            continue
+        problem = f"{at(int(found[0]))}: the {role} {shown(ids[found[0]].as_py())} {flaw}"
+        if WINDOWS in how and WINDOWS in flaw:
+            raise InputError(
+                f"{problem}, because other bytes in the file are not UTF-8. To find their line, "
+                f"pass {option('encoding', 'utf-8')}; if the id is right, pass --encoding cp1252."
+            )
+        logger.warning(
+            "%s (%s in all), so it may differ from the id that is meant; if it does, %s.",
+            *(problem, counted(len(found), "row"), remedy),
+        )
+
+
+def repeat_ids(ids: Column, rows: Rows, origin: str) -> Column:
+    """Return the ids in ``rows``, unless a long one that recurs would fill memory."""
+    if is_text(ids.type):
+        size = int(np.asarray(pc.binary_length(ids))[rows].sum())
+        limits.check_unpacked(size, ids.nbytes + rows.nbytes, origin)
+    return ids.take(rows)
 
 
 def column_from_values(values: Sequence[Any] | np.ndarray) -> Column:

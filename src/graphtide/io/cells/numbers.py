@@ -19,7 +19,7 @@ from graphtide.io.table import Locate, Table
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>", "nat", "-")
 
 _MINUS, _GAPS = "\u2212", " '\u00a0\u2009\u202f\u2019"
-_FLOAT = r"(?i)^[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity|nan)$"
+FLOAT = r"(?i)^[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity|nan)$"
 NUMERIC = rf"(?i)^[+{_MINUS}-]?[.,]?[0-9]+([.,][0-9]+|[{_GAPS}][0-9]{{3}})*\.?(e[+-]?[0-9]+)?$"
 _LOOKS_NUMERIC = re.compile(NUMERIC)
 # "1,234" and "1.234" are each a number under either convention.
@@ -114,7 +114,7 @@ def _parse(column: Column, table: Table, role: str) -> Column:
     text = pc.if_else(pc.match_substring_regex(text, grouped), ungrouped, text)
     if mark == ",":
         text = pc.replace_substring(text, ",", ".")
-    bad = pc.invert(pc.match_substring_regex(text, _FLOAT)).fill_null(False)
+    bad = pc.invert(pc.match_substring_regex(text, FLOAT)).fill_null(False)
     if pc.any(bad).as_py():
         row, count, remedy = first(bad), pc.sum(bad).as_py(), "correct it or remove the row"
         if count > max(2, len(bad) / 2):

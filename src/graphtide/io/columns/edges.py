@@ -10,14 +10,15 @@ import pyarrow.compute as pc
 from graphtide._core.arrays import Mask, Times, Weights
 from graphtide._core.errors import InputError, counted, logger
 from graphtide.io.cells.ids import TEXT, first, table_ids
-from graphtide.io.cells.numbers import check_weights, sample, table_numbers
+from graphtide.io.cells.numbers import check_weights, holds_numbers, sample, table_numbers
 from graphtide.io.cells.times import holds_dates, table_times
 from graphtide.io.columns.edge_columns import EdgeColumns, choose_columns, with_remembered
 from graphtide.io.columns.edge_doubts import check_serial_dates, check_sides, warn_of_names
 from graphtide.io.columns.edge_names import AMOUNTS, RELATIONS
+from graphtide.io.columns.node_names import INDEX_NAMES
 from graphtide.io.options import ROLES, ReadOptions, option
 from graphtide.io.records import EdgeList
-from graphtide.io.table import Table
+from graphtide.io.table import Table, counts_up
 
 
 def edges_from_table(table: Table, options: ReadOptions, *, two_sided: bool = False) -> EdgeList:
@@ -30,6 +31,11 @@ def edges_from_table(table: Table, options: ReadOptions, *, two_sided: bool = Fa
             f"if something else separates them, name it with {option('delimiter')}."
         )
     options = with_remembered(table, options)
+    if table.names and all(getattr(options, role) is None for role in ROLES):
+        own = sorted({*range(table.width)} - {*table.named(INDEX_NAMES)})
+        unnamed = len(own) > 1 and counts_up([table.names[i] for i in own], 0)  # By pandas.
+        if unnamed and not (len(own) == table.height and holds_numbers(table.column(own[0]))):
+            table = replace(table.select(own), names=None)
     columns = source, target, weight, time, relation = choose_columns(table, options)
     used = {role: i for role, i in zip(ROLES, columns, strict=True) if i is not None}
     if names := table.names:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from graphtide._core.arrays import Strings
 from graphtide._core.errors import InputError, shown
-from graphtide.io.cells.ids import TEXT, is_text, table_ids
+from graphtide.io.cells.ids import TEXT, is_text, repeat_ids, table_ids
 from graphtide.io.columns.node_names import INDEX_NAMES, LABEL_NAMES, TITLE_NAMES, named_id_column
 from graphtide.io.records import Column, as_text
 from graphtide.io.table import Table
@@ -37,10 +37,13 @@ def labels_from_table(table: Table, *, names: bool = False) -> tuple[Strings, St
         given = np.asarray(pc.not_equal(column.cast(TEXT), "").fill_null(False))
     else:
         given = ~np.asarray(pc.is_null(column, nan_is_null=True))
-    kept = table.take(rows[given])
+    cells = {
+        key: repeat_ids(table.column(key), rows[given], table.origin),
+        label: column.filter(given),
+    }
+    kept = replace(table.take(rows[given]), column=cells.__getitem__)
     nodes = table_ids(kept, key, "node")
-    cells = replace(kept, column=lambda _: column.filter(given))
-    labels = cells.column(label) if names else table_ids(cells, label, "label")
+    labels = cells[label] if names else table_ids(kept, label, "label")
     if unlabelled := table.height - len(np.unique(rows[given])):
         roles.append(f"{unlabelled:,} without a {what}")
     table.report(roles, [i for i in range(table.width) if i not in (key, label)])

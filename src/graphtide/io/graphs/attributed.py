@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from graphtide._core.errors import InputError, shown
 from graphtide.io import limits
-from graphtide.io.cells.ids import column_from_values, first, ids_from_values
+from graphtide.io.cells.ids import check_distinct, column_from_values, ids_from_values
 from graphtide.io.columns.edges import edges_from_table, oriented
 from graphtide.io.options import ReadOptions
 from graphtide.io.records import Column, EdgeList, as_text
@@ -21,7 +20,8 @@ from graphtide.io.table import Table
 class AttributedGraph:
     """Declared nodes, and edges with their attributes and, in a file, their lines.
 
-    ``directed`` holds for the edges that are added next. ``size`` is the file's, in bytes.
+    ``directed`` holds for the edges that are added next. ``defaults`` stand in for attributes that
+    an edge lacks. ``size`` is the file's, in bytes.
     """
 
     origin: str
@@ -32,6 +32,7 @@ class AttributedGraph:
     attributes: list[Mapping[Any, Any]] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
     one_way: list[bool] = field(default_factory=list)
+    defaults: Mapping[Any, Any] = field(default_factory=dict)
     directed: bool = False
     size: int = 0
 
@@ -67,20 +68,21 @@ class AttributedGraph:
         if self.size:  # A long name or default is written out for each edge that has it.
             cells = chain(self.sources, self.targets, *(own.values() for own in self.attributes))
             text = sum(len(cell) for cell in cells if type(cell) is str)
+            text += len(self.sources) * max(map(len, map(str, self.defaults.values())), default=0)
             limits.check_unpacked(text, self.size, self.origin)
-        nodes = ids_from_values(self.nodes, lambda row: f"{self.origin}, node {row + 1}")
-        codes = nodes.dictionary_encode().indices.to_numpy()
-        if (repeated := codes != range(len(codes))).any():
-            raise InputError(
-                f"{self.origin}: two nodes have the id {shown(nodes[first(repeated)].as_py())}; "
-                "give each node its own."
-            )
-        keys = list(dict.fromkeys(key for attributes in self.attributes for key in attributes))
+
+        def at(row: int) -> str:
+            return f"{self.origin}, node {row + 1}"
+
+        nodes = ids_from_values(self.nodes, at)
+        check_distinct(nodes, at, "a node")
+        keys = list(dict.fromkeys(chain(self.defaults, *self.attributes)))
 
         @cache
         def column(i: int) -> Column:
             if i >= 2:
                 blank = 1 if blank_is_one and names[i] in ("weight", options.weight) else None
+                blank = self.defaults.get(keys[i - 2], blank)
                 return column_from_values([own.get(keys[i - 2], blank) for own in self.attributes])
             ends, role = ((self.sources, "source"), (self.targets, "target"))[i]
             return ids_from_values(ends, table.at, role)

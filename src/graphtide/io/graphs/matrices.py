@@ -11,7 +11,7 @@ from scipy.sparse import coo_array, csr_array
 
 from graphtide._core.errors import InputError, counted, listed, logger, shown
 from graphtide.io import limits
-from graphtide.io.cells.ids import table_ids
+from graphtide.io.cells.ids import repeat_ids, table_ids
 from graphtide.io.cells.numbers import check_weights, table_numbers
 from graphtide.io.npy import Arrays
 from graphtide.io.options import ReadOptions, bipartite
@@ -90,15 +90,15 @@ def edges_from_square_table(table: Table, options: ReadOptions) -> EdgeList:
     table.report(["an adjacency matrix"], [])
     one_way = bool((matrix != matrix.T).nnz)
     kept = np.flatnonzero((rows <= columns) | one_way | options.directed)
-    weight = None if weight is None else weight[kept]
-    return EdgeList(ids.take(rows[kept]), ids.take(columns[kept]), weight, None, ids, one_way)
+    source, target = (repeat_ids(ids, end[kept], table.origin) for end in (rows, columns))
+    return EdgeList(source, target, None if weight is None else weight[kept], None, ids, one_way)
 
 
 def read_numpy_edges(source: Source, options: ReadOptions, *, two_sided: bool) -> EdgeList:
     """Read a matrix saved by ``scipy.sparse.save_npz``, or a (2, m) or (m, 2) integer array."""
     if (archive := Arrays(source)).holds_matrix():
         matrix = archive.matrix()
-        limits.check_declared(max(matrix.shape), matrix.nnz, source.name)
+        limits.check_declared((sum if two_sided else max)(matrix.shape), matrix.nnz, source.name)
         source.report("a SciPy sparse matrix", "nodes numbered from 0")
         return edges_from_matrix(matrix, source.name, options, two_sided=two_sided)
     if len(archive.names) != 1 and "edge_index" not in archive.names:
@@ -112,8 +112,13 @@ def read_numpy_edges(source: Source, options: ReadOptions, *, two_sided: bool) -
             f"{source.name}: the array has shape {pairs.shape} and type {pairs.dtype}; edges "
             "must be integers in the shape (2, m), or a matrix from scipy.sparse.save_npz."
         )
-    ends = (pairs if len(pairs) == 2 else pairs.T).astype(pairs.dtype.newbyteorder("="), order="C")
-    source.report(f"a NumPy array of {counted(ends.shape[1], 'pair')}")
+    source.report(f"a NumPy array of {counted(pairs.size // 2, 'pair')}")
+    return edges_from_index(pairs if len(pairs) == 2 else pairs.T)
+
+
+def edges_from_index(pairs: np.ndarray) -> EdgeList:
+    """Return the edges of an integer array of shape (2, m), in a copy."""
+    ends = pairs.astype(pairs.dtype.newbyteorder("="), order="C")
     return EdgeList(pa.array(ends[0]), pa.array(ends[1]), mirrored=True)
 
 
@@ -130,7 +135,9 @@ def read_matrix_market(source: Source, options: ReadOptions, *, two_sided: bool)
         raise InputError(f"{where}: found {shown(odd)[1:]}; write numbers like 1.5 or 2e-3.")
     with parsing(source.name, "Matrix Market"):
         height, width, entries, *_ = io.mminfo(BytesIO(text))
-        limits.check_declared(max(height, width), entries, source.name)
+        limits.check_declared(
+            height + width if two_sided else max(height, width), entries, source.name
+        )
         if entries > 2 * len(text):
             raise ValueError(f"it declares {entries:,} entries")
         matrix = coo_array(io.mmread(BytesIO(text)))

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from graphtide._core.errors import InputError, counted, shown
 from graphtide.io import limits
-from graphtide.io.cells.ids import TEXT
+from graphtide.io.cells.ids import TEXT, check_spelling
 from graphtide.io.cells.numbers import looks_numeric
 from graphtide.io.graphs.attributed import AttributedGraph
 from graphtide.io.options import ReadOptions
@@ -40,8 +40,9 @@ def read_adjacency_list(source: Source, options: ReadOptions) -> EdgeList:
         nodes, sources = ([node[:-1] for node in some] for some in (nodes, sources))  # "a: b c"
         targets = [node.rstrip(",") or node for node in targets]
     source.report("adjacency list", counted(len(nodes), "row"))
-    ends = pa.array(sources, TEXT), pa.array(targets, TEXT)
-    return EdgeList(*ends, nodes=pa.array(nodes, TEXT), mirrored=True)
+    *ends, declared = (pa.array(ids, TEXT) for ids in (sources, targets, nodes))
+    check_spelling(pa.chunked_array([declared, ends[1]]), lambda _: source.name, source.how)
+    return EdgeList(ends[0], ends[1], nodes=declared, mirrored=True)
 
 
 def read_gml(source: Source, options: ReadOptions) -> EdgeList:

@@ -45,12 +45,12 @@ def read_xml(source: Source, options: ReadOptions) -> EdgeList:
         else:
             reader = graphml.GraphMLReader(force_multigraph=True)
             parsed = reader.make_graph(found[0], *reader.find_graphml_keys(root))
-    graph.nodes, defaults = list(parsed), parsed.graph["edge_default"]
+    graph.nodes, graph.defaults = list(parsed), parsed.graph["edge_default"]
     for start, end, key, attributes in parsed.edges(keys=True, data=True):
         own = edges[int(key)]
         graph.directed = (own.get("type") or own.get("directed") or default) in ("directed", "true")
         attributes.pop("id", None)
-        graph.add(start, end, defaults | {k: own[k] for k in _OWN if k in own} | attributes)
+        graph.add(start, end, {k: own[k] for k in _OWN if k in own} | attributes)
     if all(node == f"n{i}" for i, node in enumerate(graph.nodes)):  # As igraph writes them.
         graph.rename([node.get("name") for node in parsed.nodes.values()], "name")
     return graph.edge_list(options, blank_is_one=name == "gexf")

@@ -10,7 +10,7 @@ from graphtide.io.cells.times import looks_like_date
 from graphtide.io.columns.edge_names import is_edge_name, named_ends, paired_ends
 from graphtide.io.columns.node_names import ID_NAMES, INDEX_NAMES, OF_LABELS, OF_VECTORS
 from graphtide.io.options import ReadOptions
-from graphtide.io.table import plain, words
+from graphtide.io.table import counts_up, plain, words
 
 Kind = Literal["edges", "vectors", "points", "labels", "features"]
 Row = Sequence[str]
@@ -57,14 +57,16 @@ def is_header(row: Row, below: Sequence[Row], kind: Kind) -> bool:
     if has_known_names(row, kind):
         return True
     if kind == "labels":
+        if not row[0] and below:  # pandas' unnamed index, unless this is a label with no node.
+            return row[-1] == "0" or all(other[-1] != row[-1] for other in below)
         return not any(map(is_measure, row)) and any(_stands_out(row, below))
     if kind == "features" and any(len(cell.split()) > 6 for cell in row):
         return False
     if list(row[:3]) == ["", "0", "1"]:
         return True
-    if _counts_up(row[1:]) and plain(row[0]) in ID_NAMES + INDEX_NAMES:
+    if counts_up(row[1:], 0, 1) and plain(row[0]) in ID_NAMES + INDEX_NAMES:
         return not row[0] or bool(plain(row[0]))
-    if len(row) > 2 and row[0] == "0" and _counts_up(row) and below:
+    if len(row) > 2 and counts_up(row, 0) and below:
         return not any(other[0].lstrip("-").isdigit() for other in below)
     cells = [cell for cell in row[1:] or row if cell.lower() not in BLANKS]
     if any(looks_like_list(cell) or looks_numeric(cell) for cell in cells):
@@ -72,13 +74,10 @@ def is_header(row: Row, below: Sequence[Row], kind: Kind) -> bool:
     return bool(cells) and not is_measure(row[0])
 
 
-def _counts_up(cells: Row) -> bool:
-    """Return whether the cells are 0, 1, 2, ..., as data frames name their columns by default."""
-    return any(list(cells) == [str(i + start) for i in range(len(cells))] for start in (0, 1))
-
-
 def _is_edge_header(row: Row, below: list[Row]) -> bool:
-    if len(row) > 2 and not row[0] and row[1] == "0" and _counts_up(row[1:]):
+    if len(row) > 2 and not row[0] and counts_up(row[1:], 0):
+        return True
+    if counts_up(row, 0) and below and not any(looks_numeric(c) for r in below for c in r[:2]):
         return True
     starts = [other[0] for other in below]  # An adjacency matrix repeats its header down its side.
     names = row if below and len(row) < len(below[0]) else row[1:]
@@ -155,6 +154,8 @@ def _is_title(rows: Sequence[Row], index: int, usual: int, kind: Kind) -> bool:
     row, below = [cell for cell in rows[index] if cell], rows[index + 1 :]
     if len(row) == usual or is_measure(row[0]) or (kind != "edges" and has_known_names(row, kind)):
         return False
+    if not rows[index][0] and len(rows[index]) == len(below[0]) and below[0][0]:
+        return is_header(below[0], below[1:], kind)  # Else it is a header with an unnamed index.
     if len(row) > 1:
         if kind == "edges" and all(map(is_measure, row[2:])) and not row[0].endswith(":"):
             spaced = len(row) == 2 and len(row[0].split()) > 2

@@ -62,7 +62,8 @@ def _longest_row(source: Source, chunks: list[pq.ColumnChunkMetaData]) -> int:
     for group in range(file.num_row_groups):  # A group's first row brings its whole dictionary.
         for batch in islice(file.iter_batches(1, [group], list(coded)), 1):
             sizes.append(sum(_spelled_size(column, longest=True) for column in batch.columns))
-    return 1 + max(sizes, default=0)
+    slots = sum(getattr(field.type, "list_size", 0) for field in file.schema_arrow)  # Even if null.
+    return 1 + 8 * slots + max(sizes, default=0)
 
 
 def _spelled_size(column: pa.Array, *, longest: bool = False) -> int:

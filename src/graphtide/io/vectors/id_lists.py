@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from graphtide._core.atomic import PathLike
 from graphtide._core.errors import InputError, counted
-from graphtide.io.cells.ids import ids_from_values
+from graphtide.io.cells.ids import check_spelling, ids_from_values
 from graphtide.io.columns.node_names import ID_NAMES
 from graphtide.io.npy import Arrays
 from graphtide.io.source import open_source, parsing
@@ -21,9 +21,14 @@ def read_id_list(path: PathLike, encoding: str | None = None) -> pa.Array:
         raise InputError(f"{source.name} is a folder; give a file with one id on each line.")
     if source.data[:6] == b"\x93NUMPY":
         return ids_from_array(Arrays(source)[""], source.name)
-    text = str(as_utf8(source, encoding).data, "utf-8").replace("\r\n", "\n").rstrip("\n")
-    lines = text.split("\n") if text else []
-    return ids_from_values(lines, lambda row: f"{source.name}, line {row + 1}")
+    source = as_utf8(source, encoding)
+    text = str(source.data, "utf-8").replace("\r\n", "\n").rstrip("\n")
+
+    def at(row: int) -> str:
+        return f"{source.name}, line {row + 1}"
+
+    check_spelling(ids := ids_from_values(text.split("\n") if text else [], at), at, source.how)
+    return ids
 
 
 def ids_from_array(values: np.ndarray, origin: str) -> pa.Array:

@@ -47,6 +47,7 @@ def read_numpy_vectors(source: Source, options: ReadOptions) -> VectorList:
             "must be a matrix of numbers, one row per node."
         )
     limits.check("DIMENSIONS", matrix.shape[1], source.name, "the number of dimensions")
+    limits.check_unpacked(4 * matrix.size + 16 * len(matrix), len(source.data), source.name)
     ids, how = _ids(source, arrays, key, len(matrix), options)
     with np.errstate(over="ignore", invalid="ignore"):
         vectors = np.ascontiguousarray(matrix, np.float32)

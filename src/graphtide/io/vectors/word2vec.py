@@ -16,18 +16,19 @@ import pyarrow.compute as pc
 from graphtide._core.arrays import Vectors
 from graphtide._core.errors import InputError, counted, logger, shown
 from graphtide.io import limits
-from graphtide.io.cells.ids import TEXT
-from graphtide.io.cells.numbers import looks_numeric
+from graphtide.io.cells.ids import TEXT, check_spelling
+from graphtide.io.cells.numbers import FLOAT, looks_numeric
 from graphtide.io.columns.vectors import check_vectors, describe
 from graphtide.io.records import VectorList, as_text
 from graphtide.io.source import Bytes, Source, is_ascii
+from graphtide.io.table import counts_up
 from graphtide.io.tables.regular import parse_regular
 from graphtide.io.text import Line, lines_of
 
 _HEADER = re.compile(
     rb"(?:[ \t]*(?:#[^\r\n]*)?[\r\n]){0,200}+[ \t]*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r*\n|\r|\Z)"
 )
-_NUMBER = re.compile(r"(?i)[+-]?((\d++\.?\d*+|\.\d+)(e[+-]?\d+)?|nan|inf)", re.ASCII)
+_NUMBER = re.compile(FLOAT)
 _STRIDE = 1 << 26
 
 
@@ -77,7 +78,7 @@ def looks_like_glove(data: Bytes) -> bool:
     rows = [line.text.rstrip(" \r\n").split(" ") for line in islice(_rows(data), 50)]
     if not rows or len(rows[0]) < 3 or not all(map(_NUMBER.fullmatch, rows[0][1:])):
         return False
-    if rows[0][1:] in ([str(i + start) for i in range(len(rows[0]) - 1)] for start in (0, 1)):
+    if counts_up(rows[0][1:], 0, 1):
         return False
     ids = [row[0] for row in rows]
     fractions = all(looks_numeric(node) for node in ids) and not all(map(str.isdigit, ids))
@@ -129,6 +130,7 @@ def read_text(source: Source, *, headed: bool) -> VectorList:
         line = next(islice(_rows(source.data, start, number), row, None))
         return f"{source.name}, line {line.number}"
 
+    check_spelling(ids, at, source.how)
     check_vectors(ids, vectors, at)
     what = "Cleora's text" if counts else "word2vec text" if headed else "text with no header"
     source.report(what, describe(vectors))
@@ -156,6 +158,7 @@ def with_cut_ids_escaped(source: Source) -> Source:
     rest, count = re.subn("[\udcc2-\udcf4][\udc80-\udcbf]{0,2}(?= )", "", text)
     # An accent of Windows-1252 before a space looks the same, but is one byte among no UTF-8.
     accents = rest.isascii() and len(text) - len(rest) == count
+    accents = accents and not re.search("[a-z]\udcc3", text)  # No word ends in that capital.
     if not count or accents or re.search("[\udc80-\udcff]", rest):
         return source
     _warn_of_cut(source, count)
