@@ -40,3 +40,7 @@ def test_a_series_saved_with_its_index_gives_labels(file, name):
 def test_one_column_beside_an_unnamed_index_has_its_header(file):
     frame = pd.DataFrame({"vector": [[1.5, 2], [3, 4]]}, ["a", "b"])
     assert gt.read_embedding(file(frame.to_csv()))["b"].tolist() == [3, 4]
+
+
+def test_a_title_in_the_second_column_is_no_such_header(file):
+    assert gt.read_embedding(file(",My title,\na,1.5,2\nb,2,3\n"))["b"].tolist() == [2, 3]

@@ -55,6 +55,8 @@ def test_a_declared_node_stays_and_a_broken_link_is_named(file):
         {"a": [1.5, 2], "b": [3, 4]},
         {"from": [1.5, 2], "to": [3, 4], "cat": [5, 6]},
         {"a": [1.5] * 10},
+        {"name": [1, 2], "index": [3, 4], "data": [5, 6]},
+        {"columns": [1, 2], "data": [3, 4]},
     ],
 )
 def test_vectors_may_be_one_object_by_id(file, document):

@@ -154,7 +154,7 @@ def _is_title(rows: Sequence[Row], index: int, usual: int, kind: Kind) -> bool:
     row, below = [cell for cell in rows[index] if cell], rows[index + 1 :]
     if len(row) == usual or is_measure(row[0]) or (kind != "edges" and has_known_names(row, kind)):
         return False
-    if not rows[index][0] and len(rows[index]) == len(below[0]) and below[0][0]:
+    if kind != "edges" and ["", *row] == list(rows[index]) and len(row) + 1 == usual:
         return is_header(below[0], below[1:], kind)  # Else it is a header with an unnamed index.
     if len(row) > 1:
         if kind == "edges" and all(map(is_measure, row[2:])) and not row[0].endswith(":"):

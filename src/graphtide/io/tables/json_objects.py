@@ -23,7 +23,12 @@ def unfold(document: dict[str, Any], kind: Kind, source: Source) -> tuple[list[A
     if type(data) is list and type(schema := document.get("schema")) is dict:  # orient="table"
         index = schema.get("primaryKey")
         return data, index[0] if type(index) is list and len(index) == 1 else None
-    if {*keys} - {"index"} in ({"columns", "data"}, {"name", "data"}):
+    frame = (
+        {*keys} - {"index"} == {"columns", "data"}
+        and type(data) is list
+        and list in map(type, data)
+    )
+    if frame or ({*keys} == {"name", "index", "data"} and isinstance(document["name"], str | None)):
         return _split(document, source.name), None
     if values and all(isinstance(value, dict) for value in values):
         inner = list(dict.fromkeys(key for value in values for key in value))
@@ -74,7 +79,8 @@ def _holds_columns(document: dict[str, Any], inner: list[str], kind: Kind, origi
         return [
             _are_names(keys, kind),
             all(len(found - {type(None)}) < 2 for found in types),
-            len(keys) == 1 or all(family(key) in _DIMENSIONS for key in keys),
+            all(family(key) in _DIMENSIONS for key in keys),
+            len(keys) == 1,
             numbered and len(keys) < len(others),
         ]
 
