@@ -67,7 +67,7 @@ def score(truth, labels):
 
 
 def point_sets(data):
-    """Yield each set's name, points and labels, and whether it was kept out of the tuning."""
+    """Yield each set's name, points and labels, and whether it was set aside at first."""
     paths = [path for path in sorted(data.glob("points/*/*.tsv.gz")) if "birch" not in path.name]
     for number, path in enumerate(paths):
         cells = pd.read_csv(path, sep="\t").to_numpy()
