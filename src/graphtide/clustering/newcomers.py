@@ -1,6 +1,6 @@
 """The clusters of a model's newcomers, by the clustering that it keeps."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -55,16 +55,14 @@ def _label(state: State, vectors: Vectors, edges: Ties, among: Ties | None = Non
         members = state.derived(_membership)
         labels = members.assign(members.affinity.link(Items(points=vectors), 1))[0]
     else:
-        graph = state.derived_from_base(_graph)
-        hints = (
-            np.ascontiguousarray(edges.starts, np.int64),
-            np.ascontiguousarray(edges.ends, np.int64),
-        )
-        base, patch, slots = state.vectors.layers()
-        rows, weights = link_saved(vectors, *hints, base, patch, slots, *graph)
-        labels = _vote(state, Ties(np.arange(0, len(rows) + 1, graph.k), rows, weights))
+        hints = np.asarray(edges.starts, np.int64), np.asarray(edges.ends, np.int64)
+        labels = vote(Ties(*link_saved(vectors, *hints, *state.derived(_searched))))[0]
     # Where all the clustered vectors nearby have been removed, the edges still show the way.
-    return labels if labels.min() >= 0 else np.where(labels < 0, _vote(state, edges, among), labels)
+    return (
+        labels
+        if -1 not in labels.tolist()
+        else np.where(labels < 0, _vote(state, edges, among), labels)
+    )
 
 
 def _vote(state: State, links: Ties, among: Ties | None = None) -> Labels:
@@ -79,6 +77,12 @@ def _clustered_rows(state: State) -> Rows:
 def _was_clustered(state: State) -> Mask:
     """Mark the rows. A last entry stands for all that come later."""
     return np.isin(np.arange(len(state.ids) + 1), state.derived_from_base(_clustered_rows))
+
+
+def _searched(state: State) -> tuple[Any, ...]:
+    base, patch, slots = state.records.layers()
+    clusters = base["cluster"], patch["cluster"], slots
+    return *state.vectors.layers(), *clusters, *state.derived_from_base(_graph)
 
 
 def _graph(state: State) -> SavedGraph:

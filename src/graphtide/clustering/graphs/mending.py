@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphtide._core.arrays import Matrix, Rows, Values, Vectors
-from graphtide._core.kernels import kernel, summing_kernel
+from graphtide._core.kernels import inner_kernel, kernel, summing_kernel
 from graphtide.clustering.graphs.neighbors import Neighbors, nearest
 from graphtide.clustering.graphs.search import insert
 
@@ -30,7 +30,7 @@ def mended(points: Vectors, lists: Rows, k: int) -> Neighbors:
     return Neighbors(distances, near, None)
 
 
-@kernel
+@inner_kernel
 def _keep(x: Vectors, lists: Rows, squares: Matrix, near: Rows) -> None:
     for i in range(len(lists)):
         for j in lists[i]:

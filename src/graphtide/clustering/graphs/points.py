@@ -167,10 +167,12 @@ class NeighborAffinity(PointAffinity):
             distances, near = distances[tour], number[near[tour]]
             self.points, self.keys, self.node_of = self.points[tour], keys[tour], number[node_of]
         self.scale, self.radius, self.near = _scale(distances), distances[:, -1].copy(), near
-        chosen = self._matrix(self._kernel(distances, near, self.scale), near)
+        # The imaginary part counts how many of a link's ends chose it.
+        chosen = self._matrix(self._kernel(distances, near, self.scale) + 1j, near)
         chosen.sort_indices()
-        back = chosen.T.tocsr()
-        weights = one_sided * (chosen + back) + (1 - 2 * one_sided) * chosen.minimum(back)
+        both = chosen + chosen.T.tocsr()
+        values = both.data.real * np.where(both.data.imag > 1, 0.5, one_sided)
+        weights = sparse.csr_array((values, both.indices, both.indptr), both.shape)
         copies = np.bincount(self.node_of)
         self.sparsity = 2 * np.log(self.scale)
         if copies.max() > 1:

@@ -4,17 +4,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphtide._core.arrays import Matrix, Rows, Starts, Values, Vectors, Weights
-from graphtide._core.kernels import kernel, summing_kernel
+from graphtide._core.arrays import Labels, Matrix, Rows, Starts, Values, Vectors, Weights
+from graphtide._core.kernels import inner_kernel, kernel, summing_kernel
 
 FLOOR = 1e-4  # The least weight of a link.
 METRIC_CODES = {"euclidean": 0, "cosine": 1, "manhattan": 2}
 _EXACT = 400_000  # Up to so many numbers, every vector is measured.
-_LANDMARKS = 64
+_LANDMARKS = 32
 _FOLLOWED = 8  # The search ends when it has been through the lists of so many of the nearest.
 _SEEN = 4096  # Slots of the table of nodes that were measured.
 
-Layers = tuple[Vectors, Vectors, Rows]  # A model's base, its patch, and each row's slot in that.
+# A model's vectors and then its clusters, each as a base, a patch, and each row's slot in that.
+Layers = tuple[Vectors, Vectors, Rows, Labels, Labels, Rows]
 
 
 class SavedGraph(NamedTuple):
@@ -50,34 +51,21 @@ def link_weights(
 
 @kernel
 def link_saved(
-    queries: Vectors,
-    starts: Starts,
-    hints: Rows,
-    base: Vectors,
-    patch: Vectors,
-    slots: Rows,
-    *graph: Any,
-) -> tuple[Rows, Weights]:
-    """Return the rows that each query links to, k for each, and the weights.
+    queries: Vectors, starts: Starts, hints: Rows, *flat: Any
+) -> tuple[Starts, Labels, Weights]:
+    """Return each query's links to clusters. ``flat`` is `Layers` and then a `SavedGraph`.
 
     In a large graph the search walks from neighbour to neighbour. It starts from a query's
     ``hints``, rows that are likely to be near, and from a few nodes that serve all.
     """
-    saved = SavedGraph(*graph)
-    rows, weights = np.zeros((len(queries), saved.k), np.int64), np.zeros((len(queries), saved.k))
+    table, saved = flat[:6], SavedGraph(*flat[6:])
+    bounds, used = np.zeros(len(queries) + 1, np.int64), 0
+    clusters, weights = np.empty(len(queries) * saved.k, np.int64), np.empty(len(queries) * saved.k)
     for q in range(len(queries)):
         distances, near = np.full(saved.k, np.inf), np.full(saved.k, -1, np.int32)
-        _search(
-            queries[q],
-            hints[starts[q] : starts[q + 1]],
-            (base, patch, slots),
-            saved,
-            distances,
-            near,
-        )
+        _search(queries[q], hints[starts[q] : starts[q + 1]], table, saved, distances, near)
         count = 0
         while count < saved.k and near[count] >= 0:
-            rows[q, count] = saved.rows[near[count]]
             count += 1
         if count and distances[0] == 0:  # A copy of a node is that node.
             count = 1
@@ -85,8 +73,18 @@ def link_saved(
         for slot, weight in enumerate(
             link_weights(*found, saved.scale, saved.radius, saved.one_sided)[0]
         ):
-            weights[q, slot] = weight
-    return rows.ravel(), weights.ravel()
+            clusters[used], weights[used] = _cluster_of(saved.rows[near[slot]], table), weight
+            used += 1
+        bounds[q + 1] = used
+    return bounds, clusters[:used], weights[:used]
+
+
+@inner_kernel
+def _cluster_of(row: int, table: Layers) -> int:
+    """A node that has been removed has -1."""
+    base, patch, slots = table[3:]
+    slot = slots[row] if row < len(slots) else 0
+    return int(patch[slot] if slot or row >= len(base) else base[row])
 
 
 @kernel
@@ -119,7 +117,7 @@ def _search(
             return
 
 
-@summing_kernel
+@inner_kernel
 def _measure(
     query: Vectors,
     nodes: Rows,
@@ -129,7 +127,7 @@ def _measure(
     distances: Values,
     near: Rows,
 ) -> None:
-    base, patch, slots = table
+    base, patch, slots = table[:3]
     own = _inverse_length(query) if saved.metric == 1 else np.float32(1)
     for j in nodes:
         if j < 0 or seen[j % _SEEN] == j + 1 or saved.rows[j] < 0:
@@ -140,11 +138,11 @@ def _measure(
             distance = _distance(query, own, patch[slot], saved.metric) / saved.unit
         else:
             distance = _distance(query, own, base[row], saved.metric) / saved.unit
-        if distance < distances[-1] and j not in near:
+        if distance < distances[-1] and j not in near and _cluster_of(row, table) >= 0:
             insert(distances, near, distance, j)
 
 
-@kernel
+@inner_kernel
 def insert(distances: Values, near: Rows, distance: float | np.float32, node: int) -> None:
     """Put a node in its place in a sorted list, from which the last drops out."""
     slot = len(near) - 1

@@ -37,8 +37,9 @@ def vote(to_clusters: Ties, among: Ties | None = None) -> tuple[Labels, Values]:
 
 
 def _typed(ties: Ties) -> tuple[Starts, Rows, Weights]:
-    """Fresh arrays of fixed types, so that the kernels are compiled once."""
-    return ties.starts.astype(np.int64), ties.ends.astype(np.int64), ties.weights.astype(np.float64)
+    """Fix the types, so that the kernels are not compiled for each."""
+    starts, ends, weights = ties
+    return np.asarray(starts, np.int64), ends.astype(np.int64), np.asarray(weights, np.float64)
 
 
 @kernel
