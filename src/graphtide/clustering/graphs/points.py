@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
@@ -243,7 +244,7 @@ class NeighborAffinity(PointAffinity):
         ratio = distances**2 / (scale[:, None] * self.scale[near])
         return np.asarray(np.maximum(np.exp(-ratio), FLOOR))
 
-    def _matrix(self, values: Matrix, near: Rows) -> Sparse:
+    def _matrix(self, values: NDArray[np.inexact[Any]], near: Rows) -> Sparse:
         starts = np.arange(0, near.size + 1, near.shape[1], dtype=np.int32)
         return sparse.csr_array(
             (values.ravel(), near.flatten(), starts), (len(near), len(self.keys))
