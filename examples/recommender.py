@@ -1,4 +1,4 @@
-"""Recommend items to a user who signed up after the model was made."""
+"""Recommend items to a visitor, to a new customer and to a returning one, with no retraining."""
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,15 @@ users = np.repeat(np.arange(200), 6)
 likes = pd.DataFrame({"user": users, "item": rng.integers(20, size=len(users)) + 20 * (users % 2)})
 
 graph = gt.Graph(likes, bipartite=("user:", "item:"))
-model = gt.DepthLGP(objective="links", embedder=gt.Node2Vec(n_components=32, walk_length=20))
-model.fit(graph).save("recommender")
+gt.DepthLGP(embedder=gt.Node2Vec(n_components=32, walk_length=20)).fit(graph).save("recommender")
 
 with gt.Store("recommender") as store:
-    store.add([("ada", 21), ("ada", 34)])  # The model adds the prefixes.
-    for item, cosine in store.most_similar("user:ada", k=5, among="item:", exclude_neighbors=True):
-        print(item, f"{cosine:.2f}")
+    # A visitor has only a basket, and nothing is stored. Edges take the model's prefixes.
+    basket = [("ada", 21), ("ada", 34)]
+    print(store.recommend("user:ada", k=5, edges=basket))
+
+    # Once she has bought it, her id is enough, as for anyone who was there at the fit.
+    store.add(basket)
+    lists = store.recommend(["user:ada", "user:1"], k=3, explain=True)
+    for user, item, via in zip(lists.id, lists.candidate, lists.via, strict=True):
+        print(f"{user} may like {item}, because of {' and '.join(via)}")

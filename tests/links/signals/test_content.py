@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from sklearn.preprocessing import normalize
+
+import graphtide as gt
+from graphtide.links.following import current_scene
+from tests.links.shops import fit, shop, taste
+
+NEW = {f"i{k}": f"kind{k % 6} word{k % 7}" for k in range(900, 912)}
+
+
+def titles(log):
+    return {item: f"kind{taste(item)} word{int(item[1:]) % 7}" for item in log.target.unique()}
+
+
+@pytest.fixture(scope="module", params=["fixed rule", "trained"])
+def model(request, log):
+    log = log if request.param == "trained" else shop()
+    return fit(log, titles(log))
+
+
+def test_an_item_without_a_buyer_goes_to_those_who_bought_its_like(model):
+    users = [f"u{k}" for k in range(60)]
+    found = model.recommend(users, k=1, features=NEW, among=NEW)
+    assert (found.id.map(taste) == found.candidate.map(taste)).mean() > 0.9
+    assert model.score_links(found, features=NEW) == pytest.approx(found.score, rel=1e-5)
+    assert taste(model.explain("u1", "i901", features=NEW).via[0]) == 1
+
+
+def test_a_stored_item_without_a_buyer_enters_lists_and_finds_buyers(model, tmp_path):
+    model.save(tmp_path / "model")
+    with gt.Store(tmp_path / "model") as store:
+        store.add(None, features=NEW)
+        offered = store.recommend([f"u{k}" for k in range(30)], k=60).query("candidate in @NEW")
+        assert (offered.id.map(taste) == offered.candidate.map(taste)).sum() > 40
+        buyers = store.recommend("i902").candidate
+        assert buyers.str.startswith("u").all()
+        assert buyers.map(taste).eq(2).mean() > 0.7
+        assert buyers.tolist() == model.recommend("i902", features=NEW).candidate.tolist()
+
+
+def test_cosines_are_those_of_the_dense_rows():
+    log, rng = shop(), np.random.default_rng(0)
+    rows = {item: {"title": text, "price": rng.normal()} for item, text in titles(log).items()}
+    model = fit(log, rows)
+    content, nodes = current_scene(model.state_).content, np.arange(40)
+    dense = normalize(content.of(nodes).matrix(content.n_columns).toarray()[:, 1:])
+    seeds = np.array([[3, 9, 20], [5, -1, -1]])
+    found = content.pool(nodes).cosines(content, np.array([0, 1]), seeds)
+    for own, row in enumerate(seeds):
+        mine = dense[row[row >= 0]]
+        profiles = np.vstack([dense[own], normalize(mine.sum(axis=0, keepdims=True))])
+        expected = np.column_stack([dense @ profiles.T, (dense @ mine.T).max(axis=1).clip(0)])
+        assert found[own] == pytest.approx(expected, abs=1e-5)
