@@ -121,7 +121,9 @@ def newcomers_row(data, name, jobs):
         tasks.append((asked, shown, seen, truth))
 
     def ours(model):
-        lists = ((model.recommend(asked, K, shown), asked, truth) for asked, shown, _, truth in tasks)
+        lists = (
+            (model.recommend(asked, K, shown), asked, truth) for asked, shown, _, truth in tasks
+        )
         return np.mean([ndcg(as_scores(*found, columns), truth).mean() for *found, truth in lists])
 
     best = {}
@@ -182,7 +184,9 @@ def cold(data, jobs):
     model = gt.DepthLGP(embedder=embedder, n_jobs=jobs).fit(old, features=(items[~new], tags[~new]))
     lists = model.recommend(asked, K, features=(items[new], tags[new]), among=items[new])
     spaces = normalize(tags), TfidfTransformer().fit_transform(tags)
-    scores = [(seen @ x @ x[new].T).toarray() for x in spaces] + [as_scores(lists, asked, items[new])]
+    scores = [(seen @ x @ x[new].T).toarray() for x in spaces] + [
+        as_scores(lists, asked, items[new])
+    ]
     row = ["citeulike_a", *(f"{ndcg(s, truth).mean():.3f}" for s in scores)]
     return table(["Data", "Cosine of tags:", "With TF-IDF:", "graphtide:"], [row])
 

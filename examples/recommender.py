@@ -16,10 +16,11 @@ gt.DepthLGP(embedder=gt.Node2Vec(n_components=32, walk_length=20)).fit(graph).sa
 with gt.Store("recommender") as store:
     # A visitor has only a basket, and nothing is stored. Edges take the model's prefixes.
     basket = [("ada", 21), ("ada", 34)]
-    print(store.recommend("user:ada", k=5, edges=basket))
+    found = store.recommend("user:ada", k=5, edges=basket, explain=True)
+    for item, score, via in zip(found.candidate, found.score, found.via, strict=True):
+        reasons = " and ".join(name.removeprefix("item:") for name in via)
+        print(f"{item} scores {score:.3f}, because of {reasons}")
 
-    # Once she has bought it, her id is enough, as for anyone who was there at the fit.
+    # Once she has bought it, her id is enough, as for those who were there at the fit.
     store.add(basket)
-    lists = store.recommend(["user:ada", "user:1"], k=3, explain=True)
-    for user, item, via in zip(lists.id, lists.candidate, lists.via, strict=True):
-        print(f"{user} may like {item}, because of {' and '.join(via)}")
+    store.recommend(["user:ada", "user:0", "user:1"]).to_csv("lists.csv", index=False)

@@ -19,11 +19,31 @@ PART, SIDES = "ranker", "side"
 _SIDE_NAMES = {UNKNOWN: "all", SOURCES: "sources", TARGETS: "targets"}
 
 # Where training starts, and what serves a graph that is too small to learn from.
-_WALKS = {"far_walk": 0.3, "far_likeness": 0.4, "far_recent": 0.2, "degree": 0.1, "trend": 0.3}
-_ROLES = {"rules": 0.3, "direct_rule": 0.6, "role_degree": 0.3}
-_NEAR = {"near_rare": 0.2, "resource_allocation": 0.4}
-_TWO_SIDED = Scorer.rule(-8.0, **_WALKS, **_ROLES, content=1.0)
-_ONE_SIDED = Scorer.rule(-9.0, **_WALKS, **_ROLES, **_NEAR, own_content=1.0)
+_TWO_SIDED = Scorer.rule(
+    -8.0, far_walk=0.3, far_likeness=0.4, far_recent=0.2, degree=0.1, trend=0.3, content=1.0
+)
+_ONE_SIDED = Scorer.rule(
+    -10.0,
+    far_walk=0.3,
+    far_likeness=0.3,
+    near_rare=0.4,
+    resource_allocation=0.5,
+    degree=0.1,
+    trend=0.3,
+    own_content=1.0,
+)
+_WITH_ROLES = Scorer.rule(
+    -12.0,
+    far_likeness=0.3,
+    far_any_role=0.1,
+    near_rare=0.1,
+    rules=0.3,
+    best_rule=0.6,
+    direct_rule=0.9,
+    role_degree=0.5,
+    trend=0.3,
+    own_content=1.0,
+)
 _COLD = Scorer.rule(-9.0, own_content=3.0, content=4.0, nearest_content=1.0, latent=1.0)
 
 
@@ -42,7 +62,9 @@ class Ranker:
     scorers: dict[str, Scorer] = field(default_factory=dict)
 
     def prior(self, *, cold: bool = False) -> Scorer:
-        return _COLD if cold else _TWO_SIDED if self.two_sided else _ONE_SIDED
+        if cold or len(self.rules.keys):
+            return _COLD if cold else _WITH_ROLES
+        return _TWO_SIDED if self.two_sided else _ONE_SIDED
 
     def scorer(self, side: int, *, cold: bool = False) -> Scorer:
         """Return the scorer for nodes of a side: of candidates with edges, or of ``cold`` ones."""

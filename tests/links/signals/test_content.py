@@ -6,17 +6,18 @@ import graphtide as gt
 from graphtide.links.following import current_scene
 from tests.links.shops import fit, shop, taste
 
-NEW = {f"i{k}": f"kind{k % 6} word{k % 7}" for k in range(900, 912)}
+
+def titles(items):
+    return {i: f"kind{taste(i)} sort{taste(i)} word{int(i[1:]) % 5}" for i in items}
 
 
-def titles(log):
-    return {item: f"kind{taste(item)} word{int(item[1:]) % 7}" for item in log.target.unique()}
+NEW = titles(f"i{k}" for k in range(900, 912))
 
 
 @pytest.fixture(scope="module", params=["fixed rule", "trained"])
 def model(request, log):
     log = log if request.param == "trained" else shop()
-    return fit(log, titles(log))
+    return fit(log, titles(log.target))
 
 
 def test_an_item_without_a_buyer_goes_to_those_who_bought_its_like(model):
@@ -24,7 +25,8 @@ def test_an_item_without_a_buyer_goes_to_those_who_bought_its_like(model):
     found = model.recommend(users, k=1, features=NEW, among=NEW)
     assert (found.id.map(taste) == found.candidate.map(taste)).mean() > 0.9
     assert model.score_links(found, features=NEW) == pytest.approx(found.score, rel=1e-5)
-    assert taste(model.explain("u1", "i901", features=NEW).via[0]) == 1
+    basket = [("guest", "i1"), ("guest", "i2")]
+    assert model.explain("guest", "i901", basket, NEW).via.tolist() == ["i1"]
 
 
 def test_a_stored_item_without_a_buyer_enters_lists_and_finds_buyers(model, tmp_path):
@@ -41,7 +43,9 @@ def test_a_stored_item_without_a_buyer_enters_lists_and_finds_buyers(model, tmp_
 
 def test_cosines_are_those_of_the_dense_rows():
     log, rng = shop(), np.random.default_rng(0)
-    rows = {item: {"title": text, "price": rng.normal()} for item, text in titles(log).items()}
+    rows = {
+        item: {"title": text, "price": rng.normal()} for item, text in titles(log.target).items()
+    }
     model = fit(log, rows)
     content, nodes = current_scene(model.state_).content, np.arange(40)
     dense = normalize(content.of(nodes).matrix(content.n_columns).toarray()[:, 1:])

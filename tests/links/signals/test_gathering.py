@@ -26,7 +26,11 @@ def test_signals_are_the_dense_formulas_on_the_graph_without_the_node(node):
     degrees = matrix.sum(axis=1)
     shared, rare, rarer = (matrix @ (mine / (degrees + 1) ** power) for power in (0, 0.5, 1))
     size = np.maximum(degrees, 1)
-    expected = {"degree": degrees, "common_neighbors": 3 * shared, "resource_allocation": 100 * rarer}
+    expected = {
+        "degree": degrees,
+        "common_neighbors": 3 * shared,
+        "resource_allocation": 100 * rarer,
+    }
     for name, weights in {
         "far_paths": shared,
         "far_walk": rarer / size,

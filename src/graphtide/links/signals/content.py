@@ -16,7 +16,7 @@ from graphtide.links.signals.columns import NOBODY, Lists, S
 from graphtide.links.signals.walk import wide
 
 _OWN, _ALL_SEEDS, _SOME_SEEDS = range(3)  # Lanes of a profile. The seeds share out the rest.
-_ALIKE = 12
+_ALIKE, _NEARLY = 12, 0.6  # So many lenders at most, with this share of the best one's cosine.
 _BY_WORDS, _BY_VECTORS = 48, 16  # Places in a short list.
 
 
@@ -115,6 +115,7 @@ class Pool:
         for block in np.array_split(owners, 1 + len(owners) // 64):
             cosines = self.cosines(content, block, np.zeros((len(block), 0), np.int64))[..., 0]
             cosines[block[:, None] == self.nodes] = 0
+            cosines[cosines < _NEARLY * cosines.max(axis=1, initial=0, keepdims=True)] = 0
             found.append(self._best(cosines, _ALIKE))
         return np.vstack(found)
 

@@ -294,5 +294,5 @@ def _describe_node(graph: Walkable, ask: Ask, node: int, own: int, row: Values) 
             entry = start + int(k * stride)
             if table.neighbors[entry] != own:
                 row[S.role_degree] += (
-                    3 * stride * ask.wanted[ask.mirror[steps.role_at(table, entry)]]
+                    20 * stride * ask.wanted[ask.mirror[steps.role_at(table, entry)]]
                 )

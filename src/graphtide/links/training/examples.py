@@ -56,9 +56,12 @@ def walked_lists(
         popular = distinct_in_order(np.append(own_rng.choice(others, _STRANGERS), popular))
         retrieval = Retrieval(popular, always + _STRANGERS, allowed)
         lists = past.retrieve(askers, block[0].question, retrieval, WIDTH)
-        past.complete(
-            askers, lists, scene.content, _linked(scene.state, askers.owners, lists.candidates)
-        )
+        linked = _linked(scene.state, askers.owners, lists.candidates)
+        if past is scene:
+            # Where all nodes have the same degree, one less would give the hidden edge away.
+            degrees = lists.signals[..., S.degree]
+            degrees += (linked > 0) & (degrees > 2) & (own_rng.random(linked.shape) < 0.5)
+        past.complete(askers, lists, scene.content, linked)
         # A node whose only edge is a hidden one would not be known at all.
         filled = (lists.signals[..., S.degree] > 0) | (lists.signals[..., S.is_seed] > 0)
         return _examples(scene, lists, filled & ~leads_nowhere(lists)[:, None], hidden)

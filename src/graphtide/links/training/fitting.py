@@ -19,9 +19,9 @@ from graphtide.links.training.examples import as_of, cold_lists, walked_lists
 
 LEAST_EDGES = 2500  # A smaller graph is served as well by the fixed rule.
 _LEAST_LISTS = 100
-# The embedder saw the hidden edges. So many of them leave a trace in all vectors around, and the
-# latent signal would look better in training than it is.
-_MOST_HIDDEN = 64
+# The embedder saw the hidden edges, so the latent signal looks better in training than it is. The
+# harm outweighs the gain where so few edges shape each vector, or so many are hidden at once.
+_FEWEST_HIDDEN, _MOST_HIDDEN = 8, 64
 _COLD_SHARE, _MOST_COLD = 0.2, 3000
 
 
@@ -51,7 +51,8 @@ def _scorers(scene: Scene, seed: int, n_jobs: int) -> dict[str, Scorer]:
     def train(task: tuple[tuple[int, bool], np.random.Generator]) -> tuple[str, Scorer]:
         (side, cold), own_rng = task
         examples = Examples(*map(np.concatenate, zip(*found.pop((side, cold)), strict=True)))
-        if not cold and examples.n_hidden.mean() > _MOST_HIDDEN:
+        usual = _FEWEST_HIDDEN <= examples.n_hidden.mean() <= _MOST_HIDDEN
+        if not cold and not (usual and scene.state.reading.n_roles == 1):
             examples.signals[..., S.latent] = 0
         scorer = train_scorer(scene.ranker.prior(cold=cold), examples, own_rng)
         return scorer_name(side, cold=cold), scorer

@@ -56,14 +56,15 @@ def at_random(scene: Scene, side: int, rng: np.random.Generator) -> Iterator[Les
     if not len(pool):
         return
     degrees, count = scene.census.degrees[pool], min(N_LESSONS, 4 * len(pool))
+    late = 0.5 if len(table.roles) else 0.3  # With roles, one missing fact is the usual question.
     for weights, share, established in (
-        (np.minimum(degrees, 10), 0.7, False),
-        (degrees, 0.3, True),
+        (np.minimum(degrees, 10), 1 - late, False),
+        (degrees, late, True),
     ):
         for node in rng.choice(pool, int(share * count), p=weights / weights.sum()):
             entries = rng.permutation(np.arange(*table.starts[node : node + 2]))
             shown = (
-                len(entries) - _some(len(entries) // 4, rng)
+                len(entries) - _some(len(entries) // 8, rng)
                 if established
                 else _some(len(entries), rng)
             )
