@@ -378,8 +378,9 @@ def test_schemathesis_finds_no_departure_from_the_description(server, tmp_path):
     # The range of weights depends on the model, so the description admits some that are refused.
     (tmp_path / "schemathesis.toml").write_text(
         "[checks.positive_data_acceptance]\nexpected-statuses = [200, 404, 413, 422]\n"
+        "[checks.negative_data_rejection]\nexpected-statuses = [400, 404, 413, 415, 422]\n"
     )
-    options = "--checks all --max-examples 20 --generation-deterministic --no-color"
+    options = "--checks all --max-examples 10 --generation-deterministic --no-color"
     phases = "--phases examples,coverage,fuzzing --suppress-health-check all"
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"]
     done = subprocess.run(

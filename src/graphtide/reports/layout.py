@@ -2,16 +2,17 @@
 
 import numpy as np
 from scipy.spatial import KDTree
+from sklearn.manifold import TSNE
+from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 from graphtide._core.arrays import Vectors
-from graphtide.clustering.graphs.neighbors import nearest
 
 _MOST_EXACT = 2500
 _NEAR = 6
 
 
-def lay_out(rows: Vectors, *, n_jobs: int = 1) -> Vectors:
+def lay_out(rows: Vectors) -> Vectors:
     """Return two coordinates for each row.
 
     t-SNE lays out a sample, and each other row goes among the sampled rows nearest to it.
@@ -20,7 +21,7 @@ def lay_out(rows: Vectors, *, n_jobs: int = 1) -> Vectors:
         return _by_tsne(rows)
     sample = np.random.default_rng(0).permutation(len(rows))[:_MOST_EXACT]
     anchors = _by_tsne(rows[sample])
-    distances, near = nearest(rows[sample], rows, _NEAR, n_jobs=n_jobs)[:2]
+    distances, near = NearestNeighbors(n_neighbors=_NEAR).fit(rows[sample]).kneighbors(rows)
     places = anchors[near]
     # Neighbours may lie in far parts of the map, and their mean between them, where nothing is.
     spacing = float(np.median(KDTree(anchors).query(anchors, [_NEAR])[0])) or 1.0
@@ -34,8 +35,6 @@ def lay_out(rows: Vectors, *, n_jobs: int = 1) -> Vectors:
 
 
 def _by_tsne(rows: Vectors) -> Vectors:
-    from sklearn.manifold import TSNE
-
     # A little noise parts rows that coincide, and gives rows of one dimension a second.
     noise = 0.02 * rows.std(axis=0).max() or 1
     shaken = np.pad(rows, ((0, 0), (0, 1)))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from graphtide._core.arrays import Labels, Rows, Strings, Times, Values, Vectors
 from graphtide._core.errors import InputError, counted, logger, shown
+from graphtide._core.progress import progress
 from graphtide.clustering.graphs.neighbors import nearest
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
@@ -19,7 +20,7 @@ from graphtide.reports.layout import lay_out
 from graphtide.reports.palette import GREY, PALETTE, middles, spread_colors
 from graphtide.store.store import Store
 
-MOST_NODES = 400_000  # In the page, where each takes about 80 bytes.
+MOST_NODES = 400_000  # In the page, where each takes about 90 bytes.
 MOST_DRAWN = {"webgl": 12_000, "svg": 2_500}  # At once.
 _NEAREST, _TYPICAL, _COMMONEST = 6, 6, 3
 
@@ -43,9 +44,11 @@ def describe_store(
     rows = np.random.default_rng(0).permutation(len(everyone))[:MOST_NODES]
     directions = everyone.vectors[rows] * everyone.inverse_norms[rows, None]
     logger.info("Laying out %s, and finding their nearest.", counted(len(rows), "node"))
-    xy = lay_out(directions, n_jobs=n_jobs)
-    xy = (xy - xy.min(axis=0)) / np.maximum(np.ptp(xy, axis=0), 1e-9)
-    near, cosines = _nearest(directions, n_jobs)
+    with progress("Drawing the map", 2, show=True) as advance:
+        xy = lay_out(directions)
+        xy = (xy - xy.min(axis=0)) / np.maximum(np.ptp(xy, axis=0), 1e-9)
+        advance(1)
+        near, cosines = _nearest(directions, n_jobs)
     times = _first_times(graph, everyone)
     ages = (np.cumsum(everyone.inferred) * everyone.inferred if times is None else times)[rows]
     middle_of, on_page = middles(xy, clusters[rows]), labelled[rows]

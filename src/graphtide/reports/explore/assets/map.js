@@ -64,6 +64,20 @@ function dots(rows, colourOfRow, marker) {
   }));
 }
 
+/** Return the largest clusters in view whose numbers do not cover each other. */
+function numberedClusters() {
+  const apart = (values, [low, high], pixels, a, b) => (Math.abs(values[a] - values[b]) * pixels) / (high - low) > 22;
+  const { clientWidth, clientHeight } = map, kept = [];
+  for (const cluster of content.clusters) {
+    const row = cluster.middle;
+    if (kept.length === MOST_NUMBERED || row == null || !within(nodes.x[row], nodes.y[row])) continue;
+    const clear = ({ middle }) =>
+      apart(nodes.x, view.x, clientWidth, row, middle) || apart(nodes.y, view.y, clientHeight, row, middle);
+    if (kept.every(clear)) kept.push(cluster);
+  }
+  return kept;
+}
+
 function drawMap() {
   const colouring = colourings[byId("colour").value](), rows = [];
   let inView = 0;
@@ -82,10 +96,8 @@ function drawMap() {
     dots(chosen.flatMap(nearestOf), colouring.colour, { size: size + 5, line: outline(2) }),
     dots(chosen, () => "#fff", { size: 22, symbol: "star", line: outline(2) }),
   ].flat();
-  const numbered = byId("colour").value === "cluster" ? content.clusters : [];
+  const numbered = byId("colour").value === "cluster" ? numberedClusters() : [];
   const annotations = numbered
-    .filter(({ middle }) => middle != null && within(nodes.x[middle], nodes.y[middle]))
-    .slice(0, MOST_NUMBERED)
     .map(({ id, middle }) => ({
       x: nodes.x[middle], y: nodes.y[middle], text: String(id), showarrow: false,
       bgcolor: "rgba(255,255,255,.85)", bordercolor: colourOf(id), font: { size: 12, color: "#1c2128" },

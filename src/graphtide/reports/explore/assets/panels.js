@@ -44,7 +44,8 @@ function showNode(row, focus = false) {
 function growthText({ size, newcomers, sizes }) {
   const change = sizes.at(-1) - sizes.at(-2);
   const step = sizes.length > 1 && `${change < 0 ? "−" : "+"}${number(Math.abs(change))} in the last step`;
-  return [step, `${counted(newcomers, "newcomer")} (${percent(newcomers / size)})`].filter(Boolean);
+  const added = newcomers ? `${counted(newcomers, "newcomer")} (${percent(newcomers / size)})` : "no newcomers";
+  return [step, added].filter(Boolean);
 }
 
 const labelsText = ({ labels, size }) =>
