@@ -47,10 +47,13 @@ def place_lone(state: State, edges: Any) -> Lone | None:
         np.empty((1, state.predictor.dimension), np.float32),
         np.empty(1, np.float32),
     )
-    parameters = state.predictor.strengths, *state.predictor.network
-    model = state.table.layers(rows), state.settings.unit, parameters
+    model = state.table.layers(rows), state.settings.unit, state.derived_from_base(_parameters)
     position = _place(model, text, rows, neighbors, weights, out)
     return None if position < 0 else Lone(str(names[position]), *out, neighbors, weights)
+
+
+def _parameters(state: State) -> tuple[Matrix, ...]:
+    return state.predictor.strengths, *state.predictor.network
 
 
 def plain_edges(state: State, edges: Any) -> tuple[list[str], Bytes, Weights] | None:
