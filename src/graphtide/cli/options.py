@@ -27,7 +27,7 @@ Jobs = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print a summary as JSON on stdout.")]
 OptionalEdges = Annotated[
     str | None,
-    typer.Argument(metavar="[EDGES]", help="File of edges, or - for stdin.", show_default=False),
+    typer.Argument(metavar="EDGES", help="File of edges, or - for stdin.", show_default=False),
 ]
 Features = Annotated[
     str | None,
