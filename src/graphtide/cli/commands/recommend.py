@@ -30,9 +30,7 @@ def recommend(
     model: Model,
     ids: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="ID", help="Nodes to make lists for.", show_default="the newcomers"
-        ),
+        typer.Argument(metavar="ID", help="Nodes to make lists for.", show_default="the newcomers"),
     ] = None,
     everyone: Annotated[bool, typer.Option("--all", help="Make a list for every node.")] = False,
     only: Annotated[
@@ -138,7 +136,12 @@ def _columns(lists: "pd.DataFrame") -> dict[str, Any]:
     """Give each reason a column of its own, since an id may hold any separator."""
     import pyarrow as pa
 
-    kinds = {"id": pa.large_string(), "rank": None, "candidate": pa.large_string(), "score": pa.float32()}
+    kinds = {
+        "id": pa.large_string(),
+        "rank": None,
+        "candidate": pa.large_string(),
+        "score": pa.float32(),
+    }
     columns = {name: pa.array(lists[name], kind) for name, kind in kinds.items()}
     for at in range(_REASONS if "via" in lists else 0):
         reasons = [via[at] if at < len(via) else None for via in lists["via"]]
