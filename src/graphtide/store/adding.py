@@ -17,10 +17,11 @@ from graphtide.depthlgp.placement.lone import place_lone
 from graphtide.depthlgp.placement.retries import identify
 from graphtide.depthlgp.solver.batch import distinct
 from graphtide.depthlgp.state.change import Change
-from graphtide.depthlgp.state.features import encode
+from graphtide.depthlgp.state.features import feature_batch
 from graphtide.depthlgp.state.receipts import Receipt
 from graphtide.depthlgp.state.snapshot import INFERRED, WAITING
 from graphtide.depthlgp.state.state import State, with_vector
+from graphtide.features.digest import digest
 from graphtide.io.records import EdgeList
 from graphtide.models.predicting import answer_for
 from graphtide.store.results import Added
@@ -37,8 +38,9 @@ def add(
     n_jobs: int,
 ) -> Added:
     """Place a batch and pass the change to ``commit``, which must apply it to ``state``."""
-    batch, features = read_batch(state, edges), encode(state, features)
-    key, content, earlier = identify(state, batch, batch_id, features.digest() if features else b"")
+    batch, given = read_batch(state, edges), feature_batch(state, features)
+    features, extra = (given.encoded, digest(given.table)) if given else (None, b"")
+    key, content, earlier = identify(state, batch, batch_id, extra)
     if earlier and batch_id is not None:
         logger.info("This batch was stored at version %d, so nothing changes.", earlier.version)
         return Added.of(_answer(state, earlier.rows), state, repeated=True)

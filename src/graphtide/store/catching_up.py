@@ -19,6 +19,7 @@ from graphtide.depthlgp.state.state import State, with_vector
 from graphtide.features.fitted import FittedFeatures
 from graphtide.features.rows import Features
 from graphtide.links.following import graph_with_sides
+from graphtide.storage.history import stamp_at
 from graphtide.store.clusters import carry_over
 
 
@@ -30,6 +31,7 @@ class Outset(NamedTuple):
     removed: Ids
     settings: Settings
     version: int
+    stamp: int | None
     features: FittedFeatures | None
 
 
@@ -40,6 +42,7 @@ def outset(state: State) -> Outset:
         _removed(state),
         state.settings,
         state.version,
+        stamp_at(state.history, state.version),
         stored_features(state),
     )
 
@@ -52,6 +55,8 @@ def catch_up(snapshot: Snapshot, old: Outset, current: State, n_jobs: int) -> Sn
     """Bring a model fitted at ``old`` up to the store's present nodes and edges."""
     if current.settings.space != old.settings.space:
         raise InputError("Another refresh finished first, so this one was dropped.")
+    if current.version < old.version or stamp_at(current.history, old.version) != old.stamp:
+        raise InputError("The store was replaced meanwhile, so this refresh was dropped.")
     if current.version != old.version:
         state, graph = State(snapshot), current.graph()
         gone = state.ids.find(_removed_since(old, graph, current))

@@ -13,7 +13,7 @@ from graphtide.data.graph import Graph
 from graphtide.data.inputs.vectors import one_or_many
 from graphtide.depthlgp.placement.batches import load_batch, merged_by, with_final_ids
 from graphtide.depthlgp.placement.removing import plan_removal, plan_unlinking
-from graphtide.depthlgp.state.features import encode
+from graphtide.depthlgp.state.features import feature_batch
 from graphtide.depthlgp.state.state import State
 from graphtide.io.records import EdgeList
 from graphtide.links.interface import Recommender
@@ -126,8 +126,10 @@ class Store(Recommender):
         A batch sent again changes nothing, and is answered for the same nodes. It is known by its
         ``batch_id``, or else by its content, for as long as it is among the last 100,000.
         """
-        if not isinstance(edges, list):  # Read a file before making writers wait.
+        if not isinstance(edges, list):  # Read files before making writers wait.
             edges = self.read_edges(edges)
+        if features is not None:
+            features = self.read_features(features)
         with self._access.changing() as (state, commit):
             return add(
                 state,
@@ -153,7 +155,7 @@ class Store(Recommender):
     def read_features(self, features: Any) -> Any:
         """Read and encode features once, for several calls. None stays None."""
         with self._access as state:
-            return encode(state, features)
+            return feature_batch(state, features)
 
     def remove_edges(self, edges: Any) -> Removed:
         """Take edges out, whatever their weights. Their nodes and all vectors stay.

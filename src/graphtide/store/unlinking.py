@@ -46,6 +46,6 @@ def expired_edges(state: State, before: Any) -> Entries:
     if np.isnan(time):
         raise InputError(f"before is {shown(before)}; give a number, or a date like 2024-01-31.")
     check_time_kind(state, "dates" if holds_dates(column) else "numbers", "before is given in")
-    if state.reading.time_kind is None and not state.edges.timed:
+    if state.reading.time_kind is None and np.isnan(state.edges.latest_time()):
         logger.warning("No edge of this store has a time, so none expires.")
     return state.edges.last_seen_before(float(time))

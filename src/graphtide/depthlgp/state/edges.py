@@ -113,14 +113,22 @@ class LayeredEdges:
         return len(self._base.neighbors) // 2 + gained
 
     def latest_time(self) -> float:
-        """Return the latest time of an edge, even of one removed since the base; or NaN."""
-        times = [*self._base[3:5], *(run.last_times for _, run in self._indexed())]
-        return float(np.fmax.reduce([np.fmax.reduce(some, initial=np.nan) for some in times]))
+        """Return the latest time of an edge, or NaN. This reads the time of every edge."""
+        changed = self._changed()
+        times = np.array(self._stored_last_times())
+        if len(times):  # What the base says of a pair that has changed no longer holds.
+            for ends in (changed[:2], changed[1::-1]):
+                times[spans(*_locate(*self._base[:2], *map(readonly, ends)))[0]] = np.nan
+        times = np.append(times, self.between(changed).last_times)
+        return float(np.fmax.reduce(times, initial=np.nan))
+
+    def _stored_last_times(self) -> Times:
+        return self._base.last_times if len(self._base.last_times) else self._base.first_times
 
     def last_seen_before(self, time: float) -> Entries:
         """Return those edges, each at its higher end. This reads the time of every edge."""
         base = self._base
-        old = np.flatnonzero((base.last_times if len(base.last_times) else base.first_times) < time)
+        old = np.flatnonzero(self._stored_last_times() < time)
         nodes = np.searchsorted(base.starts, old, side="right") - 1
         pairs, changed = Entries(nodes, base.neighbors[old]), self._changed()
         pairs = join_entries(

@@ -1,6 +1,6 @@
 """Features in a model: the encoder is a part, and the nodes' encoded rows are node arrays."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,18 @@ from graphtide.features.carrying import Carrier
 from graphtide.features.encoder import Encoder
 from graphtide.features.fitted import FittedFeatures, check_prefixes
 from graphtide.features.rows import FeatureRows, Features
-from graphtide.features.table import as_features
+from graphtide.features.table import FeatureTable, as_features
 
 _PART = "features"
 _ARRAYS = "feature_numbers", "feature_terms", "feature_weights"  # In the order of `FeatureRows`.
+
+
+class FeatureBatch(NamedTuple):
+    """Features as they were given, and as one ``encoder`` encodes them."""
+
+    table: FeatureTable
+    encoder: Encoder
+    encoded: Features
 
 
 def feature_parts(fitted: FittedFeatures) -> dict[str, Part]:
@@ -37,16 +45,26 @@ def encoder_of(state: State) -> Encoder | None:
 
 def encode(state: State, features: Any) -> Features | None:
     """Return features given in any form as the model encodes them."""
-    if features is None or isinstance(features, Features):
-        return features
+    batch = feature_batch(state, features)
+    return batch.encoded if batch else None
+
+
+def feature_batch(state: State, features: Any) -> FeatureBatch | None:
+    """Read and encode features. A batch is encoded again only if the encoder has changed."""
+    if features is None:
+        return None
     if (encoder := encoder_of(state)) is None:
         raise InputError(
             "This model was fitted without features, so it cannot use any. Leave them out, or give "
             "the known nodes' features to fit or refresh."
         )
+    if isinstance(features, FeatureBatch):
+        if features.encoder is encoder or features.encoder.equals(encoder):
+            return features
+        features = features.table
     table = as_features(features, text=encoder.text_columns)
     check_prefixes(table.ids, state.prefixes)
-    return encoder.encode(table)
+    return FeatureBatch(table, encoder, encoder.encode(table))
 
 
 def features_of(state: State, rows: Rows) -> FeatureRows:
