@@ -80,8 +80,8 @@ def test_answers_do_not_depend_on_how_the_changes_are_kept(shop, original, tmp_p
                 other.compact()
         with gt.Store(twin, n_jobs=1) as other:
             assert_same_answers(shop, other)
-            assert shop.graph().to_frame(last_time=True).equals(
-                other.graph().to_frame(last_time=True)
+            assert (
+                shop.graph().to_frame(last_time=True).equals(other.graph().to_frame(last_time=True))
             )
     assert_same_answers(shop, pickle.loads(pickle.dumps(gt.load(twin))))
 

@@ -31,7 +31,7 @@ def read_tally(generation: Path) -> int:
 
 def mark_tally(generation: Path, count: int) -> None:
     """Record that the journal holds at least ``count`` changes."""
-    with (generation / TALLY).open("r+b", buffering=0) as file:
+    with open(f"{generation}/{TALLY}", "r+b", buffering=0) as file:  # noqa: PTH123
         file.seek(len(_HEADING) + count - 1)
         file.write(b".")
 

@@ -74,8 +74,10 @@ def add(
 
 def _count_edges(state: State, arrivals: Arrivals) -> dict[str, int]:
     high, low = (end[arrivals.gains] for end in arrivals.entries[:2])
-    stored = high < len(state.ids)
-    if known := int(np.sum(state.has_vector(high[stored]) & state.has_vector(low[stored]))):
+    known = 0
+    if (stored := high < len(state.ids)).any():
+        known = int(np.sum(state.has_vector(high[stored]) & state.has_vector(low[stored])))
+    if known:
         logger.info(
             "%s between known nodes, whose vectors stay.", counted(known, "new or heavier edge")
         )
@@ -93,14 +95,14 @@ def _answer(state: State, rows: Rows) -> Placement:
     """Return the stored vectors of rows, sorted by id. Those that wait are unplaced."""
     ids = state.ids.take(rows)
     order = ids.order()
-    ids, rows = ids.take(order), rows[order]
+    rows = rows[order]
     records = state.records.take(rows)
     placed, waiting = np.flatnonzero(with_vector(records)), records["status"] == WAITING
     return Placement.from_parts(
-        ids.take(placed),
+        ids.take(order[placed]),
         state.vectors.take(rows[placed]),
         records["confidence"][placed],
-        ids.take(np.flatnonzero(waiting)),
+        ids.take(order[waiting]),
         records["cluster"][placed].astype(np.int64) if state.settings.clusters else None,
         inferred=records["status"][placed] == INFERRED,
     )

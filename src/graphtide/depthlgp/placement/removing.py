@@ -95,6 +95,8 @@ def _made_stale(state: State, rows: Rows) -> tuple[Rows, Records]:
 
 def tally(state: State, counter: str, first: Rows, second: Rows) -> dict[str, Any]:
     """Return the setting that counts, of some pairs, those between two embedded nodes."""
+    if len(first) == 0:
+        return {}
     first_given, second_given = (
         state.records.take(rows)["status"] == GIVEN for rows in (first, second)
     )

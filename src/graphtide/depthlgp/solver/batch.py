@@ -45,8 +45,15 @@ def spans(first: Rows, last: Rows) -> tuple[Rows, Rows]:
 
 def distinct(*parts: Rows) -> Rows:
     """Return the sorted, distinct non-negative numbers. Sorting beats `np.unique`'s hashing."""
-    values = np.sort(np.concatenate(parts))
-    return values[np.diff(values, prepend=-1) != 0]  # type: ignore[no-any-return]
+    values = np.concatenate(parts)
+    values.sort()
+    return values[_differs_from_last(values)]
+
+
+def _differs_from_last(values: Rows) -> Mask:
+    differs = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=differs[1:])
+    return differs
 
 
 def merge_repeats(first: Rows, second: Rows, weights: Weights) -> tuple[Rows, Rows, Weights]:
@@ -57,7 +64,7 @@ def merge_repeats(first: Rows, second: Rows, weights: Weights) -> tuple[Rows, Ro
         keys, weights = keys[order], weights[order]
     else:
         keys.sort()
-    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+    firsts = _differs_from_last(keys).nonzero()[0]
     if len(firsts) < len(keys):
         keys, weights = keys[firsts], np.maximum.reduceat(weights, firsts)
     return keys >> 32, keys & 0xFFFFFFFF, weights

@@ -60,6 +60,8 @@ class LayeredIds:
 
     def take(self, rows: Rows, coming: Ids | None = None) -> Ids:
         """Return the ids of rows. Rows past the end refer to ``coming``."""
+        if len(rows) and self._starts[-1] <= rows.min() and rows.max() < len(self):
+            return self._tables[-1].take(rows - self._starts[-1])  # The latest are most in demand.
         tables, starts = [*self._tables, coming or self.base], [*self._starts, len(self)]
         table = np.searchsorted(starts, rows, side="right") - 1
         used = np.flatnonzero(np.bincount(table)).tolist()

@@ -171,8 +171,9 @@ class Layered:
         return self._patch, slots
 
     def put(self, rows: Rows, values: Any, version: int) -> None:
-        slots, _ = self._make_room(rows, version)
-        self._patch[slots] = values
+        if len(rows):
+            slots, _ = self._make_room(rows, version)
+            self._patch[slots] = values
 
     def _make_room(self, rows: Rows, version: int) -> tuple[Rows, Rows]:
         """Return the slots of rows, and the rows that are new to the patch, which now end it."""

@@ -63,7 +63,7 @@ class Receipts:
         start = np.frombuffer(key, "<i8")[0]
         for table in reversed(self._tables.after()):
             batches = table["batches"]
-            for at in np.flatnonzero(batches.view("<i8")[::_WORDS] == start)[::-1]:
+            for at in (batches.view("<i8")[::_WORDS] == start).nonzero()[0][::-1]:
                 found, content, version, count = batches[at].tolist()
                 if found == key:
                     rows = table["rows"][batches["count"][:at].sum() :][:count]
