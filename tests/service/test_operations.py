@@ -48,7 +48,7 @@ def test_edges_as_objects_are_summed_once_for_each_batch_id_then_removed_and_exp
     assert server.http.post("/v1/unlink", json={"before": "2024-03-01"}).json()["removed"] == 25
     assert [edge[0] for edge in edges_of(server, "x")] == ["1", "2"]
     assert server.post("unlink", edges[:2])["removed"] == 2
-    assert edges_of(server, "x") == []
+    assert server.http.get("/v1/info").json()["edges"] == 0
 
 
 @pytest.mark.parametrize(
