@@ -61,3 +61,14 @@ def test_merge_tree_always_joins_the_pair_that_overlaps_first():
         assert tree.positions[merge] == pytest.approx(earliest, abs=1e-3)
         assert crossing(groups[a], groups[b]) == pytest.approx(earliest, abs=1e-3)
         groups[25 + merge] = groups.pop(a) + groups.pop(b)
+
+
+def test_large_chains_that_hardly_shrink_are_not_kept_and_the_lumps_stay_the_same(monkeypatch):
+    links = sparse.random_array((600, 600), density=0.01, rng=np.random.default_rng(0))
+    weights = sparse.csr_array(links + links.T)
+    chain = start_chain(weights, weights.data, np.ones(600))
+    whole = lump(chain, 5, 0.6, seed=0)
+    monkeypatch.setattr("graphtide.clustering.flow.lumping._LARGE", 0)
+    thinned = lump(chain, 5, 0.6, seed=0)
+    assert len(thinned.chains) < len(whole.chains)
+    assert_array_equal(thinned.state_of, whole.state_of)

@@ -74,10 +74,11 @@ def at_bottlenecks(
     else:
         tree, dimension = merge_tree(scan, coarse.sizes), geometry.dimension or 2
         choice = longest_lived(coarse, scan, tree, dimension)
+        if (needed := _BY_CHANCE / dimension**2 - choice.score) > 1:  # No valley is so deep.
+            return np.zeros(len(fine), np.int64), None, whole
         labels = smoothed(ladder, choice.labels)
         assert geometry.heights is not None
-        depth = valley_depths(fine, geometry.heights, labels, 0 * labels)[0]
-        if choice.score + depth < _BY_CHANCE / dimension**2:
+        if valley_depths(fine, geometry.heights, labels, 0 * labels)[0] < needed:
             return np.zeros(len(fine), np.int64), None, whole
         if points is not None and (
             finer := round_clusters(ladder, scan, tree, points, labels.max() + 1)

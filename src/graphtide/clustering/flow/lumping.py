@@ -16,6 +16,8 @@ _COLUMNS = 32
 _STEPS = 6
 _MOST_STEPS = 48
 _SHRINK = 0.6  # The largest share of the states that one round may remove.
+# In many dimensions links dwindle slowly, so a chain with more is kept only if it is far smaller.
+_LARGE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ def lump(chain: Chain, n_states: int, least_overlap: float, seed: int) -> Ladder
             maps.append((np.cumsum(roots == np.arange(n)) - 1)[roots])
             chain = _contract(chain, maps[-1], mass, time)
             chains.append(chain)
+            if len(maps) > 1 and len(chains[-2].rates) > max(_LARGE, len(chains[-3].rates) / 3):
+                maps[-2:], chains[-2:] = [maps[-1][maps[-2]]], [chain]
     return Ladder(chains, maps)
 
 
