@@ -54,8 +54,7 @@ def solve_stiff(
     slots = np.arange(len(starts) - 1).repeat(np.diff(starts))
     inside = sp.csr_array((weights, linked, starts), (len(starts) - 1, size))[:size]
 
-    own = terms[members].astype(float)
-    first, second, degree, mass = (own[:, at] for at in layout.parts)
+    first, second, degree, mass = (terms[members, at].astype(float) for at in layout.parts)
     ground = eta * degree + zeta * (mass + inside @ degree)
     ground += prior[rows, :width] if len(prior) else 1
     if right is None:
