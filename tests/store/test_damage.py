@@ -127,6 +127,19 @@ def test_damage_after_the_first_use_is_not_folded_in(tri):
                 use()
 
 
+def test_damage_after_the_first_use_is_not_merged_into_a_new_layer(tri, as_if_large, caplog):
+    with gt.Store(tri) as store:
+        store.add([(f"first-{k}", "a") for k in range(200)])
+    with gt.Store(tri) as store:
+        (layer,) = tri.glob("*/layer-*")
+        flip(layer, layer.read_bytes().index(b"first-77"))
+        for batch in range(5):
+            store.add([(f"{batch}-{k}", "a") for k in range(200)])
+    assert "folding the journal failed" in caplog.text
+    with pytest.raises(DamagedError):
+        gt.load(tri)
+
+
 @pytest.mark.parametrize(
     ("statement", "kept"),
     [

@@ -6,6 +6,7 @@ from graphtide.depthlgp.saved import format1
 from graphtide.depthlgp.saved.layers import lay, layer_after
 from graphtide.depthlgp.saved.names import change_from_bytes, snapshot_from_disk
 from graphtide.depthlgp.state.change import Change
+from graphtide.depthlgp.state.log import Log
 from graphtide.depthlgp.state.state import State
 from graphtide.storage.arrays import ArrayFile
 from graphtide.storage.folder import open_base
@@ -28,6 +29,7 @@ class Generation:
             self.state = State(snapshot_from_disk(manifest.settings, file), file)
             self.base_bytes = file.size
         self.first_version = self.state.version
+        self._laid: Log[ArrayFile] = Log()
 
     def acknowledged(self) -> int:
         """Return a version that the journal must reach."""
@@ -48,11 +50,14 @@ class Generation:
 
     def lay(self, layer: Layer, file: ArrayFile) -> None:
         lay(self.state, file, layer.stop)
+        self._laid.add(layer.stop, file)
         self.journal_bytes = file.metadata["journal_bytes"]
 
     def write_layer(self) -> None:
         """Bring the layers up to the state's version. The caller holds the journal's lock."""
         if (start := next_start(self.path, self.first_version)) < self.state.version:
+            for file in self._laid.after(start):
+                file.verify()  # Damage since its first use would get a fresh checksum.
             values, arrays = layer_after(self.state, start)
             values = {**values, "journal_bytes": self.journal_bytes}
             write_layer(self.path, start, self.state.version, values, arrays)
