@@ -10,7 +10,7 @@ import typer.main
 import graphtide as gt
 from graphtide.cli.app import app
 from tests.cli.shortcuts import train_briefly
-from tests.depthlgp.helpers import TRI, edges, planted
+from tests.depthlgp.helpers import edges, planted
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -44,14 +44,16 @@ def test_the_recommender_suggests_unseen_items_of_the_right_kind(example):
 
 
 def test_the_nightly_job_sends_everything_then_changes_then_everything_after_a_refresh(example):
-    gt.DepthLGP(embedder=gt.Node2Vec(n_components=4), n_steps=3).fit(TRI).save("model")
-    for batch in ("x a", "y x", "y x", "z f"):
-        gt.Graph(edges(batch)).save("day.tsv")
+    model = gt.DepthLGP(embedder=gt.Node2Vec(n_components=4), n_steps=3)
+    model.fit([(f"n{k}", f"n{(k + 1) % 100}") for k in range(100)]).save("model")
+    many = [(f"n{k}", f"n{k + 50}") for k in range(50)]  # Enough for a refresh to be advised.
+    for batch in ([("x", "n1")], [("y", "x")], [("y", "x")], many):
+        gt.Graph(batch).save("day.tsv")
         example("nightly.py", "model", "day.tsv", "outbox")
     sent = {
         path.stem: len(gt.read_embedding(path)) for path in Path("outbox").glob("*[gt].parquet")
     }
-    assert sent == {"00001-everything": 7, "00002-set": 2, "00004-everything": 9}
+    assert sent == {"00001-everything": 101, "00002-set": 2, "00004-everything": 102}
 
 
 def test_the_communities_example_reports_the_birth_and_the_merge_that_it_planted(example):
