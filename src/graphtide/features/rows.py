@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._core.arrays import Mask, Matrix, Rows, Vectors, Weights
-from graphtide._core.kernels import kernel, readonly, run_blocks
-from graphtide._core.lanes import LANES, fma, load, store
+from graphtide._core.arrays import Mask, Matrix, Rows, Weights
 from graphtide.data.ids import Ids
 
 
@@ -49,13 +47,6 @@ class FeatureRows(NamedTuple):
         terms = sp.csr_array(parts, (len(used), n_columns - self.numbers.shape[1]))
         return sp.hstack([sp.csr_array(self.numbers), terms], format="csr")
 
-    def times(self, matrix: Matrix, n_jobs: int = 1) -> Vectors:
-        """Multiply by a float32 matrix padded to whole lanes. Each row rounds on its own."""
-        out = np.zeros((len(self.numbers), matrix.shape[1]), np.float32)
-        parts = (readonly(np.ascontiguousarray(part)) for part in (*self, matrix))
-        run_blocks(_multiply, len(out), *parts, out, n_jobs=n_jobs, block=1024)
-        return out
-
 
 class Features(NamedTuple):
     """The encoded features of some nodes."""
@@ -76,24 +67,3 @@ class Features(NamedTuple):
         found, rows = self.ids.find(ids), self.rows.blank(len(ids))
         rows.put(found >= 0, self.rows.take(found[found >= 0]))
         return rows
-
-
-@kernel
-def _multiply(
-    start: int,
-    stop: int,
-    numbers: Matrix,
-    terms: Rows,
-    weights: Weights,
-    matrix: Matrix,
-    out: Vectors,
-) -> None:
-    for row in range(start, stop):
-        for k in range(numbers.shape[1]):
-            for c in range(0, out.shape[1], LANES):
-                store(out, row, c, fma(numbers[row, k], load(matrix, k, c), load(out, row, c)))
-        for j in range(terms.shape[1]):
-            if weights[row, j] != 0:
-                k = terms[row, j]
-                for c in range(0, out.shape[1], LANES):
-                    store(out, row, c, fma(weights[row, j], load(matrix, k, c), load(out, row, c)))

@@ -8,7 +8,9 @@ import numpy as np
 
 from graphtide._core.arrays import (
     Matrix,
+    Rows,
     Vectors,
+    Weights,
 )
 from graphtide._core.kernels import kernel
 from graphtide._core.lanes import LANES, fma, load, maximum, singles, store, total
@@ -17,9 +19,12 @@ from graphtide.depthlgp.transform.network import LEAK, SIZE_FLOOR
 
 @kernel
 def affine(inputs: Matrix, count: int, matrix: Matrix, top: int, depth: int, out: Matrix) -> None:
-    """Multiply ``count`` rows by the ``depth`` rows of a matrix from ``top`` on; add the next."""
+    """Multiply ``count`` rows by the ``depth`` rows of a matrix from ``top`` on.
+
+    The next row of the matrix, if there is one, is a bias.
+    """
     for c in range(0, matrix.shape[1], LANES):
-        bias = load(matrix, top + depth, c)
+        bias = load(matrix, min(top + depth, len(matrix) - 1), c) * (top + depth < len(matrix))
         for r in range(0, count - 3, 4):
             s0 = s1 = s2 = s3 = bias
             for k in range(depth):
@@ -35,6 +40,27 @@ def affine(inputs: Matrix, count: int, matrix: Matrix, top: int, depth: int, out
             for k in range(depth):
                 s0 = fma(inputs[r, k], load(matrix, top + k, c), s0)
             store(out, r, c, s0)
+
+
+@kernel
+def multiply_features(
+    start: int,
+    stop: int,
+    numbers: Matrix,
+    terms: Rows,
+    weights: Weights,
+    matrix: Matrix,
+    out: Matrix,
+) -> None:
+    """Multiply some `FeatureRows`, given as their three arrays, by a matrix."""
+    depth = numbers.shape[1]
+    affine(numbers[start:stop], stop - start, matrix[:depth], 0, depth, out[start:stop])
+    for row in range(start, stop):
+        for j in range(terms.shape[1]):
+            if weights[row, j] != 0:
+                k = terms[row, j]
+                for c in range(0, out.shape[1], LANES):
+                    store(out, row, c, fma(weights[row, j], load(matrix, k, c), load(out, row, c)))
 
 
 @kernel

@@ -13,6 +13,7 @@ from graphtide.depthlgp.solver.table import Layout
 from graphtide.depthlgp.transform import known
 from graphtide.depthlgp.transform.evidence import Pulls
 from graphtide.depthlgp.transform.finish import TILE, Network, finish_rows
+from graphtide.depthlgp.transform.layers import multiply_features
 from graphtide.depthlgp.transform.network import Added, nothing_added
 from graphtide.features.carrying import unit_length
 from graphtide.features.rows import FeatureRows
@@ -98,7 +99,9 @@ class Predictor(NamedTuple):
 
     def means(self, features: FeatureRows, n_jobs: int = 1) -> Vectors:
         """Return m(x): the standardised vectors that the features predict, padded to the width."""
-        means = features.times(self.regression, n_jobs)
+        means = np.empty((len(features.numbers), self.regression.shape[1]), np.float32)
+        parts = (readonly(np.ascontiguousarray(part)) for part in (*features, self.regression))
+        run_blocks(multiply_features, len(means), *parts, means, n_jobs=n_jobs, block=256)
         if carried := self.pulls.carried:
             center, scale = self.space[:, :carried]
             own = (unit_length(means[:, :carried]) - center) / scale
