@@ -72,6 +72,6 @@ if __name__ == "__main__":
     vectors = Word2Vec(sentences, vector_size=16, sg=1, sample=0, workers=1).wv
 
     model = fit_words(vectors, sentences)
-    uses = {"rooibos": ["boil the kettle and sip a mug of rooibos".split()]}
+    uses = {"rooibos": [["boil", "the", "kettle", "and", "sip", "a", "mug", "of", "rooibos"]]}
     vectors.add_vectors(*place_words(model, vectors, uses))
     print(vectors.most_similar("rooibos", topn=3))

@@ -4,6 +4,8 @@ import shlex
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import typer.main
 
@@ -14,7 +16,7 @@ from tests.depthlgp.helpers import edges, planted
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TOPICS = "README newcomers store backtest embedders formats paper methods"
+TOPICS = "README newcomers features relations store backtest embedders formats paper methods"
 RUN = [page for page in PAGES if page.stem in TOPICS.split()]
 
 
@@ -25,7 +27,7 @@ def example(tmp_path, monkeypatch, capsys):
 
     def run(name, *arguments):
         monkeypatch.setattr(sys, "argv", [name, *arguments])
-        runpy.run_path(str(ROOT / "examples" / name))
+        runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
         return capsys.readouterr().out
 
     return run
@@ -35,6 +37,22 @@ def test_gensim_finds_the_newcomers_in_their_community(example):
     nearest = re.findall(r"\('(\w+)'", example("gensim_newcomers.py"))
     assert len(nearest) == 3
     assert set(nearest) <= {"newcomer", *map(str, range(12))}
+
+
+def test_a_new_word_lands_in_the_topic_of_its_sentence(example):
+    nearest = re.findall(r"\('(\w+)'", example("new_words.py"))
+    assert len(nearest) == 3
+    assert all(word in "pour boil drink sip cup mug kettle tea coffee cocoa" for word in nearest)
+
+
+def test_signs_tell_a_newcomer_s_camp_from_the_other(example):
+    rng = np.random.default_rng(0)
+    time = np.arange(3000)
+    source, target = rng.integers(60, size=(2, 3000))
+    target[1000:] = time[1000:] // 10  # After the founders, each member is rated ten times.
+    ratings = {"source": source, "target": target, "rating": 1 - (source + target) % 2 * 2}
+    pd.DataFrame(ratings | {"time": time}).astype({"source": str, "target": str}).to_parquet("r.pq")
+    assert float(example("signs.py", "r.pq").split()[-1]) > 0.8
 
 
 def test_the_recommender_suggests_unseen_items_of_the_right_kind(example):

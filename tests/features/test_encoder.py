@@ -102,6 +102,12 @@ def test_the_units_of_numbers_do_not_matter_and_an_outlier_is_clipped():
     assert abs(encoded((["x"], [[1e300, 0, 0]]), like=(IDS, values))).max() < 3
 
 
+def test_a_new_number_shares_the_range_of_the_nearest_seen_one():
+    prices = {node: 5 + 40 * (k % 3) for k, node in enumerate(IDS)}
+    ranges = encoded(dict(zip("abcdef", (5, 6, 44, 45, 85, 900), strict=True)), like=prices)[:, 2:]
+    assert np.unique(ranges.argmax(axis=1), return_inverse=True)[1].tolist() == [0, 0, 1, 1, 2, 2]
+
+
 def test_tags_dates_and_truth_values_are_features_in_any_spelling():
     frame = pd.DataFrame(
         {

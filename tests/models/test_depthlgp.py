@@ -308,3 +308,20 @@ def test_memory_maps_need_no_second_compilation(tri, tmp_path):
     for kernel in kernels:  # Gradient checks add a version in float64.
         states = list(inspect.signature(kernel.py_func).parameters).index("states")
         assert [str(types[states].dtype) for types in kernel.signatures].count("float32") == 1
+
+
+def test_wide_vectors_need_no_square_matrix():
+    rows, vectors = planted(90, 1100)
+    model = gt.DepthLGP(n_steps=5).fit(rows, vectors)
+    assert sum(array.size for array in model.state_.predictor) < 1100**2 / 2
+    for batch in (edges("x n0; x n3"), tuple(edges("x n0; x n3"))):
+        assert cosine(model.predict(batch)["x"], vectors["n0"]) > 0.9
+
+
+def test_extreme_weights_are_fitted_and_solved():
+    rows, vectors = planted(90, 6)
+    heavy = [(u, v, 1e11 if k % 9 == 0 else 1.0) for k, (u, v) in enumerate(rows)]
+    model = gt.DepthLGP(n_steps=10).fit(heavy, vectors)
+    placed = model.predict(edges("p n0 1; q p 1; r q 1; s r 1e12; t s 1e12; t r 1e11; u t 1"))
+    assert cosine(placed.vectors, vectors["n0"]).min() > 0.5
+    assert cosine(placed["r"], placed["t"]) > 0.99

@@ -41,7 +41,11 @@ class Bins(NamedTuple):
 
     @classmethod
     def fit(cls, values: Matrix) -> "Bins":
-        return cls(np.nanquantile(_sample(values), np.arange(1, _BINS) / _BINS, axis=0))
+        """Cut halfway between seen values, so that a new value joins the nearer of them."""
+        sample, shares = _sample(values), np.arange(1, _BINS) / _BINS
+        lower = np.nanquantile(sample, shares, axis=0, method="lower")
+        upper = [np.where(sample > cut, sample, np.inf).min(axis=0) for cut in lower]
+        return cls(lower / 2 + np.array(upper) / 2)
 
     def counts(self, values: Matrix) -> sp.csr_array:
         given, width = ~np.isnan(values), values.shape[1]
