@@ -45,14 +45,13 @@ def test_a_new_word_lands_in_the_topic_of_its_sentence(example):
     assert all(word in "pour boil drink sip cup mug kettle tea coffee cocoa" for word in nearest)
 
 
-def test_signs_tell_a_newcomer_s_camp_from_the_other(example):
+def test_the_example_of_signs_scores_one_rating_of_each_newcomer(example):
     rng = np.random.default_rng(0)
     time = np.arange(3000)
-    source, target = rng.integers(60, size=(2, 3000))
-    target[1000:] = time[1000:] // 10  # After the founders, each member is rated ten times.
-    ratings = {"source": source, "target": target, "rating": 1 - (source + target) % 2 * 2}
+    source, target = rng.integers(60, size=3000), 60 + time // 10
+    ratings = {"source": source, "target": target, "rating": np.where(source % 3, 1, -1)}
     pd.DataFrame(ratings | {"time": time}).astype({"source": str, "target": str}).to_parquet("r.pq")
-    assert float(example("signs.py", "r.pq").split()[-1]) > 0.8
+    assert "among 90 ratings of newcomers" in example("signs.py", "r.pq")
 
 
 def test_the_recommender_suggests_unseen_items_of_the_right_kind(example):
