@@ -1,6 +1,5 @@
 """Encoded features: a row of fixed length for each node, so that a store can keep them."""
 
-import hashlib
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +37,7 @@ class FeatureRows(NamedTuple):
 
     def differs(self, other: "FeatureRows") -> Mask:
         pairs = zip(self, other, strict=True)
-        return np.any([(mine != theirs).any(axis=1) for mine, theirs in pairs], axis=0)
+        return np.asarray(np.hstack([mine != theirs for mine, theirs in pairs]).any(axis=1))
 
     def matrix(self, n_columns: int) -> sp.csr_array:
         used = self.weights != 0
@@ -53,14 +52,6 @@ class Features(NamedTuple):
 
     ids: Ids
     rows: FeatureRows
-
-    def digest(self) -> bytes:
-        """Sum up the content, whatever the order of the nodes."""
-        order = self.ids.order()
-        ids, summary = self.ids.take(order), hashlib.blake2b(digest_size=16)
-        for part in (ids.offsets, ids.text[: ids.offsets[-1]], *self.rows.take(order)):
-            summary.update(np.ascontiguousarray(part))
-        return summary.digest()
 
     def of(self, ids: Ids) -> FeatureRows:
         """Return a row for each of ``ids``, blank for those that are not here."""
