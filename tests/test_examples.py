@@ -16,7 +16,7 @@ from tests.depthlgp.helpers import edges, planted
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TOPICS = "README newcomers features relations store backtest embedders formats paper methods"
+TOPICS = "README newcomers features relations store aging backtest embedders formats paper methods"
 RUN = [page for page in PAGES if page.stem in TOPICS.split()]
 
 
