@@ -189,7 +189,7 @@ def keep_adding(folder, ends, started, stop):
     with gt.Store(folder, n_jobs=1) as store:
         for number in itertools.count():
             store.add([(f"busy-{number}", ends[(8 * number + k) % len(ends)]) for k in range(8)])
-            if number == 2000:
+            if number == 500:
                 started.set()
             if stop.is_set():
                 return
@@ -205,10 +205,14 @@ def busy(data, jobs, folder):
     if not started.wait(120):
         sys.exit("The writer did not start.")
     label = "Open and predict while a process adds node after node"
-    row = opening(label, folder, twin, one_newcomer(ends))
+    rows = [opening(label, folder, twin, one_newcomer(ends))]
+    newcomers(ends, 1, 8).to_csv(folder.with_name("one.tsv"), sep="\t", index=False)
+    lines = {path: f"predict {path.name} one.tsv -o one.parquet" for path in (folder, twin)}
+    times = race({k: functools.partial(command, folder.parent, v) for k, v in lines.items()}, 3)
+    rows.append(versus("The `predict` command meanwhile", *times.values(), "with no writer"))
     stop.set()
     writer.join()
-    yield row
+    yield from rows
 
 
 def kills(_data, _jobs, folder):

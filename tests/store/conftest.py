@@ -21,7 +21,7 @@ def originals(tmp_path_factory):
 def as_if_large(monkeypatch):
     """Treat small stores as large ones: check blocks on first use, and write layers often."""
     monkeypatch.setattr(folders, "_CHECKED_BYTES", 0)
-    monkeypatch.setattr(access, "_LAYER_BACKLOG", 150)
+    monkeypatch.setattr(access, "_LAYER_BACKLOG", 400)
 
 
 @pytest.fixture

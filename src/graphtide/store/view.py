@@ -11,7 +11,7 @@ from graphtide.storage.journal import JOURNAL, Journal
 from graphtide.storage.manifest import manifest_stamp, read_manifest
 
 # Replaying a change costs about as much as replaying this many edges, besides what it holds.
-_CHANGE_COST = 100
+_CHANGE_COST = 250
 
 
 class View:
