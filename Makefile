@@ -6,8 +6,8 @@ INSTALL := -m pip install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
 BENCHMARKS ?= quality updates newcomers embedding hardware scale store edges replay reading backtest \
-	features roles words \
-	clustering clustering_growth clustering_scale service spark_cluster paper
+	features roles words recommendations clustering clustering_growth clustering_scale \
+	service sync spark_cluster paper
 PEERS := $(patsubst benchmarks/peers/%.txt,$(VENV)/peers/%/.ready,$(wildcard benchmarks/peers/*.txt))
 
 .PHONY: demo test bench peers clean

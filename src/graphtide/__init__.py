@@ -1,4 +1,4 @@
-"""Vectors and clusters for graphs that keep growing."""
+"""Vectors, recommendations and clusters for graphs that keep growing."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
