@@ -1,4 +1,4 @@
-"""What users' programs rely on. Lines of public-api.txt may be added, but never changed."""
+"""What users' programs rely on. A line of public-api.txt may gain options, but never lose one."""
 
 import inspect
 from importlib import import_module
