@@ -28,7 +28,7 @@ def recommend(call: Call, ids: Any, k: int, among: Any, *, explain: bool) -> pd.
     )
     request = Request(call, asked)
     candidates, scores = best_candidates(request, k, among)
-    owners, ranks = np.nonzero(scores >= 0)
+    owners, ranks = (scores >= 0).nonzero()
     lists = frame(
         id=text_of(asked, owners),
         rank=ranks + 1,

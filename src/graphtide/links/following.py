@@ -49,7 +49,7 @@ class Follower:
                 rows = distinct(rows, reached) if self._census else rows
             if self._census is None:
                 self._census = Census(edges, sides, self.ranker.pace)
-            else:
+            elif len(rows):  # A second reader of one version must leave it alone.
                 self._census.update(edges, sides, rows)
             self._n_nodes, self._n_changes = count, len(state.edges.touched)
             return Scene(state, self.ranker, edges, self._census)

@@ -38,8 +38,8 @@ def best_candidates(request: Request, k: int, among: Any) -> tuple[Rows, Values]
                 row[np.isin(row, askers.basket(i).neighbors)] = -1
             found = np.hstack([found, more])
             values = np.hstack([values, given_scores(request, askers, side, more)[0]])
-        order = np.argsort(-values, axis=1, kind="stable")[:, :k]
-        order += found.shape[1] * np.arange(len(order))[:, None]
+        order = (-values).argsort(kind="stable")[:, :k]
+        order += np.arange(0, found.size, found.shape[1])[:, None]
         candidates[positions], scores[positions] = found.take(order), values.take(order)
 
     for side, positions in _by_side(request):
@@ -62,7 +62,7 @@ def _cold_pool(request: Request, side: int, known: Among | None, new: Rows | Non
 
 def _by_side(request: Request) -> Iterator[tuple[int, Rows]]:
     for side in set(request.sides.tolist()):
-        yield side, np.flatnonzero(request.sides == side)
+        yield side, (request.sides == side).nonzero()[0]
 
 
 def _blocks(positions: Rows, width: int) -> list[Rows]:
