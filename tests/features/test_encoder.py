@@ -46,6 +46,7 @@ FORMS = {
     "polars": lambda _: pl.from_pandas(TABLE),
     "arrow": lambda _: pa.Table.from_pandas(TABLE),
     "records": lambda _: records(TABLE),
+    "list of records": lambda _: [{"id": k} | row for k, row in records(TABLE).items()],
     "columns": lambda _: TABLE.to_dict("list"),
     "ids and frame": lambda _: (TABLE.id, TABLE.drop(columns="id")),
     "csv": lambda path: TABLE.to_csv(path / "f.csv", index=False) or path / "f.csv",
@@ -145,7 +146,9 @@ def test_the_encoder_is_plain_data_that_holds_no_text():
     ("features", "message"),
     [
         (TABLE.drop(columns="zip"), "lacks 'zip'"),
+        (TABLE[["id"]], "ids and no other column"),
         ({"x": {"prize": 3}}, "lacks 'price'.*have 'prize'"),
+        ([{"id": "x", "prize": 3}, {"id": "y"}], "lacks 'price'.*have 'prize'"),
         ({"x": {"price": "cheap"}}, "'price' of the features had numbers.*cheap"),
         ({"x": {"price": np.inf}}, "'price' of the features is infinite for 'x'"),
         ((["b", "b"], np.ones((2, 3))), "several rows for 'b'"),

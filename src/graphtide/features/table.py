@@ -36,6 +36,8 @@ def as_features(features: Any, *, text: Collection[str] = ()) -> FeatureTable:
     if isinstance(features, FeatureTable):
         return features
     table = _convert(features, text)
+    if len(table.ids) and not table.values.shape[1]:
+        raise InputError("features has ids and no other column; add some, or leave it out.")
     if (count := table.values.shape[0]) != len(table.ids):
         raise InputError(
             f"features has {counted(len(table.ids), 'id')} but {counted(count, 'row')}; give one "
@@ -58,6 +60,9 @@ def _convert(features: Any, text: Collection[str]) -> FeatureTable:
         return FeatureTable(as_ids(ids), _values(values))
     if isinstance(features, Embedding):
         return FeatureTable(features.id_table, features.vectors)
+    if isinstance(features, list) and features and all(isinstance(r, Mapping) for r in features):
+        ids, columns = as_feature_columns(_from_rows(features))  # type: ignore[misc]
+        return FeatureTable(as_ids(ids), columns, from_records=True)
     if isinstance(features, tuple | list) and len(features) == 2:
         return FeatureTable(as_ids(features[0]), _values(features[1]))
     if isinstance(features, Mapping) or is_instance(features, "pandas", "Series"):
