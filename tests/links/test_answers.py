@@ -102,6 +102,8 @@ def test_declared_sides_hold_where_ids_collide():
     found = model.recommend(["user:999", "user:new"], edges=[("new", "1")])
     assert len(found) == 20
     assert found.candidate.str.startswith("item:").all()
+    with pytest.raises(gt.InputError, match="carry a prefix; write 'user:7' or 'item:7'"):
+        model.recommend(7)
 
 
 def test_neither_threads_nor_order_nor_pickling_change_a_list(trained, log):
@@ -128,6 +130,7 @@ def test_the_unit_of_weights_does_not_matter():
         (lambda m: m.recommend("u1", k=0), "k is 0"),
         (lambda m: m.recommend("u1", among="item:"), "no id starts with 'item:'"),
         (lambda m: m.recommend("u1", among=["nothing"]), "matches no node"),
+        (lambda m: m.recommend("u1", among=5), "among is 5"),
         (lambda m: m.recommend("u1", among="u"), "only nodes on the side of 'u1'"),
         (lambda m: m.recommend("u1", relation="likes"), "without relations"),
         (lambda m: m.recommend("u1", direction="up"), "direction is 'up'"),

@@ -94,3 +94,22 @@ def test_a_store_of_format_1_gives_neighbours_of_neighbours(tmp_path):
     assert len(found) > graph.n_nodes / 2
     assert not matrix[rows, columns].any()
     assert ((matrix @ matrix + matrix @ matrix @ matrix)[rows, columns] > 0).mean() > 0.9
+
+
+def test_a_popular_node_scores_its_share_of_the_edges_that_there_are_now(tmp_path):
+    log = shop()
+    with stored(fit(log[:200]), tmp_path) as store:
+        store.recommend("u1")
+        store.add(log[200:])
+        store.remove_edges(log[:5])
+        (score,) = store.score_links([("u0", "i1")])
+    share = (log[5:].target.eq("i1").sum() + 1) / (2 * len(log[5:]) + 2)
+    assert score == pytest.approx(share / (1 + share), rel=1e-4)
+
+
+@pytest.mark.parametrize("among", ["i89", ["i89"]])
+def test_among_that_names_only_removed_nodes_matches_nothing(small, among, tmp_path):
+    with stored(small, tmp_path) as store:
+        assert store.remove(["i89"]).count == 1
+        with pytest.raises(gt.InputError, match="among matches no node"):
+            store.recommend("u1", among=among)

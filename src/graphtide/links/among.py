@@ -12,6 +12,7 @@ class Among:
     def __init__(self, census: Census, known: Mask) -> None:
         self.known, self.rows, self._census = known, np.flatnonzero(known), census
         self.sides = set(np.unique(census.sides[self.rows]).tolist())
+        self.has_edges = bool(census.degrees[self.rows].any())
         self._popular: dict[tuple[int, int], Rows] = {}
 
     def popular(self, side: int, count: int) -> Rows:

@@ -1,11 +1,13 @@
 """From the arguments of `recommend`, `score_links` and `explain` to numbered nodes."""
 
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from graphtide._core.arrays import Labels, Rows, Weights
+from graphtide._core.arrays import Labels, Mask, Rows, Values, Weights
 from graphtide._core.errors import InputError, shown
 from graphtide.data.convert import as_ids
 from graphtide.data.embedding import UnknownIdError
@@ -27,7 +29,7 @@ from graphtide.links.frames import text_of
 from graphtide.links.ranker import declared_sides
 from graphtide.links.signals.content import Content
 from graphtide.links.signals.rules import question_of
-from graphtide.links.signals.sides import SOURCES, TARGETS, UNKNOWN
+from graphtide.links.signals.sides import SOURCES, TARGETS, UNKNOWN, by_features
 
 _NO_IDS = Ids.from_strings([])
 
@@ -100,15 +102,26 @@ class Request:
         """Return the row of each id, all of which must be known or described."""
         rows = self._find(ids)
         if (rows < 0).any():
+            node, prefixes = ids[int(rows.argmin())], declared_sides(self.state)
+            if prefixes and not node.startswith(prefixes):
+                raise UnknownIdError(
+                    f"There is no node {shown(node)}. Ids of this graph carry a prefix; write "
+                    f"{shown(prefixes[0] + node)} or {shown(prefixes[1] + node)}."
+                )
             raise UnknownIdError(
-                f"There is no node {shown(ids[int(rows.argmin())])}; ids here look like "
+                f"There is no node {shown(node)}; ids here look like "
                 f"{shown(self.state.ids.base[0])}. For a newcomer, give its edges too."
             )
-        if len(bare := rows[self.scene.census.degrees.take(rows, mode="clip") == 0]):
-            bare = np.setdiff1d(bare, self._named)
-            if (gone := self.state.records.take(bare)["status"] == REMOVED).any():
-                raise UnknownIdError(f"{shown(self.ids(bare[gone])[0])} was removed.")
+        bare = rows[self.scene.census.degrees.take(rows, mode="clip") == 0]
+        if len(bare) and (gone := self._is_removed(bare)).any():
+            raise UnknownIdError(f"{shown(self.ids(bare[gone])[0])} was removed.")
         return rows
+
+    def _is_removed(self, rows: Rows) -> Mask:
+        """Mark the nodes that were removed, and that the call does not bring back."""
+        gone = (rows < self.n_known) & ~np.isin(rows, self._named)
+        gone[gone] = self.state.records.take(rows[gone])["status"] == REMOVED
+        return gone
 
     def ids(self, rows: Rows) -> Ids:
         return Ids.from_arrow(self.text(rows))
@@ -119,11 +132,24 @@ class Request:
         return self.state.ids.take(rows, self.coming).to_arrow()
 
     def sides_of(self, rows: Rows) -> Labels:
-        """Return the side of each row: as the model has it or, for a newcomer, as its id shows."""
+        """Return the side of each row, as the model has it or as its edges, id or features show."""
         sides = self.scene.census.sides.take(rows, mode="clip")
         if (new := rows >= self.n_known).any():
             sides[new] = sides_of_ids(self.state, self.scene.ranker, self.ids(rows[new]))
+            if not declared_sides(self.state):
+                votes = self._votes[rows[new] - self.n_known]
+                sides[new] = np.where(votes, -np.sign(votes), sides[new])
+        if self.content and (unknown := sides == UNKNOWN).any():
+            sides[unknown] = by_features(self.content.of(rows[unknown]), self.scene.leanings)
         return sides
+
+    @cached_property
+    def _votes(self) -> Values:
+        """For each newcomer, the sum of its known neighbours' sides."""
+        entries = self.newcomers.entries
+        entries = entries.take(entries.neighbors < self.n_known)
+        sides = self.scene.census.sides[entries.neighbors]
+        return np.asarray(np.bincount(entries.nodes - self.n_known, sides, len(self.coming)), float)
 
     def _sides(self) -> Labels:
         known, owners = self.scene.census.sides, self.askers.owners
@@ -139,13 +165,10 @@ class Request:
         return sides
 
     def _side_of_stranger(self, own: Rows, neighbors: Rows) -> int:
-        """Go by its id, by its neighbours' ids, or by who has features. Or else it is a user."""
+        """Go by its id and features, or by those of its neighbours. Or else it is a user."""
         if side := self.sides_of(own)[0] or -np.sign(self.sides_of(neighbors).sum()):
             return int(side)
-        if (neighbors < self.n_known).any():
-            return UNKNOWN
-        featured = self.content and self.content.of(own).present[0]
-        return TARGETS if featured and not len(self.scene.lenders(SOURCES).nodes) else SOURCES
+        return UNKNOWN if (neighbors < self.n_known).any() else SOURCES
 
     def _borrow_edges(self, content: Content) -> None:
         """Let the nodes that have features, and no known neighbour, start from nodes like them."""
@@ -169,12 +192,14 @@ class Request:
             new = np.flatnonzero(
                 [node.startswith(among) for node in self.coming.to_arrow().to_pylist()]
             )
+        elif not isinstance(among, Iterable | Ids):
+            raise InputError(f"among is {shown(among)}; give a prefix, or a collection of ids.")
         else:
             rows, marked = distinct(self._find(as_ids(among))), np.zeros(self.n_known, bool)
             marked[rows[(rows >= 0) & (rows < self.n_known)]] = True
             known, cause = Among(self.scene.census, marked), "is in the collection"
             new = rows[rows >= self.n_known] - self.n_known
-        if not (len(known.rows) or len(new)):
+        if not (known.has_edges or len(new)) and self._is_removed(known.rows).all():
             raise InputError(
                 f"among matches no node: no id {cause}. Ids here look like "
                 f"{shown(self.state.ids.base[0])}."

@@ -20,7 +20,7 @@ from graphtide.links.signals.content import Content, Pool, is_cold
 from graphtide.links.signals.gathering import Retrieval, gather
 from graphtide.links.signals.latent import describe_latent
 from graphtide.links.signals.rules import Fillers
-from graphtide.links.signals.sides import UNKNOWN
+from graphtide.links.signals.sides import SOURCES, TARGETS, UNKNOWN, column_leanings
 from graphtide.links.signals.walk import MOST_SEEDS, Ask, Walkable
 
 WIDTH = 160  # Candidates for a short list.
@@ -65,6 +65,13 @@ class Scene:
                 self.census.popular(side, LARGEST_POOL - 1)[:LARGEST_POOL]
             )
         return self._pools[side]
+
+    @cached_property
+    def leanings(self) -> Values:
+        """Which side uses each column of the features."""
+        assert self.content
+        sources, targets = self.lenders(SOURCES).features, self.lenders(TARGETS).features
+        return column_leanings(sources, targets, self.content.n_columns)
 
     def ask(self, question: int) -> Ask:
         if question not in self._asks:
@@ -133,7 +140,7 @@ class Scene:
     @cached_property
     def _by_popularity(self) -> Scorer:
         """Scores a node by about its share of the edges, of the recent ones if there are times."""
-        bias = -float(np.log(len(self.edges.base.neighbors) + 2))
+        bias = -float(np.log(self.census.total_degree + 2))
         weights = (
             {"trend": 0.7, "slow_trend": 0.25, "degree": 0.05}
             if self.census.pace

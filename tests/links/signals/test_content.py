@@ -1,10 +1,12 @@
+import zlib
+
 import numpy as np
 import pytest
 from sklearn.preprocessing import normalize
 
 import graphtide as gt
 from graphtide.links.following import current_scene
-from tests.links.shops import fit, shop, taste
+from tests.links.shops import assert_same_lists, fit, shop, taste
 
 
 def titles(items):
@@ -39,6 +41,33 @@ def test_a_stored_item_without_a_buyer_enters_lists_and_finds_buyers(model, tmp_
         assert buyers.str.startswith("u").all()
         assert buyers.map(taste).eq(2).mean() > 0.7
         assert buyers.tolist() == model.recommend("i902", features=NEW).candidate.tolist()
+
+
+def code(node):
+    """An id that does not show its side."""
+    return str(zlib.crc32(node.encode()))
+
+
+@pytest.mark.parametrize("described", ["u", "i", "ui"])
+def test_features_show_the_side_of_a_node_without_edges(described):
+    nodes = [f"u{k}" for k in range(130)] + [f"i{k}" for k in range(100)]
+    kinds = {code(node): node[0] for node in nodes}
+    rows = {
+        code(node): {"bio" if node[0] == "u" else "title": f"kind{taste(node)}"}
+        for node in nodes
+        if node[0] in described
+    }
+    found = (model := fit(shop().map(code), rows)).recommend(model.node_ids(), k=200)
+    assert (found.id.map(kinds) != found.candidate.map(kinds)).all()
+    assert set(rows) <= set(found.candidate)
+
+
+def test_a_visitor_with_features_is_not_offered_to_another():
+    log = shop().map(code)
+    model = fit(log, {node: f"word{int(node) % 5}" for node in log.to_numpy().ravel()})
+    edges, rows = [("ann", code("i1")), ("bob", code("i7"))], {"ann": "word1", "bob": "word1"}
+    together = model.recommend(["ann", "bob"], 200, edges, rows).query("id == 'ann'")
+    assert_same_lists(together, model.recommend("ann", 200, edges[:1], {"ann": "word1"}))
 
 
 def test_cosines_are_those_of_the_dense_rows():

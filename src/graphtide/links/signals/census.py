@@ -40,18 +40,20 @@ class Census:
     """
 
     def __init__(self, edges: Current, sides: Labels, pace: float, until: float = np.inf) -> None:
-        self.pace, self.until = pace, until
+        self.pace, self.until, self.total_degree = pace, until, 0
         self._degrees, self._activity = np.zeros(0, np.int32), np.zeros((0, 4))
         self._leaders: dict[tuple[int, int, int], Rows] = {}
         self.update(edges, sides, np.arange(len(sides)))
 
     def update(self, edges: Current, sides: Labels, rows: Rows) -> None:
-        """Count ``rows`` again, which must include all whose edges or side have changed."""
+        """Count distinct ``rows`` again: at least all whose edges or side have changed."""
         before = {key: self._measure(key[0], leaders) for key, leaders in self._leaders.items()}
         self._degrees = with_room(self._degrees, len(sides))
         self._activity = with_room(self._activity, len(sides) if self.pace else 0)
         self.degrees, self.sides = self._degrees[: len(sides)], sides
+        self.total_degree -= int(self._degrees[rows].sum())
         _count(edges, rows, self.pace, self.until, self._degrees, self._activity)
+        self.total_degree += int(self._degrees[rows].sum())
         for key, values in before.items():
             leaders = self._leaders.pop(key)
             if (self._measure(key[0], leaders) >= values).all():  # Or else anyone may lead now.

@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from graphtide._core.arrays import Keys, Labels, Rows
+from graphtide._core.arrays import Keys, Labels, Rows, Values
 from graphtide._core.kernels import inner_kernel, subroutine
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.state.current import Current, row_of
+from graphtide.features.rows import FeatureRows
 
 SOURCES, UNKNOWN, TARGETS = 1, 0, -1
 _LEAST_CYCLES = 8  # Each is even by chance half of the time.
 _STRAY_SHARE = 0.02
 _LEAST_PER_INITIAL = 3
+_DOUBT = 0.25  # Added to the evidence of features, so that a faint leaning shows no side.
 
 
 def _initials(ids: Ids) -> Keys:
@@ -25,6 +27,26 @@ def by_initials(ids: Ids, telling: Keys) -> Labels:
     """Return the side that each id's start shows, or 0. ``telling`` is from `evident_sides`."""
     found = _initials(ids)
     return np.isin(found, telling).astype(np.int8) - np.isin(-found, telling)
+
+
+def column_leanings(sources: FeatureRows, targets: FeatureRows, n_columns: int) -> Values:
+    """Return how far each column of features is used by sources alone (1) or targets alone (-1)."""
+    first, second = (
+        abs(rows.matrix(n_columns)).sum(axis=0) / max(len(rows.numbers), 1)
+        for rows in (sources, targets)
+    )
+    return np.asarray((first - second) / np.maximum(first + second, 1e-12))
+
+
+def by_features(rows: FeatureRows, leanings: Values) -> Labels:
+    """Return the side whose columns each row clearly uses, or 0."""
+    dense = rows.numbers.shape[1]
+    votes = np.hstack(
+        [abs(rows.numbers) * leanings[:dense], abs(rows.weights) * leanings[rows.terms]]
+    )
+    total = votes.sum(axis=1)
+    clear = 2 * abs(total) > abs(votes).sum(axis=1) + _DOUBT
+    return np.asarray(np.sign(total) * clear, np.int8)
 
 
 def evident_sides(
