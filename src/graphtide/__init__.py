@@ -15,7 +15,7 @@ _HOMES = {
     "Store": "store.store",
     "load": "store.loading",
     "salvage": "store.salvage",
-    "StaleBookmarkError": "store.changes",
+    "StaleBookmarkError": "store.reads.changes",
     "evaluate": "evaluation.backtest",
     "align": "data.align",
     "DiffusionMap": "clustering.diffusion_map",
@@ -64,8 +64,8 @@ if TYPE_CHECKING:
     from graphtide.evaluation.backtest import evaluate
     from graphtide.models.depthlgp import DepthLGP
     from graphtide.models.node2vec_plus import Node2VecPlusPlus
-    from graphtide.store.changes import StaleBookmarkError
     from graphtide.store.loading import load
+    from graphtide.store.reads.changes import StaleBookmarkError
     from graphtide.store.salvage import salvage
     from graphtide.store.store import Store
 else:

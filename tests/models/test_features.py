@@ -8,7 +8,7 @@ import pytest
 
 import graphtide as gt
 from graphtide.depthlgp.state.features import stored_features
-from graphtide.store import refresh
+from graphtide.store.writes import refresh
 from tests.depthlgp.helpers import cosine, edges, planted, two_sided
 
 EDGES, VECTORS = planted(240, 12)

@@ -4,7 +4,7 @@ import pytest
 
 import graphtide as gt
 from graphtide.storage import folder as folders
-from graphtide.store import access
+from graphtide.store.access import locks
 from tests.depthlgp.helpers import TRI, TRI_VECTORS, planted
 
 
@@ -21,7 +21,7 @@ def originals(tmp_path_factory):
 def as_if_large(monkeypatch):
     """Treat small stores as large ones: check blocks on first use, and write layers often."""
     monkeypatch.setattr(folders, "_CHECKED_BYTES", 0)
-    monkeypatch.setattr(access, "_LAYER_BACKLOG", 400)
+    monkeypatch.setattr(locks, "_LAYER_BACKLOG", 400)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import time
 import numpy as np
 
 import graphtide as gt
-from graphtide.store import access
+from graphtide.store.access import locks
 
 SIZE = 5
 # Forking from a server that has loaded the kernels makes a round cost milliseconds.
@@ -27,7 +27,7 @@ def batch(number):
 def write(folder, first, count, activity, pipe):
     """Add batches, doing ``activity`` after each, and acknowledge them through ``pipe``."""
     if activity == "layer":
-        access._LAYER_BACKLOG = 0
+        locks._LAYER_BACKLOG = 0
     with gt.Store(folder, n_jobs=1) as store:
         pipe.send(None)
         for number in range(first, first + count):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import graphtide as gt
-from graphtide.store import refresh
+from graphtide.store.writes import refresh
 
 
 def orders(seed, count, first, last):

@@ -15,7 +15,7 @@ import pytest
 import graphtide as gt
 from graphtide.storage import folder as folders
 from tests.store import crashes
-from tests.store.test_folder import files
+from tests.store.access.test_folder import files
 
 
 @pytest.fixture(params=["", "killed"])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import graphtide as gt
-from graphtide.store import access
+from graphtide.store.access import locks
 from tests.depthlgp.helpers import TRI, TRI_VECTORS, cosine, edges, two_sided
 
 
@@ -100,8 +100,8 @@ def test_a_loaded_model_stays_as_it_was_and_saves_whole(tri, tmp_path):
 
 
 def test_threads_share_a_store(tri, monkeypatch):
-    monkeypatch.setattr(access, "_COMPACTION", (0, 20_000))
-    monkeypatch.setattr(access, "_LAYER_BACKLOG", 300)
+    monkeypatch.setattr(locks, "_COMPACTION", (0, 20_000))
+    monkeypatch.setattr(locks, "_LAYER_BACKLOG", 300)
 
     def work(k):
         store.add([(f"p{k}", "a"), (f"q{k}", f"p{k}")])

@@ -15,7 +15,7 @@ from graphtide.data.embedding import UnknownIdError
 from graphtide.service.replies import Refusal
 from graphtide.service.settings import Settings
 from graphtide.storage.manifest import read_manifest
-from graphtide.store.changes import StaleBookmarkError
+from graphtide.store.reads.changes import StaleBookmarkError
 from graphtide.store.store import Store
 
 R = TypeVar("R")

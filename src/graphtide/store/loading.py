@@ -5,7 +5,7 @@ from pathlib import Path
 from graphtide._core.atomic import PathLike
 from graphtide.models.base import FittedModel
 from graphtide.models.depthlgp import estimator_for
-from graphtide.store.view import View
+from graphtide.store.access.view import View
 
 
 def load(path: PathLike) -> FittedModel:

@@ -18,21 +18,21 @@ from graphtide.depthlgp.state.state import State
 from graphtide.io.records import EdgeList
 from graphtide.links.interface import Recommender
 from graphtide.models.predicting import predict
-from graphtide.store.access import Access
-from graphtide.store.adding import add
-from graphtide.store.catching_up import catch_up, outset
-from graphtide.store.changes import Changes, bookmark_of, changes_since
+from graphtide.store.access.locks import Access
 from graphtide.store.clusters import cluster_history, cluster_sizes, keeping, plan_clustering
-from graphtide.store.nodes import removable_rows, stored_vectors
+from graphtide.store.reads.changes import Changes, bookmark_of, changes_since
+from graphtide.store.reads.nodes import removable_rows, stored_vectors
+from graphtide.store.reads.search import prepare_search
+from graphtide.store.reads.summary import summarize
 from graphtide.store.results import Added, Removed
-from graphtide.store.search import prepare_search
-from graphtide.store.summary import summarize
-from graphtide.store.unlinking import expired_edges, named_edges
+from graphtide.store.writes.adding import add
+from graphtide.store.writes.catching_up import catch_up, outset
+from graphtide.store.writes.unlinking import expired_edges, named_edges
 
 if TYPE_CHECKING:
     from graphtide.clustering.estimator import FokkerPlanckClustering
     from graphtide.clustering.tracking.history import ClusterHistory
-    from graphtide.store.refresh import Refresh
+    from graphtide.store.writes.refresh import Refresh
 
 
 class Store(Recommender):
@@ -287,7 +287,7 @@ class Store(Recommender):
 
         The stored features are used, with the rows of ``features`` in their place.
         """
-        from graphtide.store import refresh
+        from graphtide.store.writes import refresh
 
         self._access.verify()
         with self._access as state:

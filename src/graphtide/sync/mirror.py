@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from graphtide._core.errors import InputError, shown
 from graphtide._core.progress import progress
 from graphtide.data.embedding import Embedding
-from graphtide.store.changes import StaleBookmarkError
+from graphtide.store.reads.changes import StaleBookmarkError
 from graphtide.store.store import Store
 from graphtide.sync.connection import transaction
 from graphtide.sync.table import MirrorTable

@@ -96,7 +96,7 @@ def fit(
     """
     from graphtide.data.convert import as_graph
     from graphtide.depthlgp.saved.saving import check_target
-    from graphtide.store.summary import summarize
+    from graphtide.store.reads.summary import summarize
 
     refuse_both(vectors, embedding)
     check_stdin(edges, vectors, features)

@@ -22,7 +22,7 @@ from graphtide.embedders.methods import describe_embedder
 from graphtide.features.fitted import carry, updated
 from graphtide.models.depthlgp import DepthLGP, estimator_for
 from graphtide.models.node2vec_plus import Node2VecPlusPlus
-from graphtide.store.catching_up import Outset
+from graphtide.store.writes.catching_up import Outset
 
 _SAMPLE = 100_000
 _NEAR, _FAR = 0.8, 0.6  # Mean cosines. Two runs from scratch on one graph reach 0.7 to 0.9.

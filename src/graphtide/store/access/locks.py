@@ -13,9 +13,9 @@ from graphtide._core.errors import InputError, logger
 from graphtide.depthlgp.state.change import Change
 from graphtide.depthlgp.state.snapshot import Snapshot
 from graphtide.depthlgp.state.state import State
-from graphtide.store.compaction import compacted
-from graphtide.store.view import View
-from graphtide.store.writer import Writer
+from graphtide.store.access.compaction import compacted
+from graphtide.store.access.view import View
+from graphtide.store.access.writer import Writer
 
 # A layer is written once replaying the changes after the last would cost this many edges.
 _LAYER_BACKLOG = 4_000

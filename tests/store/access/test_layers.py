@@ -14,12 +14,12 @@ from graphtide.depthlgp.state import receipts
 from graphtide.depthlgp.state.change import Change
 from graphtide.depthlgp.state.receipts import Receipt
 from graphtide.depthlgp.state.snapshot import Part
-from graphtide.store import access
+from graphtide.store.access import locks
 from tests.depthlgp.helpers import TRI, TRI_VECTORS, edges
 
 
 def commit(folder, **parts):
-    opened = access.Access(Path(folder), 1)
+    opened = locks.Access(Path(folder), 1)
     with opened.changing() as (_, commit):
         commit(Change(**parts))
     opened.close()
@@ -83,7 +83,7 @@ def test_the_base_is_rewritten_only_when_the_journal_is_long(tri, monkeypatch):
     with gt.Store(tri) as store:
         store.add([(f"y{k}", "a") for k in range(3000)])
     assert [path.name for path in base.parent.glob("layer-*")] == ["layer-0-1.arrays"]
-    monkeypatch.setattr(access, "_COMPACTION", (1 / 4, 0))
+    monkeypatch.setattr(locks, "_COMPACTION", (1 / 4, 0))
     with gt.Store(tri) as store:
         store.add(edges("x a"))
         assert not base.exists()
@@ -118,7 +118,7 @@ def forms(folder, tmp_path):
 
 @pytest.fixture(params=[0, 4000], ids=["layers", "journal"])
 def either_way(request, as_if_large, monkeypatch):
-    monkeypatch.setattr(access, "_LAYER_BACKLOG", request.param)
+    monkeypatch.setattr(locks, "_LAYER_BACKLOG", request.param)
 
 
 def test_parts_and_settings_last_until_they_are_replaced(tri, tmp_path, either_way):

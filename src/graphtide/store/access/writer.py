@@ -14,8 +14,8 @@ from graphtide.storage.folder import leftovers
 from graphtide.storage.history import new_stamp
 from graphtide.storage.journal import Journal
 from graphtide.storage.tally import mark_tally, sync_tally
-from graphtide.store.compaction import succeeding
-from graphtide.store.view import View
+from graphtide.store.access.compaction import succeeding
+from graphtide.store.access.view import View
 
 _LARGE_CHANGE = 5_000  # Edges from which applying a change is worth a thread.
 

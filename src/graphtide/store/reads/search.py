@@ -12,7 +12,7 @@ from graphtide.data.embedding import Embedding
 from graphtide.data.similarity import check_query, rows_among, top_cosines
 from graphtide.depthlgp.solver.batch import distinct
 from graphtide.depthlgp.state.state import State
-from graphtide.store.nodes import placed_rows
+from graphtide.store.reads.nodes import placed_rows
 
 _NO_ROWS = np.zeros(0, np.int64)
 

@@ -12,7 +12,7 @@ import graphtide as gt
 from graphtide._core.errors import DamagedError
 from tests.depthlgp.helpers import edges
 from tests.store import crashes
-from tests.store.test_folder import files
+from tests.store.access.test_folder import files
 
 
 def flip(path, at):

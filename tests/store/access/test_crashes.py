@@ -6,7 +6,7 @@ import pytest
 
 import graphtide as gt
 from graphtide.storage.journal import Journal
-from graphtide.store import writer
+from graphtide.store.access import writer
 from tests.store import crashes
 
 

@@ -1,0 +1,1 @@
+"""An open folder: following its changes, locking it, and committing to it."""

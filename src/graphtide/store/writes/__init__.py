@@ -1,0 +1,1 @@
+"""From a request to a change: adding, taking edges out, and refreshing."""
