@@ -24,7 +24,7 @@ asked = later[~later.target.isin(model.embedding_.ids)].groupby("target").tail(1
 shown = later.drop(asked.index)
 asked = asked[asked.source.isin(model.embedding_.ids) & asked.target.isin(shown.target)]
 trust, distrust = (
-    model.score_links(asked[["source", "target"]], edges=shown, relation=sign)
+    model.score_links(asked, edges=shown, relation=sign, direction="in")  # The newcomer asks.
     for sign in ("trusts", "distrusts")
 )
 auc = roc_auc_score(asked.sign == "distrusts", distrust - trust)

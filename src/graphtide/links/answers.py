@@ -1,6 +1,5 @@
 """`recommend`, `score_links` and `explain`, over the state of a model or of a store."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,11 @@ import pyarrow.compute as pc
 
 from graphtide._core.arrays import Values
 from graphtide._core.checks import check_integer
-from graphtide._core.errors import InputError, listed, shown
 from graphtide.data.ids import Ids
 from graphtide.data.inputs.vectors import as_ids, one_or_many
 from graphtide.links.explanation import shares_of_neighbors
 from graphtide.links.frames import frame, text_of
+from graphtide.links.pairs import read_pairs
 from graphtide.links.ranking import best_candidates, pair_scores
 from graphtide.links.request import Call as Call
 from graphtide.links.request import Request
@@ -46,7 +45,20 @@ def recommend(call: Call, ids: Any, k: int, among: Any, *, explain: bool) -> pd.
 
 
 def score_links(call: Call, pairs: Any) -> Values:
-    first, second = _ends(pairs)
+    first, second, relations = read_pairs(pairs, call.state.reading, call.direction)
+    if relations is None or call.relation is not None:
+        return _scores(call, first, second)
+    scores, kinds = np.empty(len(first)), _each_once(relations)
+    which = kinds.find(relations)
+    for k in range(len(kinds)):
+        rows = np.flatnonzero(which == k)
+        scores[rows] = _scores(
+            call._replace(relation=kinds[k]), first.take(rows), second.take(rows)
+        )
+    return scores
+
+
+def _scores(call: Call, first: Ids, second: Ids) -> Values:
     request = Request(call, asked := _each_once(first))
     return pair_scores(request, asked.find(first), request.rows(second))
 
@@ -63,26 +75,3 @@ def _one(node: str) -> Ids:
 
 def _each_once(ids: Ids) -> Ids:
     return ids if len(ids) < 2 else Ids.from_arrow(pc.unique(ids.to_arrow()))
-
-
-def _ends(pairs: Any) -> tuple[Ids, Ids]:
-    """Return the two columns of a table or a list of pairs."""
-    if hasattr(pairs, "to_pandas"):
-        pairs = pairs.to_pandas()
-    if isinstance(pairs, pd.DataFrame):
-        for names in (["id", "candidate"], ["source", "target"]):
-            pairs = pairs[names] if set(names) <= set(pairs) else pairs
-        if pairs.shape[1] != 2:
-            raise InputError(
-                f"pairs has the columns {listed(list(map(shown, pairs)))}; give two columns, or "
-                "call two of them source and target."
-            )
-        return as_ids(pairs.iloc[:, 0]), as_ids(pairs.iloc[:, 1])
-    rows = list(pairs) if isinstance(pairs, Iterable) and not isinstance(pairs, str) else [pairs]
-    for row in rows:
-        if not isinstance(row, tuple | list | np.ndarray) or len(row) != 2:
-            raise InputError(
-                f"pairs holds {shown(row)}; give a list of pairs such as [('ann', 'tea')], or a "
-                "table of two columns."
-            )
-    return as_ids([row[0] for row in rows]), as_ids([row[1] for row in rows])

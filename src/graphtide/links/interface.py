@@ -86,6 +86,8 @@ class Recommender:
         """Return the score that `recommend` gives the second id of each pair for the first.
 
         ``pairs`` is a list of pairs, or a table of two columns. The scores come in its order.
+        Columns named as those of the edges are read as edges: with ``direction="in"`` the target
+        asks, and without ``relation`` each row has its own.
         """
         from graphtide.links import answers
 

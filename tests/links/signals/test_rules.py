@@ -39,3 +39,19 @@ def test_direction_chooses_the_end(model):
     assert found.candidate.str.startswith("p").all()
     with pytest.raises(gt.InputError, match="'likes' was not seen at the fit, which had citizen"):
         model.recommend("p1", relation="likes")
+
+
+@pytest.mark.parametrize("direction", ["out", "in"])
+def test_a_table_of_edges_is_scored_as_those_edges_from_either_end(model, direction):
+    rows = [("p1", "town4", "lives"), ("p2", "land3", "citizen"), ("p3", "town4", "lives")]
+    step = 1 if direction == "out" else -1
+    wanted = [
+        model.score_links([row[:2][::step]], relation=row[2], direction=direction)[0]
+        for row in rows
+    ]
+    table = pd.DataFrame(rows, columns=["source", "target", "relation"])
+    for form in (table, table.iloc[:, ::-1].rename(columns=str.title)):
+        assert model.score_links(form, direction=direction).tolist() == wanted
+    assert model.score_links(table, relation="lives", direction=direction)[0] == wanted[0]
+    with pytest.raises(gt.InputError, match="'likes' was not seen"):
+        model.score_links(table.assign(relation="likes"))
