@@ -3,7 +3,12 @@
 import numpy as np
 
 from graphtide._core.arrays import Mask, Rows
+from graphtide._core.errors import InputError
 from graphtide.links.signals.census import Census
+
+
+class SameSideError(InputError):
+    """All nodes that ask are on the side to which their candidates are confined."""
 
 
 class Among:

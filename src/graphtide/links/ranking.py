@@ -54,7 +54,10 @@ def _cold_pool(request: Request, side: int, known: Among | None, new: Rows | Non
     if not request.content:
         return None
     stored = request.scene.unlinked
-    new = request.n_known + np.arange(len(request.coming)) if new is None else new
+    if new is None:
+        new = request.n_known + np.arange(len(request.coming))
+        if not side:  # One with edges in the call is another visitor.
+            new = np.setdiff1d(new, request.newcomers.entries.nodes)
     rows = np.concatenate([stored[known.known[stored]] if known else stored[-LARGEST_POOL:], new])
     pool = request.content.pool(rows[request.sides_of(rows) != side] if side else rows)
     return pool if len(pool.nodes) else None

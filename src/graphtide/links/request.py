@@ -11,7 +11,7 @@ from graphtide._core.arrays import Labels, Mask, Rows, Values, Weights
 from graphtide._core.errors import InputError, shown
 from graphtide.data.convert import as_ids
 from graphtide.data.embedding import UnknownIdError
-from graphtide.data.entries import join_entries
+from graphtide.data.entries import Entries, join_entries
 from graphtide.data.ids import Ids
 from graphtide.data.rules import PLAIN_WEIGHTS
 from graphtide.depthlgp.placement.arrivals import Arrivals, entries_after, resolve
@@ -22,7 +22,7 @@ from graphtide.depthlgp.solver.batch import distinct, spans
 from graphtide.depthlgp.state.features import encode
 from graphtide.depthlgp.state.snapshot import REMOVED
 from graphtide.depthlgp.state.state import State
-from graphtide.links.among import Among
+from graphtide.links.among import Among, SameSideError
 from graphtide.links.askers import Askers, Newcomers, one_asker
 from graphtide.links.following import current_scene, sides_of_ids
 from graphtide.links.frames import text_of
@@ -171,10 +171,10 @@ class Request:
         return UNKNOWN if (neighbors < self.n_known).any() else SOURCES
 
     def _borrow_edges(self, content: Content) -> None:
-        """Let the nodes that have features, and no known neighbour, start from nodes like them."""
+        """Let the nodes that have features, and edges that lead nowhere, start from their like."""
         owners = self.askers.owners
         baskets = [self.askers.basket(i) for i in range(len(owners))]
-        bare = [not (basket.neighbors < self.n_known).any() for basket in baskets]
+        bare = list(map(self._leads_nowhere, owners.tolist(), baskets))
         if not (lonely := content.of(owners).present & bare).any():
             return
         nodes = np.arange(len(owners)).repeat([basket.size for basket in baskets])
@@ -184,6 +184,12 @@ class Request:
             alike = self.scene.lenders(side).alike(content, owners[positions])
             self.newcomers, entries = self.newcomers.lending(positions, alike, entries)
         self.askers = self.newcomers.askers(owners, entries)
+
+    def _leads_nowhere(self, owner: int, basket: Entries) -> bool:
+        """Whether none of a node's known neighbours has a stored edge besides its own."""
+        degrees = self.scene.census.degrees
+        known = basket.neighbors[basket.neighbors < self.n_known]
+        return not (degrees[known] > int(owner < self.n_known and degrees[owner] > 0)).any()
 
     def confine(self, among: Any) -> tuple[Among, Rows]:
         """Return the known nodes and the newcomers that have a prefix, or are in a collection."""
@@ -209,7 +215,7 @@ class Request:
             and not len(new)
             and known.sides == set(self.sides.tolist()) - {UNKNOWN}
         ):
-            raise InputError(
+            raise SameSideError(
                 "The graph has two sides, and among names only nodes on the side of "
                 f"{shown(self.ids(self.askers.owners[:1])[0])}. Candidates come from the other "
                 "side; for nodes that are alike, use most_similar."

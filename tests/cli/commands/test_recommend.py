@@ -7,6 +7,7 @@ import pytest
 import graphtide as gt
 from graphtide.cli.commands import recommend
 from tests.cli.shortcuts import table, write
+from tests.links.shops import fit, shop
 
 
 def test_newcomers_in_a_basket_get_the_librarys_lists_with_reasons(run, model):
@@ -50,3 +51,11 @@ def test_bad_input_is_explained_and_writes_nothing(run, model, options, cause):
     outcome = run("recommend", model, *options.split(), "-o", "out.csv")
     assert (outcome.status, Path("out.csv").exists()) == (2, False)
     assert cause in outcome.err
+
+
+def test_among_serves_the_other_side_wherever_the_blocks_end(run, monkeypatch):
+    monkeypatch.setattr(recommend, "_ROWS_AT_ONCE", 40)
+    fit(shop()).save("shop")
+    command = "recommend", "shop", "--all", "--among", "i", "-k", 1
+    assert set(table(run(*command).out).id) == set(shop().source)
+    assert "only nodes on the side of" in run(*command, "--for", "i").err

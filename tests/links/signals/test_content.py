@@ -70,6 +70,22 @@ def test_a_visitor_with_features_is_not_offered_to_another():
     assert_same_lists(together, model.recommend("ann", 200, edges[:1], {"ann": "word1"}))
 
 
+def test_with_one_kind_of_node_a_visitor_is_offered_only_if_it_is_named():
+    edges = [(f"i{k}", f"i{(k + step) % 60}") for k in range(60) for step in (6, 12)]
+    model = fit(edges, titles(f"i{k}" for k in range(60)))
+    visits, rows = [("i901", "i1"), ("i907", "i7")], titles(["i901", "i907", "i913"])
+    found = set(model.recommend("i901", 99, visits, rows).candidate)
+    assert found & set(rows) == {"i913"}
+    assert model.recommend("i901", 1, visits, rows, among=["i907"]).candidate[0] == "i907"
+
+
+def test_a_first_buyer_who_bought_nothing_else_does_not_cost_an_item_its_list(model, tmp_path):
+    model.save(tmp_path / "model")
+    with gt.Store(tmp_path / "model") as store:
+        store.add([("stranger", "i902")], features=NEW)
+        assert store.recommend("i902").candidate.map(taste).eq(2).mean() > 0.7
+
+
 def test_cosines_are_those_of_the_dense_rows():
     log, rng = shop(), np.random.default_rng(0)
     rows = {

@@ -73,6 +73,7 @@ def recommend(
     Example: `graphtide recommend model --all --for user: -o lists.parquet`
     """
     from graphtide.io.write import check_output, table_writer
+    from graphtide.links.among import SameSideError
     from graphtide.store.store import Store
 
     if ids and everyone:
@@ -93,14 +94,20 @@ def recommend(
         }
         wanted = _wanted(store, ids, everyone, only, given)
         asked: Options = given | {"among": among, "relation": kind, "direction": direction}
-        step, lists, rows = 1 + _ROWS_AT_ONCE // k, 0, 0
+        step, lists, rows, refused = 1 + _ROWS_AT_ONCE // k, 0, 0, 0
         with (
             table_writer(output or "-") if output or not as_json else nullcontext() as write,
             progress("Recommending", len(wanted), show=len(wanted) > step) as advance,
         ):
             for start in range(0, len(wanted), step):
                 block = wanted[start : start + step]
-                found = store.recommend(block, k, explain=explain, **asked)
+                try:
+                    found = store.recommend(block, k, explain=explain, **asked)
+                except SameSideError:  # Other blocks may hold the other side.
+                    if (refused := refused + len(block)) == len(wanted):
+                        raise
+                    advance(len(block))
+                    continue
                 if write:
                     write(_columns(found))
                 else:
