@@ -38,6 +38,23 @@ def test_a_tiny_model_without_clusters_gets_a_page_and_is_not_changed(tmp_path, 
     assert sum(cluster["size"] for cluster in page["clusters"]) == n
 
 
+def test_a_large_model_without_clusters_is_clustered_by_a_sample(tmp_path, monkeypatch):
+    monkeypatch.setattr(content, "MOST_CLUSTERED", 60)
+    monkeypatch.setattr(content, "_ASSIGNED", 50)
+    fit, sizes = gt.FokkerPlanckClustering.fit, []
+    monkeypatch.setattr(
+        gt.FokkerPlanckClustering, "fit", lambda self, x: sizes.append(len(x)) or fit(self, x)
+    )
+    noise = np.random.default_rng(0).normal(0, 0.05, (180, 8))
+    vectors = gt.Embedding(range(180), np.eye(3, 8).repeat([80, 60, 40], axis=0) + noise)
+    gt.DepthLGP(n_steps=0).fit([(k, k + 1) for k in range(179)], vectors).save(tmp_path / "m")
+    with gt.Store(tmp_path / "m") as store:
+        page = content.describe_store(store)
+    assert sizes == [60]
+    assert [cluster["size"] for cluster in page["clusters"]] == [80, 60, 40]
+    assert "a random sample of 60 nodes" in page["clusters_note"]
+
+
 def test_labels_that_match_no_node_are_refused(grown):
     labels = np.array(["1", "2"], object), np.array(["a", "b"], object)
     with gt.Store(grown) as store, pytest.raises(gt.InputError, match="theirs look like '1'"):

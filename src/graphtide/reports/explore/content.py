@@ -22,6 +22,8 @@ from graphtide.store.store import Store
 
 MOST_NODES = 400_000  # In the page, where each takes about 90 bytes.
 MOST_DRAWN = {"webgl": 12_000, "svg": 2_500}  # At once.
+MOST_CLUSTERED = 10_000  # For the page, if the model has no clusters.
+_ASSIGNED = 50_000  # To those clusters, at once.
 _NEAREST, _TYPICAL, _COMMONEST = 6, 6, 3
 
 Pairs = tuple[Strings, Strings]  # Ids, and a text for each.
@@ -38,8 +40,7 @@ def describe_store(
     all_names = None if names is None else _names(everyone, names)
     clusters, note = everyone.clusters, "The saved clusters, largest first."
     if clusters is None:
-        clusters = _fresh_clusters(everyone, n_jobs)
-        note = "Found for this page. “graphtide cluster MODEL --save” keeps them, with a history."
+        clusters, note = _fresh_clusters(everyone, n_jobs)
 
     rows = np.random.default_rng(0).permutation(len(everyone))[:MOST_NODES]
     directions = everyone.vectors[rows] * everyone.inverse_norms[rows, None]
@@ -142,11 +143,18 @@ def _names(everyone: Embedding, names: Pairs) -> Strings:
     return found
 
 
-def _fresh_clusters(everyone: Embedding, n_jobs: int) -> Labels:
+def _fresh_clusters(everyone: Embedding, n_jobs: int) -> tuple[Labels, str]:
+    """Return clusters of the vectors, which a sample decides, and a note that says so."""
     from graphtide.clustering.estimator import FokkerPlanckClustering
 
-    logger.info("The model has no saved clusters, so they are found now, for the page alone.")
-    return FokkerPlanckClustering(n_jobs=n_jobs, verbose=True).fit(everyone).labels_
+    n, vectors = len(everyone), everyone.vectors
+    among = f", in a random sample of {MOST_CLUSTERED:,} nodes" if n > MOST_CLUSTERED else ""
+    logger.info("The model has no saved clusters, so they are found for the page alone%s.", among)
+    sample = vectors[np.random.default_rng(0).permutation(n)[:MOST_CLUSTERED]]
+    found = FokkerPlanckClustering(metric="cosine", n_jobs=n_jobs, verbose=True).fit(sample)
+    labels = [found.predict(vectors[start : start + _ASSIGNED]) for start in range(0, n, _ASSIGNED)]
+    advice = "“graphtide cluster MODEL --save” clusters all nodes, and keeps a history."
+    return np.concatenate(labels), f"Found for this page{among}. {advice}"
 
 
 def _nearest(directions: Vectors, n_jobs: int) -> tuple[Rows, Values]:
