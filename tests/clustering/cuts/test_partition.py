@@ -5,10 +5,12 @@ import logging
 import networkx as nx
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score as ari
 
 from graphtide import FokkerPlanckClustering
+from graphtide.clustering.cuts.gaps import without_chance_gaps
 
 
 def fitted(data, k=None, **options):
@@ -23,7 +25,7 @@ def around(centres, size, noise=1.0):
 
 
 @pytest.mark.parametrize("k", [None, 4])
-@pytest.mark.parametrize(("copies", "noise"), [(4, 1e-7), (25, 1e-3)])
+@pytest.mark.parametrize(("copies", "noise"), [(4, 1e-7), (25, 1e-3), (6, 0.1)])
 def test_near_copies_cluster_as_copies_do(k, copies, noise):
     distinct, truth = around(np.random.default_rng(0).normal(0, 4, (4, 24)), 15)
     assert ari(fitted(around(distinct, copies, noise)[0], k).labels_, truth.repeat(copies)) == 1
@@ -40,6 +42,39 @@ def test_many_islands_stay_apart(count, size, gap):
 def test_a_handful_of_rows(count, size, width):
     points, truth = around(30 * width**0.5 * np.eye(width)[:count], size)
     assert ari(fitted(points).labels_, truth) == 1
+
+
+@pytest.mark.parametrize("sizes", [[2] * 4, [4] * 4, [7] * 10, [3] * 30, [2, 5, 9, 14], [1, 4, 9]])
+def test_groups_smaller_than_the_lists_of_neighbours_need_only_a_narrow_gap_if_wide(sizes):
+    points, truth = around(np.random.default_rng(0).normal(0, 1.5, (len(sizes), 400)), sizes)
+    assert ari(fitted(points, metric="cosine").labels_, truth) == 1
+
+
+@pytest.mark.parametrize(("side", "size"), [(2, 4), (3, 6), (5, 4)])
+def test_small_groups_in_the_plane_stay_apart(side, size):
+    points, truth = around(15 * np.argwhere(np.ones((side, side))), size)
+    assert ari(fitted(points).labels_, truth) == 1
+
+
+@pytest.mark.parametrize(("count", "size", "side"), [(12, 4, 1e6), (25, 12, 1e6), (25, 12, 1e3)])
+def test_islands_that_lie_together_by_chance_stay_apart(count, size, side):
+    for seed in range(6):
+        points, truth = around(np.random.default_rng(seed).uniform(0, side, (count, 2)), size)
+        assert ari(fitted(points).labels_, truth) > 0.8
+
+
+@pytest.mark.parametrize("shape", [(12, 1), (12, 2), (20, 2), (100, 1), (600, 1)])
+def test_chance_gaps_seldom_split_a_handful_or_a_line(shape):
+    counts = [fitted(np.random.default_rng(seed).random(shape)).n_clusters_ for seed in range(8)]
+    assert counts.count(1) >= 7
+
+
+def test_true_gaps_and_valleys_split_a_line_and_a_handful():
+    for size, gap in (10, 12), (400, 6):
+        points, truth = around(gap * np.arange(3)[:, None], size)
+        assert ari(fitted(points).labels_, truth) > 0.97
+    rings, truth = datasets.make_circles((30, 10), factor=0.1, noise=0.01, random_state=0)
+    assert_array_equal(without_chance_gaps(rings, np.ones(40, int), truth, 0.1), truth)
 
 
 @pytest.mark.parametrize("shape", [(700, 2), (900, 3), (1500, 1), (200, 16), (300, 700)])

@@ -20,14 +20,21 @@ from graphtide.clustering.cuts.communities import (
     free_communities,
     islands,
 )
+from graphtide.clustering.cuts.gaps import without_chance_gaps
 from graphtide.clustering.flow.field import Field
 from graphtide.clustering.flow.stability import renumbered
 from graphtide.clustering.graphs.affinity import components
 from graphtide.clustering.graphs.piles import Piles
-from graphtide.clustering.graphs.points import FEW_DISTINCT, NeighborAffinity, one_sided_share
+from graphtide.clustering.graphs.points import (
+    FEW_DISTINCT,
+    WIDE,
+    NeighborAffinity,
+    one_sided_share,
+)
 
 _CLEAR_CUT = 0.02  # A mesh is cut as points are, if no cluster then leaks more of its weight.
-_LEAST_PILE = 5
+_LEVEL, _STRICT_LEVEL = 0.1, 0.002  # Of a gap between points, and between groups of piles.
+_LEAST_PILE = 3  # Many pairs are duplicates, and no clusters.
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,10 @@ def partition(field: Field, request: Request) -> Partition:
     if piles is not None and (by_piles := _of_piles(field, request, piles)):
         return by_piles
     found = _of_points(field, request)
+    if k is None and request.t is None and geometry.points is not None:
+        labels = without_chance_gaps(geometry.points, field.copies, found.labels, _LEVEL)
+        if labels.max() < found.labels.max():
+            found = replace(found, labels=labels, alternative=None)
     if request.t is None and k != 1 and hides_communities(field, found.labels, request.seed):
         scan, found = found.scan, _communities(field, request)
         return replace(found, scan=scan if found.labels.max() < MOST_SCANNED else None)
@@ -115,9 +126,16 @@ def _of_piles(field: Field, request: Request, piles: Piles) -> Partition | None:
     labels = renumbered(piles.heads)
     sizes = np.bincount(labels)
     plain = len(sizes) <= FEW_DISTINCT or np.median(sizes) >= _LEAST_PILE
-    stand_alone = plain and request.k in (None, len(sizes)) and np.mean(sizes[labels] > 1) > 0.9
-    if piles.are_copies and (request.k or 1) < len(sizes):
+    stand_alone = plain and request.k in (None, len(sizes)) and piles.hold_most
+    # Many piles of wide vectors are versions of the same items, however loose.
+    is_wide = (points := field.geometry.points) is not None and points.shape[1] >= WIDE
+    versions = is_wide and piles.hold_most and len(sizes) > FEW_DISTINCT
+    if (piles.are_copies or (versions and not request.k)) and (request.k or 1) < len(sizes):
         found = _snapped(field, request, piles.heads)
+        if stand_alone and points is not None and not request.k:
+            heads, pile = np.unique_inverse(piles.heads)
+            coarse = points[heads], np.ones(len(heads), np.int64), found.labels[heads]
+            found = replace(found, labels=without_chance_gaps(*coarse, _STRICT_LEVEL)[pile])
         if np.bincount(found.labels).max() < 0.9 * len(labels) or not stand_alone:
             finer = stand_alone and found.labels.max() + 1 < len(sizes)
             return replace(found, alternative=len(sizes)) if finer else found

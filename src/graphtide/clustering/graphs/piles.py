@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from graphtide._core.arrays import Labels, Mask, Matrix, Rows, Vectors
+from graphtide.clustering.graphs.clumps import MOST, find_clumps
 from graphtide.clustering.graphs.neighbors import nearest
 
 _APART = 5.0  # The gap around a pile, over its radius.
@@ -21,9 +22,21 @@ class Piles(NamedTuple):
     heads: Rows  # The first point of each point's pile.
     are_copies: bool  # Whether they are so tight that their members are nearly the same point.
 
+    @property
+    def hold_most(self) -> bool:
+        return bool(np.mean(np.bincount(self.heads)[self.heads] > 1) > MOST)
+
 
 def find_piles(points: Vectors, distances: Matrix, near: Rows, order: int) -> Piles | None:
-    """Return the piles, or None if they are rare."""
+    """Return the piles, or None if they are rare. Where they leave many out, clumps will do."""
+    piles = _far_apart(points, distances, near, order)
+    if piles is not None and (piles.are_copies or piles.hold_most):
+        return piles
+    heads = find_clumps(points, distances, near, order)
+    return piles if heads is None else Piles(heads, are_copies=False)
+
+
+def _far_apart(points: Vectors, distances: Matrix, near: Rows, order: int) -> Piles | None:
     n, k = near.shape
     if k < 2:
         return None

@@ -23,6 +23,7 @@ from graphtide.dynamics.entries import Sparse
 METRICS = tuple(METRIC_CODES)
 _MOST_MENDED = 12_000  # With more new points than this, or than a quarter, all are searched again.
 FEW_DISTINCT = 20
+WIDE = 8  # Points with so many coordinates may be an embedding.
 
 
 def one_sided_share(points: Vectors) -> float:
@@ -213,7 +214,7 @@ class NeighborAffinity(PointAffinity):
             return Geometry(dimension, potential)
         # Minus the log density, in units that grow with the precision of its estimate.
         heights = self.sparsity * min(dimension, 10) / 2 * (k / 10) ** 0.5
-        wide = self.points.shape[1] >= 8 and dimension > 2.5  # Curves and sheets have a shape.
+        wide = self.points.shape[1] >= WIDE and dimension > 2.5  # Curves and sheets have a shape.
         points = self.points if self.order == 2 else None
         return Geometry(dimension, heights, wide=wide, points=points)
 

@@ -1,0 +1,65 @@
+"""Undoes cuts at chance gaps, which stop the flow on a line or among a handful of points."""
+
+from functools import cache
+
+import numpy as np
+from scipy import special
+from scipy.spatial import KDTree
+
+from graphtide._core.arrays import Counts, Labels, Values, Vectors
+from graphtide.clustering.flow.stability import renumbered
+
+_HANDFUL = 40
+
+
+def without_chance_gaps(points: Vectors, copies: Counts, labels: Labels, level: float) -> Labels:
+    """Merge neighbouring clusters, the weakest border first, until chance explains none.
+
+    A border stays if the chance of one as sparse, anywhere among the points, is under ``level``.
+    """
+    if len(points) > _HANDFUL and points.shape[1] > 1:
+        return labels
+    rows = np.arange(len(points)).repeat(copies // copies.min())
+    alive = {name: rows[labels[rows] == name] for name in np.unique(labels).tolist()}
+    means = {name: points[members].mean(axis=0) for name, members in alive.items()}
+
+    @cache
+    def chance(pair: tuple[int, int]) -> float:
+        sides, axis = [points[alive[name]] for name in pair], means[pair[1]] - means[pair[0]]
+        left, right = (np.sort(side @ axis) for side in sides)
+        return _chance_on_line(left, right) if left[-1] < right[0] else _chance_in_plane(*sides)
+
+    labels = labels.copy()
+    while len(alive) > 1:
+        middles = [means[name] for name in alive]
+        near = np.array(list(alive))[KDTree(middles).query(middles, min(3, len(alive)))[1]]
+        pairs = [(a, b) for a, row in zip(alive, near.tolist(), strict=True) for b in row if a != b]
+        weakest = max(pairs, key=chance)
+        if chance(weakest) * len(rows) < level:
+            break
+        name, members = max(means) + 1, np.concatenate([alive.pop(part) for part in weakest])
+        alive[name], means[name], labels[members] = members, points[members].mean(axis=0), name
+    return renumbered(labels)
+
+
+def _chance_on_line(left: Values, right: Values) -> float:
+    """Return the chance of so sparse a border between sorted places, were it as their middles are.
+
+    Where points are scattered evenly, the ratio of two stretches' mean spacings has an F law.
+    """
+    trims = [(side, max(len(side) - 8, 0) // 4) for side in (left, right)]
+    middles = [side[trim : len(side) - trim] for side, trim in trims]
+    span, spacings = sum(np.ptp(middle) for middle in middles), sum(map(len, middles)) - 2
+    if not span:
+        return 0.0
+    reach = np.unique(np.geomspace(1, max(min(len(left), len(right)) // 3, 1), 12).astype(int))
+    counts, lengths = 2 * reach - 1, right[reach - 1] - left[-reach]
+    ratios = (lengths / counts) / (span / spacings)
+    return float(special.fdtrc(2 * counts, 2 * spacings, ratios).min())
+
+
+def _chance_in_plane(first: Vectors, second: Vectors) -> float:
+    """The same for clusters that overlap along the line, as rings do, by the areas left empty."""
+    both, gap = np.r_[first, second], KDTree(first).query(second)[0].min()
+    usual = np.mean(KDTree(both).query(both, [2])[0] ** 2)
+    return float(special.fdtrc(2, 2 * len(both), gap**2 / usual)) if usual else 0.0
