@@ -67,6 +67,7 @@ def test_it_opens_without_the_right_to_write(old, monkeypatch):
     with gt.Store(folder) as store:
         assert_whole(store, expected)
     assert files(folder) == before
+    assert not list(folder.glob("*/*-shm"))
 
 
 def test_the_first_change_migrates_it_and_a_failed_one_does_not(old):

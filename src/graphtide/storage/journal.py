@@ -119,12 +119,22 @@ class Journal:
                 "cannot use that store; start processes with the 'spawn' method."
             )
         if not self._writable:
-            # A journal with no log, and no right to create one, can be read only by declaring it
-            # unchanging. That holds for one query, so this connection is not kept.
-            return self._open("mode=ro" if self._has_log() else "immutable=1")
+            return self._connect_read_only()
         connection = self._open("mode=rw")
         if self._writing:
             connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+        return connection
+
+    def _connect_read_only(self) -> sqlite3.Connection:
+        """Without the right to create its log or the log's index, SQLite reads a journal only if
+        told that nobody else uses it. That holds for one query, so the connection is not kept.
+        """
+        if not self._has_log():
+            return self._open("immutable=1")
+        if Path(f"{self._path}-shm").exists():
+            return self._open("mode=ro")
+        connection = self._open(f"mode=ro&vfs={'unix' if os.name == 'posix' else 'win32'}-none")
+        connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # Keeps the index in memory.
         return connection
 
     def _execute(self, statement: str, *values: object) -> list[tuple[int, int, bytes]]:
