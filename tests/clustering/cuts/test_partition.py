@@ -63,7 +63,7 @@ def test_islands_that_lie_together_by_chance_stay_apart(count, size, side):
         assert ari(fitted(points).labels_, truth) > 0.8
 
 
-@pytest.mark.parametrize("shape", [(12, 1), (12, 2), (20, 2), (100, 1), (600, 1)])
+@pytest.mark.parametrize("shape", [(12, 1), (12, 2), (20, 2), (100, 1), (1000, 1)])
 def test_chance_gaps_seldom_split_a_handful_or_a_line(shape):
     counts = [fitted(np.random.default_rng(seed).random(shape)).n_clusters_ for seed in range(8)]
     assert counts.count(1) >= 7

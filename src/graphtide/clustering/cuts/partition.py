@@ -68,7 +68,8 @@ def partition(field: Field, request: Request) -> Partition:
         return by_piles
     found = _of_points(field, request)
     if k is None and request.t is None and geometry.points is not None:
-        labels = without_chance_gaps(geometry.points, field.copies, found.labels, _LEVEL)
+        level = min(_LEVEL, 2 / n)  # More points show a true gap more clearly.
+        labels = without_chance_gaps(geometry.points, field.copies, found.labels, level)
         if labels.max() < found.labels.max():
             found = replace(found, labels=labels, alternative=None)
     if request.t is None and k != 1 and hides_communities(field, found.labels, request.seed):
