@@ -113,6 +113,7 @@ def held_out(data, name):
 def newcomers_row(data, name, jobs):
     old, known, late = held_out(data, name)
     rows, columns = pd.Index(known.source.unique()), pd.Index(known.target.unique())
+    rows = rows if name in LOGS else columns  # Within one side, a walk ends on rows.
     turn, tasks = late.groupby("source").cumcount().to_numpy(), []
     for count in (1, 3, 10):
         asked = pd.Index(late.source[turn == count].sort_values()[:ASKED])
