@@ -35,6 +35,12 @@ def test_a_long_list_holds_every_other_item_once(trained, log):
     assert sorted(found) == sorted(set(log.target) - set(log.target[log.source == "u0"]))
 
 
+def test_a_pair_with_a_visitor_is_scored_from_its_edges_in_either_order(trained):
+    best = trained.recommend("guest", edges=VISIT)
+    turned = [(item, "guest") for item in best.candidate]
+    np.testing.assert_allclose(trained.score_links(turned, edges=iter(VISIT)), best.score)
+
+
 def test_a_visitor_is_served_alike_in_any_form_and_any_company(trained):
     alone = trained.recommend("guest", edges=VISIT)
     assert alone.candidate.map(taste).eq(1).all()

@@ -1,5 +1,6 @@
 """`recommend`, `score_links` and `explain`, over the state of a model or of a store."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,8 @@ def recommend(call: Call, ids: Any, k: int, among: Any, *, explain: bool) -> pd.
 
 
 def score_links(call: Call, pairs: Any) -> Values:
+    if isinstance(call.edges, Iterator):  # They may be read more than once.
+        call = call._replace(edges=list(call.edges))
     first, second, relations = read_pairs(pairs, call.state.reading, call.direction)
     if relations is None or call.relation is not None:
         return _scores(call, first, second)
@@ -60,7 +63,15 @@ def score_links(call: Call, pairs: Any) -> Values:
 
 def _scores(call: Call, first: Ids, second: Ids) -> Values:
     request = Request(call, asked := _each_once(first))
-    return pair_scores(request, asked.find(first), request.rows(second))
+    owners, rows = asked.find(first), request.rows(second)
+    scores = pair_scores(request, owners, rows)
+    # No walk from a stored node reaches a visitor, so such a pair is scored from the visitor's end.
+    entries, known = request.newcomers.entries, request.n_known
+    visitors = entries.nodes[entries.neighbors < known]
+    if len(turned := np.flatnonzero(np.isin(rows, visitors) & (request.rows(first) < known))):
+        back = call._replace(direction="in" if call.direction == "out" else "out")
+        scores[turned] = _scores(back, second.take(turned), first.take(turned))
+    return scores
 
 
 def explain(call: Call, node: Any, candidate: Any) -> pd.DataFrame:
