@@ -87,6 +87,8 @@ def test_idle_connections_make_way_for_one_with_a_request(serve):
     with ExitStack() as stack:
         address = "127.0.0.1", server.port
         idle = [stack.enter_context(socket.create_connection(address, 120)) for _ in range(8)]
-        assert server.http.get("/healthz").status_code == 200
+        client = stack.enter_context(socket.create_connection(address, 120))
+        client.sendall(HEALTH + b"\r\n")
+        assert client.recv(12) == b"HTTP/1.1 200"
         closed = select.select(idle, [], [], 0)[0]
         assert [until_closed(client)[:12] for client in closed] == [b"HTTP/1.1 503"] * 6

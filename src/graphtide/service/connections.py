@@ -1,6 +1,7 @@
 """Limits on what a connection may cost before any request of its own is looked at."""
 
 import asyncio
+import time
 from http import HTTPStatus
 from typing import Any, cast
 
@@ -25,7 +26,8 @@ class LimitedConnection(HttpToolsProtocol):
         super().__init__(**options)
         self._settings = settings
         self._head_bytes = 0  # Since the last part of a body, so that trailers count too.
-        self.waiting_since = self.loop.time()
+        # The loop's own clock counts milliseconds, in which the newest could tie with the oldest.
+        self.waiting_since = time.monotonic()
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -67,11 +69,11 @@ class LimitedConnection(HttpToolsProtocol):
         super().on_message_complete()
 
     def on_response_complete(self) -> None:
-        self.waiting_since = self.loop.time()
+        self.waiting_since = time.monotonic()
         super().on_response_complete()
 
     def pause_writing(self) -> None:
-        self.waiting_since = self.loop.time()  # A long reply is timed part by part.
+        self.waiting_since = time.monotonic()  # A long reply is timed part by part.
         super().pause_writing()
 
     def waits_for_client(self) -> bool:
@@ -80,7 +82,7 @@ class LimitedConnection(HttpToolsProtocol):
 
     def _check_clock(self) -> None:
         limit = self._settings.max_wait
-        left = self.waiting_since + limit - self.loop.time()
+        left = self.waiting_since + limit - time.monotonic()
         self._timer = self.loop.call_later(left if left > 0 else limit, self._check_clock)
         if left <= 0 and self.waits_for_client():
             self.hang_up(408, f"The request took more than {limit} seconds to arrive.")
