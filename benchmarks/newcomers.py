@@ -1,12 +1,17 @@
 """Speed of predict and fit, each beside a peer in the same run.
 
-python benchmarks/newcomers.py DATA [batch] [single] [fit]
+python benchmarks/newcomers.py DATA [batch] [single] [group] [fit]
+
+`group` builds the model of scale.py, and needs its memory and disk.
 """
 
+import functools
 import tempfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import scale
 import scipy.sparse as sp
 from common import (
     gensim_skipgram,
@@ -82,6 +87,30 @@ def single(data, jobs):
         yield versus(task, times[name, "ours"], times[name, "mean"], "a dict and a NumPy mean")
 
 
+def one_group(model, count):
+    """Return the seconds and the memory to place newcomers that a random tree joins."""
+    rng, new = np.random.default_rng(0), np.array([f"group-{k}" for k in range(count)], object)
+    parents = new[(np.arange(1, count) * rng.random(count - 1)).astype(int)]
+    known = model.embedding_.ids[rng.integers(len(model.embedding_), size=2 * count)]
+    edges = pd.DataFrame({"source": [*new[1:], *new, *new], "target": [*parents, *known]})
+    predict = functools.partial(model.predict, edges)
+    assert len(predict()) == count
+    return race({"predict": predict}, rounds=3)["predict"], traced_peak(predict)
+
+
+def group(data, jobs):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        scale.write_graph(folder, scale.NODES)
+        for step in ("embed", "fit"):
+            scale.command(folder, scale.STEPS[step])
+        model = gt.load(folder / "model").set_params(n_jobs=jobs)
+        large, small = reversed([one_group(model, count) for count in (10_000, 100_000)])
+    task = f"`predict` one group of 100,000, to a model of {scale.NODES:,} nodes"
+    yield versus(task, large[0], small[0], "a group of 10,000")
+    yield versus("Its peak of traced memory", large[1], small[1], "the same", size)
+
+
 def fit(data, jobs):
     """gensim's time is linear in the walks, so one of its ten rounds stands for all."""
     graph = gt.Graph(read_edges(data, "dblp"))
@@ -93,4 +122,4 @@ def fit(data, jobs):
 
 
 if __name__ == "__main__":
-    run_parts("newcomers", __doc__, {"batch": batch, "single": single, "fit": fit})
+    run_parts("newcomers", __doc__, {"batch": batch, "single": single, "group": group, "fit": fit})

@@ -6,7 +6,6 @@ It needs 12 GB of memory, and 15 GB of disk in the temporary folder.
 """
 
 import argparse
-import functools
 import os
 import shutil
 import statistics
@@ -19,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import race, read_edges, traced_peak
+from common import read_edges
 from figures import duration, publish, size, table
 
 import graphtide as gt
@@ -108,17 +107,6 @@ def small_batches(folder, data):
     return map(statistics.median, zip(*runs, strict=True))
 
 
-def one_group(model, count):
-    """Return the seconds and the memory to place newcomers that a random tree joins."""
-    rng, new = np.random.default_rng(0), np.array([f"group-{k}" for k in range(count)], object)
-    parents = new[(np.arange(1, count) * rng.random(count - 1)).astype(int)]
-    known = model.embedding_.ids[rng.integers(len(model.embedding_), size=2 * count)]
-    edges = pd.DataFrame({"source": [*new[1:], *new, *new], "target": [*parents, *known]})
-    predict = functools.partial(model.predict, edges)
-    assert len(predict()) == count
-    return race({"predict": predict}, rounds=3)["predict"], traced_peak(predict)
-
-
 def row(task, small, large):
     times = duration(small[0]), duration(large[0]), f"{large[0] / small[0]:.1f}"
     return task, *times, size(small[1]), size(large[1]), f"{large[1] / small[1]:.1f}"
@@ -131,10 +119,7 @@ def measure(scratch, data, nodes):
         shutil.rmtree(scratch / name)
     large, hub = through_the_commands(scratch / "whole", nodes)
     here, on_cora = small_batches(scratch / "whole", data)
-    model = gt.load(scratch / "whole" / "model")
-    groups = [one_group(model, count) for count in (10_000, 100_000)]
     rows = [row(f"`{step}`", small[step], large[step]) for step in STEPS]
-    rows.append(row("One group of 10,000, and of 100,000", *groups))
     header = ["Step", "A tenth:", "Whole:", "Growth:", "A tenth's peak:", "Whole peak:", "Growth:"]
     return (
         f"{table(header, rows)}\n\n"
