@@ -2,6 +2,9 @@
 
 import argparse
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 import tracemalloc
 from pathlib import Path
@@ -86,6 +89,23 @@ def run_parts(name, description, parts):
     rows = [row for part in options.parts for row in parts[part](options.data, options.jobs)]
     figures = table(["Task", "graphtide:", "Against", "Ratio:"], rows)
     publish(name, figures, whole=options.parts == list(parts))
+
+
+def run_peer(script, tool, *given):
+    """Run ``peers/SCRIPT TOOL OUTPUT GIVEN...`` in the tool's environment, and return its arrays.
+
+    The script saves them to OUTPUT with `numpy.savez`. graphtide runs in this environment.
+    """
+    python = Path(sys.prefix, "peers", tool, "bin", "python")
+    if tool == "graphtide":
+        python = Path(sys.executable)
+    if not python.exists():
+        sys.exit(f"{python} is missing; `make peers` creates it.")
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "output.npz")
+        command = [python, Path(__file__).parent / "peers" / script, tool, output, *given]
+        subprocess.run(list(map(str, command)), check=True)
+        return dict(np.load(output))
 
 
 def traced_peak(work):
