@@ -24,7 +24,7 @@ from common import (
     traced_peak,
     versus,
 )
-from figures import size
+from figures import duration, publish, size, table
 
 import graphtide as gt
 
@@ -56,35 +56,70 @@ def batch(data, jobs):
     yield versus("Its peak of traced memory", *peaks, "the same", size)
 
 
+def rows_with(spell, *values):
+    return lambda nodes: [(spell(10**7), spell(node), *values) for node in nodes]
+
+
+def frame_with(spell, **columns):
+    rows = rows_with(spell)
+    return lambda nodes: pd.DataFrame(rows(nodes), columns=["source", "target"]).assign(**columns)
+
+
+FORMS = {
+    "Tuples of text": rows_with(str),
+    "Tuples of integers": rows_with(int),
+    "Tuples of NumPy integers": rows_with(np.int64),
+    "Lists with weights": lambda nodes: [*map(list, rows_with(str, 1.5)(nodes))],
+    "Tuples with weights and times": rows_with(int, 1.5, 1_700_000_000),
+    "Tuples with dates as text": rows_with(str, "2024-01-31"),
+    "Dicts": lambda nodes: [{"source": "new", "target": str(node)} for node in nodes],
+    "A DataFrame of text": frame_with(str),
+    "A DataFrame of integers": frame_with(int),
+    "A DataFrame with weights and dates": frame_with(str, weight=1.5, time=pd.Timestamp("2024")),
+}
+
+
+def one_newcomer(folder, graph):
+    """Return the seconds for a model and for a store in each form, and those of a mean.
+
+    The mean always gets tuples of text, and reads no weights.
+    """
+    model = gt.load(folder)
+    vectors = np.array(model.embedding_.vectors)
+    rows = {node: row for row, node in enumerate(model.embedding_.ids)}
+    hub = graph.ids[np.diff(graph.adjacency.indptr).argmax()]
+    picks = [(hub, *pick) for pick in np.random.default_rng(0).choice(graph.ids, (500, 7))]
+
+    def mean(edges):
+        return vectors[[rows[node] for _, node in edges]].mean(axis=0)
+
+    def serve(answer, requests):
+        for edges in requests:
+            answer(edges)
+
+    contestants = {"mean": functools.partial(serve, mean, [*map(rows_with(str), picks)])}
+    with gt.Store(folder) as store:
+        for form, make in FORMS.items():
+            requests = [*map(make, picks)]
+            for kind, answer in (("model", model.predict), ("store", store.predict)):
+                contestants[form, kind] = functools.partial(serve, answer, requests)
+        return {key: value / len(picks) for key, value in race(contestants, rounds=21).items()}
+
+
 def single(data, jobs):
-    contestants = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in ("cora", "com_dblp"):
-            graph = gt.Graph(read_edges(data, name))
-            quick_model(graph, jobs).save(f"{scratch}/{name}")
-            model = gt.load(f"{scratch}/{name}")
-            vectors = np.array(model.embedding_.vectors)
-            rows = {node: row for row, node in enumerate(model.embedding_.ids)}
-            hub = graph.ids[np.diff(graph.adjacency.indptr).argmax()]
-            picks = np.random.default_rng(0).choice(graph.ids, (500, 7))
-            requests = [[("new", node) for node in (hub, *pick)] for pick in picks]
-
-            def ours(model=model, requests=requests):
-                for edges in requests:
-                    model.predict(edges)
-
-            def mean(vectors=vectors, rows=rows, requests=requests):
-                for edges in requests:
-                    vectors[[rows[node] for _, node in edges]].mean(axis=0)
-
-            contestants |= {(name, "ours"): ours, (name, "mean"): mean}
-        times = {key: value / 500 for key, value in race(contestants, rounds=21).items()}
-    tasks = {
-        "cora": "`predict` one newcomer to Cora, with 8 edges, one to the largest hub",
-        "com_dblp": "The same on com-DBLP, 117 times as large",
-    }
-    for name, task in tasks.items():
-        yield versus(task, times[name, "ours"], times[name, "mean"], "a dict and a NumPy mean")
+    runs = []
+    for name in ("cora", "com_dblp"):
+        graph = gt.Graph(read_edges(data, name))
+        with tempfile.TemporaryDirectory() as scratch:
+            quick_model(graph, jobs).save(f"{scratch}/model")
+            runs.append(one_newcomer(f"{scratch}/model", graph))
+    cases = [(times, kind) for kind in ("model", "store") for times in runs]
+    rows = [["A dict and a NumPy mean", *(duration(times["mean"]) for times, _ in cases)]]
+    for form in FORMS:
+        rows.append([form, *(f"{times[form, kind] / times['mean']:.2f}" for times, kind in cases)])
+    header = ["Edges", "Cora:", "com-DBLP:", "A store of Cora:", "Of com-DBLP:"]
+    publish("one-newcomer", table(header, rows))
+    return []
 
 
 def one_group(model, count):

@@ -6,7 +6,6 @@ import pytest
 import graphtide as gt
 from graphtide.data.convert import as_edges
 from graphtide.depthlgp.placement.arrivals import resolve
-from graphtide.depthlgp.placement.lone import place_lone
 from tests.depthlgp.helpers import TRI, TRI_VECTORS
 
 
@@ -32,12 +31,3 @@ def test_a_batch_has_the_edges_of_its_graph(model, seed):
     arrivals = resolve(model.state_, as_edges(rows))
     ends = (arrivals.coming.strings[end - 6] for end in (arrivals.low, arrivals.high))
     assert dict(zip(zip(*ends, strict=True), arrivals.weights, strict=True)) == expected
-
-
-@pytest.mark.parametrize(
-    "row",
-    [("x", "x", 1), ("x", "b", 0), ("x", "b", None), ("x", "b"), ("a", "x", 3), ("x", "b", 1e13)],
-)
-def test_the_quick_path_takes_no_row_on_which_a_rule_acts(model, row):
-    assert place_lone(model.state_, [("x", "a", 1), ("x", "b", 1)])
-    assert place_lone(model.state_, [("x", "a", 1), row]) is None

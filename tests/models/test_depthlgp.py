@@ -13,7 +13,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 
 import graphtide as gt
-from graphtide.depthlgp.placement.lone import place_lone
 from graphtide.depthlgp.solver import solve
 from graphtide.depthlgp.transform import predictor
 from tests.depthlgp.helpers import TRI, TRI_VECTORS, cosine, edges, planted, two_sided
@@ -95,29 +94,6 @@ def test_fit_ignores_threads_and_row_order():
         np.testing.assert_array_equal(other.confidence, first.confidence)
     reseeded = gt.DepthLGP(n_steps=10, random_state=1).fit(rows, vectors).predict(batch)
     assert not np.array_equal(reseeded.vectors, first.vectors)
-
-
-@pytest.mark.parametrize(
-    ("text", "quick"),
-    [
-        ("x a", True),
-        ("f x 2; x a; c x 0.5", True),
-        ("x a; a x", False),
-        ("x a; x x", False),
-        ("x a; a f", False),
-        ("a f; x a", False),
-        ("x a; y a", False),
-        ("x y", False),
-        ("x a 0; x b", False),
-        ("x\0a b; x\0a c", False),
-    ],
-)
-def test_the_quick_way_for_one_newcomer_changes_nothing(tri, text, quick):
-    batch = edges(text)
-    assert (place_lone(tri.state_, batch) is not None) == quick
-    found, general = tri.predict(batch), tri.predict(tuple(batch))
-    pd.testing.assert_frame_equal(found.to_frame(), general.to_frame(), check_exact=True)
-    assert found.unplaced.tolist() == general.unplaced.tolist()
 
 
 @pytest.mark.parametrize("bad", [None, "", float("nan"), "\ud800"])

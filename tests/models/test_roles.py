@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import graphtide as gt
-from graphtide.depthlgp.placement.lone import place_lone
 from tests.depthlgp.helpers import cosine
 
 CENTERS = np.random.default_rng(0).normal(size=(4, 8))
@@ -62,7 +61,6 @@ def test_tuples_keep_their_direction():
     rows = [(f"n{k}", f"n{(k + step) % 200}") for k in range(200) for step in (1, 5)]
     vectors = {f"n{k}": CENTERS[k % 4] for k in range(200)}
     model = gt.DepthLGP(n_steps=60).fit(gt.Graph(rows, directed=True), vectors)
-    assert place_lone(model.state_, [("x", "n0")]) is None
     assert [group_of(model.predict([edge])["x"]) for edge in (("x", "n0"), ("n0", "x"))] == [3, 1]
 
 

@@ -6,6 +6,11 @@ from collections.abc import Sequence
 logger = logging.getLogger("graphtide")
 
 
+def wants_notes() -> bool:
+    """Return whether notes are logged. A shortcut that gives none must then stand back."""
+    return logger.isEnabledFor(logging.INFO)
+
+
 class InputError(ValueError):
     """A file, table or argument cannot be used. The message names the cause and the remedy."""
 

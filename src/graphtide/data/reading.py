@@ -82,12 +82,6 @@ class Reading:
     def n_roles(self) -> int:
         return max(len(self.relations), 1) << self.directed
 
-    @cached_property
-    def takes_plain_tuples(self) -> bool:
-        """Whether ``(source, target[, weight])`` means just that, and has no role."""
-        moved = self.from_tuples and self.columns
-        return not (self.directed or self.relations or moved or self.columns.get("weight") is False)
-
     def mirror(self, roles: Labels) -> Labels:
         """Return the role that each edge has at its other end."""
         return roles ^ 1 if self.directed else roles

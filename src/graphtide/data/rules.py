@@ -16,8 +16,6 @@ REPEATS = ("max", "sum")
 # In a model's unit. Above the most, float64 cannot hold the heavy and the light terms of the
 # precision matrix together. Below the least, a weight underflows, and so is no edge.
 MOST_UNITS, LEAST_UNITS = 1e12, 1e-300
-# No rule acts on a weight between these, nor could it be taken for a Unix time.
-PLAIN_WEIGHTS = 1e-7, 1e7
 
 
 def apply_rules(edges: EdgeList, source: Rows, target: Rows, reading: Reading) -> Entries:

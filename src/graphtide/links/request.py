@@ -13,10 +13,10 @@ from graphtide.data.convert import as_ids
 from graphtide.data.embedding import UnknownIdError
 from graphtide.data.entries import Entries, join_entries
 from graphtide.data.ids import Ids
-from graphtide.data.rules import PLAIN_WEIGHTS
+from graphtide.data.inputs.few import read_few
 from graphtide.depthlgp.placement.arrivals import Arrivals, entries_after, resolve
 from graphtide.depthlgp.placement.batches import read_batch
-from graphtide.depthlgp.placement.lone import plain_edges
+from graphtide.depthlgp.placement.lone import lone_edges
 from graphtide.depthlgp.placement.waiting import NO_ROWS
 from graphtide.depthlgp.solver.batch import distinct, spans
 from graphtide.depthlgp.state.features import encode
@@ -224,21 +224,10 @@ class Request:
 
 
 def _plain_basket(state: State, node: str, edges: Any) -> tuple[Rows, Weights] | None:
-    """Return the sorted neighbours and the weights of the commonest request: a few tuples.
+    """Return the sorted neighbours and the weights of the commonest request: a few edges.
 
     Each must join the newcomer ``node`` to another known node. All else takes the general path.
     """
-    if not (plain := plain_edges(state, edges)) or any("\0" in name for name in plain[0]):
-        return None
-    names, text, weights = plain
-    rows = state.ids.find_few(text, len(names)).tolist()
-    others = [k + (names[k] == node) for k in range(0, len(names), 2)]
-    if any(rows[k] < 0 or rows[k ^ 1] >= 0 or names[k ^ 1] != node for k in others):
-        return None
-    neighbors, scaled = (
-        np.array([rows[k] for k in others]),
-        (weights / state.settings.unit).tolist(),
-    )
-    usual = PLAIN_WEIGHTS[0] < min(scaled) and max(scaled) < PLAIN_WEIGHTS[1]
-    order = neighbors.argsort()
-    return (neighbors[order], weights[order]) if usual and len(set(rows)) > len(others) else None
+    few = read_few(edges, state.reading)
+    found = few and lone_edges(state, few)
+    return found[1:] if found and found[0] == node else None

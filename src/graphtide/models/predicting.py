@@ -9,6 +9,7 @@ from graphtide._core.checks import check_jobs
 from graphtide.clustering.newcomers import label_newcomers, label_one
 from graphtide.data.embedding import Placement
 from graphtide.data.ids import Ids
+from graphtide.data.inputs.few import read_few
 from graphtide.depthlgp.placement.arrivals import resolve
 from graphtide.depthlgp.placement.batches import read_batch
 from graphtide.depthlgp.placement.lone import Lone, place_lone
@@ -21,8 +22,12 @@ def predict(
     state: State, edges: Any, *, features: Any = None, joint: bool, n_jobs: int | None
 ) -> Placement:
     """Return vectors for the nodes of ``edges`` and ``features`` that have none, sorted by id."""
-    if features is None and (lone := place_lone(state, edges)):
-        return answer_for(state, lone)
+    if features is None:
+        if (few := read_few(edges, state.reading)) is None:
+            edges = read_batch(state, edges)
+            few = read_few(edges, state.reading)
+        if lone := place_lone(state, few):
+            return answer_for(state, lone)
     threads = check_jobs(n_jobs)
     arrivals = resolve(
         state, read_batch(state, edges), features=encode(state, features), n_jobs=threads

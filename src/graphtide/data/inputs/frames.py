@@ -101,8 +101,9 @@ def _arrow(values: Any) -> Column:
         except (pa.ArrowException, TypeError, ValueError, OverflowError):
             pass
         else:
-            # Arrow would round the large integers among mixed Python numbers.
-            if values.dtype != object or not pa.types.is_floating(column.type):
+            # Among other Python objects, Arrow would round large integers or make dates of them.
+            mixes = pa.types.is_floating(column.type) or pa.types.is_temporal(column.type)
+            if values.dtype != object or not mixes:
                 return unwrapped(column, "A column")
     return column_from_values(list(values))
 

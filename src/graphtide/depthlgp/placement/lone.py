@@ -1,151 +1,152 @@
-"""The quick way for the commonest request: one newcomer, given as a short list of tuples.
+"""The quick way for the commonest request: one newcomer, with a few edges to known nodes.
 
-Once its ids are looked up, one kernel places it. Edges on which an input rule would act, or that
-deserve a note or an error, are left to the general path.
+Once its ids are looked up, one kernel merges its repeated edges and places it. Edges that the input
+rules would drop or refuse are left to the general path, as are notes.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from graphtide._core.arrays import Bytes, Matrix, Rows, Values, Vectors, Weights
+from graphtide._core.errors import wants_notes
 from graphtide._core.kernels import inner_kernel, kernel
-from graphtide.data.rules import PLAIN_WEIGHTS
+from graphtide.data.inputs.few import Few
+from graphtide.data.rules import LEAST_UNITS, MOST_UNITS
 from graphtide.depthlgp.placement.place import place_one
 from graphtide.depthlgp.solver.table import PLACED
 from graphtide.depthlgp.state.state import State
 from graphtide.depthlgp.transform.finish import Network
 
-_MOST_EDGES = 256
-_LIGHTEST, _HEAVIEST = PLAIN_WEIGHTS
-
-# The node table's base, patch and slots, the unit, and the strengths followed by the `Network`.
-# These are plain tuples, as Numba is slow to find the type of a named one.
-_Model = tuple[tuple[Matrix, Matrix, Rows], float, tuple[Matrix, ...]]
-
 
 class Lone(NamedTuple):
-    """A placed newcomer. ``neighbors`` are rows, and ``weights`` are as given."""
+    """A placed newcomer. ``neighbors`` are sorted rows, and ``weights`` are as they are stored."""
 
     id: str
+    neighbors: Rows
+    weights: Weights
     states: Vectors
     vectors: Vectors
     confidence: Values
-    neighbors: Rows
-    weights: Weights
 
 
-def place_lone(state: State, edges: Any) -> Lone | None:
-    """Return the placed newcomer, or None if ``edges`` must take the general path."""
-    if state.predictor.has_features or not (plain := plain_edges(state, edges)):
+def lone_edges(state: State, few: Few) -> tuple[str, Rows, Weights] | None:
+    """Return a newcomer's id, neighbours and weights, if each edge joins it to a known id."""
+    text, weights = few
+    given, settings = len(weights), state.settings
+    if settings.weighted and wants_notes() and np.isnan(weights).any():
         return None
-    names, text, weights = plain
-    neighbors = np.empty(len(weights), np.int64)
-    rows = state.ids.find_few(text, len(names))
-    out = (
-        np.empty((1, state.layout.width), np.float32),
-        np.empty((1, state.predictor.dimension), np.float32),
-        np.empty(1, np.float32),
+    names = np.frombuffer(text, np.uint8)
+    rows = state.ids.find_few(names, 2 * given)
+    start, stop, count = _gather(
+        names, rows, weights, settings.unit, state.reading.repeats == "sum"
     )
-    model = state.table.layers(rows), state.settings.unit, state.derived_from_base(_parameters)
-    position = _place(model, text, rows, neighbors, weights, out)
-    return None if position < 0 else Lone(str(names[position]), *out, neighbors, weights)
-
-
-def _parameters(state: State) -> tuple[Matrix, ...]:
-    return state.predictor.strengths, *state.predictor.network
-
-
-def plain_edges(state: State, edges: Any) -> tuple[list[str], Bytes, Weights] | None:
-    """Return both ends of each edge, the same as text with NUL between, and the weights."""
-    if type(edges) is not list or not 0 < len(edges) <= _MOST_EDGES:
+    if count == 0 or (count < given and wants_notes()):
         return None
-    if not state.reading.takes_plain_tuples:
+    return text[start:stop].decode(), rows[:count], weights[:count]
+
+
+def place_lone(state: State, few: Few | None) -> Lone | None:
+    """Return the placed newcomer, or None if the edges must take the general path."""
+    if few is None or (edges := lone_edges(state, few)) is None:
         return None
-    settings, names, weights = state.settings, [], []
-    for edge in edges:
-        if type(edge) is not tuple and type(edge) is not list:
-            return None
-        if len(edge) == 2 and not settings.weighted:
-            weights.append(1.0)
-        elif len(edge) == 3 and type(edge[2]) in (float, int) and _LIGHTEST < edge[2] < _HEAVIEST:
-            weights.append(edge[2])
-        else:
-            return None
-        names += edge[:2]
-    try:
-        if not all(names):
-            return None
-        if prefixes := state.reading.prefixes:
-            if any(prefix and name.startswith(prefix) for name in names for prefix in prefixes):
-                return None
-            names = [prefixes[k & 1] + name for k, name in enumerate(names)]
-        return names, np.frombuffer("\0".join(names).encode(), np.uint8), np.array(weights, float)
-    except (AttributeError, TypeError, ValueError):
+    node, neighbors, weights = edges
+    width, dimension, parameters = state.derived_from_base(_parameters)
+    states, vectors = np.empty((1, width), np.float32), np.empty((1, dimension), np.float32)
+    confidence, unit = np.empty(1, np.float32), state.settings.unit
+    layers = state.table.layers(neighbors)
+    if not _place(layers, parameters, neighbors, weights, unit, states, vectors, confidence):
         return None
+    return Lone(node, neighbors, weights, states, vectors, confidence)
+
+
+def _parameters(state: State) -> tuple[int, int, tuple[Matrix, ...]]:
+    """Matrices go to the kernel in a plain tuple: Numba is slow to find the type of a named one."""
+    predictor = state.predictor
+    return state.layout.width, predictor.dimension, (predictor.strengths, *predictor.network)
 
 
 @kernel
 def _place(
-    model: _Model,
-    names: Bytes,
-    rows: Rows,
+    layers: tuple[Matrix, Matrix, Rows],
+    parameters: tuple[Matrix, ...],
     neighbors: Rows,
     weights: Weights,
-    out: tuple[Vectors, Vectors, Values],
-) -> int:
-    """Place the one unknown id among ``names``. Return its position, or -1."""
-    (base, over, slots), unit, parameters = model
-    newcomer, width = _find_neighbors(names, rows, neighbors), out[0].shape[1]
-    if newcomer < 0 or not _sort(neighbors, weights):
-        return -1
-    references, scaled = neighbors.copy(), weights / unit
-    for i, row in enumerate(neighbors):
+    unit: float,
+    states: Vectors,
+    vectors: Vectors,
+    confidence: Values,
+) -> bool:
+    """Return whether all neighbours have a vector, and the newcomer has got one."""
+    base, over, slots = layers
+    references, scaled = np.empty(len(neighbors), np.int64), np.empty(len(neighbors))
+    for i in range(len(neighbors)):
+        row = neighbors[i]
         slot = slots[row] if row < len(slots) else 0
-        if slot or row >= len(base):
-            references[i] = ~slot
-        waiting = references[i] < 0 and not over[slot, 2 * width + PLACED]
-        if waiting or not _LIGHTEST < scaled[i] < _HEAVIEST:
-            return -1
-    placed = place_one(
-        parameters[0], Network(*parameters[1:]), references, scaled, (base, over), out
-    )
-    return newcomer if placed else -1
+        references[i], scaled[i] = ~slot if slot or row >= len(base) else row, weights[i] / unit
+        if references[i] < 0 and not over[slot, 2 * states.shape[1] + PLACED]:
+            return False
+    network, out = Network(*parameters[1:]), (states, vectors, confidence)
+    return place_one(parameters[0], network, references, scaled, (base, over), out)
 
 
 @inner_kernel
-def _find_neighbors(names: Bytes, rows: Rows, neighbors: Rows) -> int:
-    """If each edge joins the same unknown id to a known one, return the former's position."""
-    start, newcomer, own_start, own_stop, known = 0, -1, 0, 0, 0
-    for position in range(2 * len(neighbors)):
+def _gather(
+    names: Bytes, rows: Rows, weights: Weights, unit: float, adding: bool
+) -> tuple[int, int, int]:
+    """Put the merged edges of the one unknown id at the front of ``rows`` and ``weights``.
+
+    Return where that id is in ``names``, and the number of its neighbours, or 0 if it is not so.
+    """
+    start = own = length = 0
+    for position in range(len(rows)):
         stop = start
         while stop < len(names) and names[stop]:
             stop += 1
-        same = newcomer >= 0 and stop - start == own_stop - own_start
-        for k in range(stop - start if same else 0):
-            same &= names[start + k] == names[own_start + k]
-        if not same:
-            row = rows[position]
-            if row < 0 and newcomer < 0:
-                newcomer, own_start, own_stop = position, start, stop
-            elif row < 0 or known != position // 2:
-                return -1
-            else:
-                neighbors[known] = row
-                known += 1
+        if rows[position] < 0:
+            if length == 0:
+                own, length = start, stop - start
+            same = 0 < length == stop - start
+            for k in range(length if same else 0):
+                same &= names[start + k] == names[own + k]
+            if not same:
+                return 0, 0, 0
         start = stop + 1
-    return newcomer if known == len(neighbors) and start == len(names) + 1 else -1
+    for i in range(len(weights)):
+        first, second = rows[i], rows[len(weights) + i]
+        if (first < 0) == (second < 0) or weights[i] <= 0 or start != len(names) + 1:
+            return 0, 0, 0
+        rows[i] = max(first, second)
+    return own, own + length, _merge(rows, weights, unit, adding)
 
 
 @inner_kernel
-def _sort(neighbors: Rows, weights: Weights) -> bool:
-    """Put edges in the order of a batch, which rounds alike. Return False at a repeat."""
-    for i in range(1, len(neighbors)):
-        k = i
-        while k and neighbors[k - 1] >= neighbors[k]:
-            if neighbors[k - 1] == neighbors[k]:
-                return False
-            neighbors[k - 1], neighbors[k] = neighbors[k], neighbors[k - 1]
-            weights[k - 1], weights[k] = weights[k], weights[k - 1]
-            k -= 1
-    return True
+def _merge(neighbors: Rows, weights: Weights, unit: float, adding: bool) -> int:
+    """Do as `merge_repeats` and `weigh`, in place. Return the count, or 0 for extreme weights."""
+    for i in range(len(weights)):
+        if np.isnan(weights[i]):
+            weights[i] = 1.0 if adding else 0.0
+    gap = len(weights)
+    while gap > 1:  # Shell's sort, into the order in which a batch is summed, so it rounds alike.
+        gap = gap // 3 + 1
+        for i in range(gap, len(weights)):
+            node, weight, k = neighbors[i], weights[i], i
+            while k >= gap and (
+                neighbors[k - gap] > node
+                or (neighbors[k - gap] == node and weights[k - gap] > weight)
+            ):
+                neighbors[k], weights[k] = neighbors[k - gap], weights[k - gap]
+                k -= gap
+            neighbors[k], weights[k] = node, weight
+    count = 0
+    for i in range(len(weights)):
+        if count and neighbors[i] == neighbors[count - 1]:
+            weights[count - 1] = weights[i] + (weights[count - 1] if adding else 0.0)
+        else:
+            neighbors[count], weights[count] = neighbors[i], weights[i]
+            count += 1
+    for i in range(count):
+        weights[i] = weights[i] or unit
+        if weights[i] <= unit * LEAST_UNITS or weights[i] / MOST_UNITS > unit:
+            return 0
+    return count

@@ -119,7 +119,8 @@ def place_one(
     zeros, starts = np.zeros(2, np.int64), np.zeros(2, np.int64)
     starts[1] = len(references)
     batch = Batch(starts, references, weights, zeros, zeros, weights)
-    company, inputs = np.ones(len(references), np.float32), np.zeros((1, LANES), np.float32)
+    company = np.ones(len(references), np.float32)
+    inputs = np.zeros((1, network.constants.shape[1]), np.float32)  # Those of features stay 0.
     first, last = zeros[0], zeros[0] + 1  # Not literals, which would compile the callees again.
     describe_rows(first, last, batch, company, tables, states.shape[1], inputs)
     solve_lone(first, last, zeros, batch, tables, strengths, states[:0], first > 0, states)

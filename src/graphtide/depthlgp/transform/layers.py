@@ -23,10 +23,13 @@ def affine(inputs: Matrix, count: int, matrix: Matrix, top: int, depth: int, out
 
     The next row of the matrix, if there is one, is a bias.
     """
+    # Four sums go side by side, since each must wait for its last term: those of four rows, and
+    # for the rows left over, those of four sets of columns.
+    last, biased = matrix.shape[1] - LANES, top + depth < len(matrix)
+    bias = min(top + depth, len(matrix) - 1)
     for c in range(0, matrix.shape[1], LANES):
-        bias = load(matrix, min(top + depth, len(matrix) - 1), c) * (top + depth < len(matrix))
         for r in range(0, count - 3, 4):
-            s0 = s1 = s2 = s3 = bias
+            s0 = s1 = s2 = s3 = load(matrix, bias, c) * biased
             for k in range(depth):
                 weights = load(matrix, top + k, c)
                 s0, s1 = fma(inputs[r, k], weights, s0), fma(inputs[r + 1, k], weights, s1)
@@ -35,11 +38,19 @@ def affine(inputs: Matrix, count: int, matrix: Matrix, top: int, depth: int, out
             store(out, r + 1, c, s1)
             store(out, r + 2, c, s2)
             store(out, r + 3, c, s3)
-        for r in range(count - count % 4, count):
-            s0 = bias
-            for k in range(depth):
-                s0 = fma(inputs[r, k], load(matrix, top + k, c), s0)
+    for r in range(count - count % 4, count):
+        for c in range(0, matrix.shape[1], 4 * LANES):
+            c1, c2, c3 = min(c + LANES, last), min(c + 2 * LANES, last), min(c + 3 * LANES, last)
+            s0, s1 = load(matrix, bias, c) * biased, load(matrix, bias, c1) * biased
+            s2, s3 = load(matrix, bias, c2) * biased, load(matrix, bias, c3) * biased
+            for k in range(top, top + depth):
+                x = inputs[r, k - top]
+                s0, s1 = fma(x, load(matrix, k, c), s0), fma(x, load(matrix, k, c1), s1)
+                s2, s3 = fma(x, load(matrix, k, c2), s2), fma(x, load(matrix, k, c3), s3)
             store(out, r, c, s0)
+            store(out, r, c1, s1)
+            store(out, r, c2, s2)
+            store(out, r, c3, s3)
 
 
 @kernel

@@ -23,6 +23,7 @@ _UNSEEN = "[\u00a0\u2007\u202f\u200b\u2060\ufeff]"
 # UTF-8 as Windows-1252 spells it. The signs in `_SIGN` do not follow an accent in real words.
 _SIGN, _BYTE = "[¡-\u00ad¯-º¼-¿€†-•‰\u02dc\u02c6ƒ„]", "[\u00a0-¿\u0152-\u02dc\u2013-™]"
 _GARBLED = f"[a-z](Ã$|[Â-Å]{_BYTE})|[Â-ÅÎ-Ñ\u00d7-Ù]{_SIGN}|[à-ð]({_SIGN}{_BYTE}|{_BYTE}{_SIGN})"
+DOUBTFUL = f"{_GARBLED}|{_UNSEEN}"
 _MISSING = "is missing; fill it in or remove the row"
 _CONVERSION_ERRORS = (pa.ArrowException, TypeError, ValueError, OverflowError)
 
@@ -146,7 +147,7 @@ def check_spelling(ids: Column, at: Locate, how: Sequence[str], role: str = "id"
     chunks = getattr(ids, "chunks", [ids]) if is_text(ids.type) else []
     if all(is_ascii(chunk.buffers()[2] or b"") for chunk in chunks):
         return
-    rows = np.flatnonzero(pc.match_substring_regex(ids, f"{_GARBLED}|{_UNSEEN}"))
+    rows = np.flatnonzero(pc.match_substring_regex(ids, DOUBTFUL))
     garbled = np.asarray(pc.match_substring_regex(ids.take(rows), _GARBLED))
     for found, flaw, remedy in (
         (rows[garbled], f"is UTF-8 garbled as {WINDOWS}", "export the file again as UTF-8"),

@@ -180,22 +180,29 @@ def check_serial_dates(table: Table, index: int, times: Times, remedy: str) -> N
         logger.warning("%s", problem)
 
 
+def kinds_of_node(source: str, target: str) -> tuple[str, str, bool] | None:
+    """Return the two kinds of node that the ends' names suggest, and whether that is certain."""
+    names = source, target
+    spaces = [found[2] for name in names if (found := NEO4J_END.search(name))]
+    if len(spaces) == 2:
+        left, right = (space or "node" for space in spaces)
+        return None if left == right else (left, right, True)
+    left, right = map(role_of, names)
+    certain = bool({left, right} & set(ACTORS) and {left, right} & set(THINGS))
+    hinted = all(plain(name).endswith("id") for name in names) and left and right
+    if not certain and not (hinted and left not in right and right not in left):
+        return None
+    if not spaces and ({left, right} & ONE_KIND or paired_ends(names)):
+        return None
+    return left, right, certain
+
+
 def check_sides(table: Table, edges: EdgeList, source: int, target: int) -> None:
     """Refuse to merge user 1 with item 1, and warn where the names only hint at two kinds."""
     names = table.names or []
-    left, right = role_of(names[source]), role_of(names[target])
-    certain = bool({left, right} & set(ACTORS) and {left, right} & set(THINGS))
-
-    spaces = [found[2] for i in (source, target) if (found := NEO4J_END.search(names[i]))]
-    if len(spaces) == 2:
-        (left, right), certain = (space or "node" for space in spaces), True
-        if left == right:
-            return
-    hinted = all(plain(names[i]).endswith("id") for i in (source, target)) and left and right
-    if not certain and not (hinted and left not in right and right not in left):
+    if not (kinds := kinds_of_node(names[source], names[target])):
         return
-    if not spaces and ({left, right} & ONE_KIND or paired_ends([names[source], names[target]])):
-        return
+    left, right, certain = kinds
     sources, targets = (pc.unique(end).cast(TEXT) for end in (edges.source, edges.target))
     shared = sources.filter(pc.is_in(sources, targets))
     if not len(shared):

@@ -10,6 +10,7 @@ from graphtide._core.arrays import Rows
 from graphtide._core.errors import counted, logger
 from graphtide.clustering.newcomers import label_added
 from graphtide.data.embedding import Placement
+from graphtide.data.inputs.few import read_few
 from graphtide.depthlgp.placement.adding import plan_addition, plan_lone_addition
 from graphtide.depthlgp.placement.arrivals import Arrivals, resolve
 from graphtide.depthlgp.placement.batches import read_batch
@@ -44,13 +45,14 @@ def add(
     if earlier and batch_id is not None:
         logger.info("This batch was stored at version %d, so nothing changes.", earlier.version)
         return Added.of(_answer(state, earlier.rows), state, repeated=True)
-    lone = None if revise or earlier else place_lone(state, edges)
+    plain = not (revise or earlier or given) and batch.time is None
+    lone = place_lone(state, read_few(batch, state.reading)) if plain else None
     if lone and (change := plan_lone_addition(state, lone)):
         answer = answer_for(state, lone)
         if answer.clusters is not None:
             change.records["cluster"] = answer.clusters
         commit(change._replace(receipt=Receipt(key, content, change.placed)))
-        return Added.of(answer, state, n_edges=len(batch))
+        return Added.of(answer, state, n_edges=len(lone.neighbors))
 
     arrivals = resolve(state, batch, again=earlier is not None, features=features, n_jobs=n_jobs)
     change, rows, placed = plan_addition(state, arrivals, revise=revise, n_jobs=n_jobs)
