@@ -1,4 +1,3 @@
-import inspect
 import logging
 import pickle
 import threading
@@ -279,11 +278,11 @@ def test_threads_may_share_a_model_and_small_batches_start_none(weighted, monkey
 def test_memory_maps_need_no_second_compilation(tri, tmp_path):
     tri.save(tmp_path / "model")
     kernels = solve.solve_lone, solve.solve_groups, predictor.finish_rows
-    for model in (tri, gt.load(tmp_path / "model")):
-        model.predict(edges("x a; y x; z a; a f"))
-    for kernel in kernels:  # Gradient checks add a version in float64.
-        states = list(inspect.signature(kernel.py_func).parameters).index("states")
-        assert [str(types[states].dtype) for types in kernel.signatures].count("float32") == 1
+    tri.predict(edges("x a; y x; z a; a f"))
+    compiled = [kernel.signatures for kernel in kernels]
+    gt.load(tmp_path / "model").predict(edges("x a; y x; z a; a f"))
+    assert all(compiled)
+    assert [kernel.signatures for kernel in kernels] == compiled
 
 
 def test_wide_vectors_need_no_square_matrix():

@@ -62,7 +62,25 @@ def test_large_groups_are_split_over_threads_without_changing_a_bit(monkeypatch)
     system, _, _ = problem(adjacency, rng)
     whole = solver.solve(system)
     monkeypatch.setattr(solver, "_TASK_MEMBERS", 6)
-    np.testing.assert_array_equal(solver.solve(system, n_jobs=3), whole)
+    split = solver.solve(system)
+    np.testing.assert_allclose(split, whole, atol=2e-6)
+    np.testing.assert_array_equal(solver.solve(system, n_jobs=3), split)
+
+
+@pytest.mark.parametrize("weight", [0.01, 0.3, 1, 10, 100])
+@pytest.mark.parametrize("shape", ["path", "star", "cliques", "path at a hub"])
+def test_float32_is_used_only_where_it_is_enough(shape, weight, monkeypatch):
+    monkeypatch.setattr(solver, "_TASK_MEMBERS", 6)
+    rng, count = np.random.default_rng(0), 200
+    adjacency, rows = np.zeros((KNOWN + count, KNOWN + count)), KNOWN + np.arange(count)
+    adjacency[:KNOWN, :KNOWN] = random_adjacency(rng, newcomers=0)
+    adjacency[rows[1:], KNOWN if shape == "star" else rows[:-1]] = weight
+    if shape == "cliques":
+        adjacency[KNOWN:, KNOWN:] += weight * np.tril(np.kron(np.eye(20), np.ones((10, 10))), -1)
+    adjacency[rows if shape == "path at a hub" else rows[::50], 0] = 1
+    system, _, (latent, *others) = problem(np.maximum(adjacency, adjacency.T), rng)
+    expected = dense_states(np.maximum(adjacency, adjacency.T), latent[:, :3], *others)
+    np.testing.assert_allclose(solver.solve(system)[:, :3], expected, atol=2e-6)
 
 
 def test_stopping_short_gives_a_warning_with_the_residual():

@@ -96,10 +96,10 @@ def _from_rows(rows: Cells, reading: Reading) -> Few:
             weights = third
         elif type(third[0]) is dict:  # As NetworkX lists edges with their data.
             _require({*map(type, third)} == {dict} and np.ndarray not in kinds)
-            names = {name for data in third for name in data}
-            _require(names <= {"weight", "time"})
-            weights = [data["weight"] for data in third] if "weight" in names else None
-            times = [data["time"] for data in third] if "time" in names else None
+            keys = {name for data in third for name in data}
+            _require(keys <= {"weight", "time"})
+            weights = [data["weight"] for data in third] if "weight" in keys else None
+            times = [data["time"] for data in third] if "time" in keys else None
             _require(weights is None or None not in weights)
         else:
             times = third

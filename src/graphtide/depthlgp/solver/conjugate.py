@@ -1,17 +1,22 @@
 """Conjugate gradients for the groups of a batch, sixteen dimensions side by side.
 
-`solve` gives the equations. Neither B L B' nor N N is formed. The work is in float64, because
-heavy edges and hubs make the terms of M cancel.
+`solve` gives the equations. Neither B L B' nor N N is formed: members send their values along
+their links, each slot scales its sum, and the members collect those sums again. Only the slots'
+rows are visited out of order, so only they need the cache.
+
+The work has the precision of its arrays. Heavy edges and hubs make the terms of M cancel, so
+equations that need more digits are left for a wider type.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphtide._core.arrays import Mask, Matrix, Rows, Starts, Vectors, Weights
-from graphtide._core.kernels import inner_kernel, kernel
+from graphtide._core.arrays import Counts, Mask, Matrix, Rows, Starts, Vectors, Weights
+from graphtide._core.kernels import kernel, subroutine
 from graphtide._core.lanes import (
     LANES,
+    aligned_zeros,
     doubles,
     fma,
     load,
@@ -25,28 +30,51 @@ from graphtide.depthlgp.solver.table import ETA, ZETA, Tables, read, read_prior
 
 MAX_ITERATIONS = 2000
 _STIFF = 1e8  # A group with so large an entry on M's diagonal is left to `stiff`.
-_TINY = 1e-300
-_AHEAD = 12  # Rows that are asked for before they are needed.
+_MOST_GROWTH = 32  # By how much equations may magnify rounding errors, and be solved in float32.
+_AHEAD = 32  # Rows that are asked for before they are needed.
+_TILE = 64  # Members whose rows stay in the nearest cache while their links are followed.
 
 
 class Work(NamedTuple):
-    """One row of lanes for each member of a group, and in the last for each anchor."""
+    """Rows of lanes for one group: four for each member, one for each slot, and for each anchor.
+
+    ``diagonal`` has the paths that return to a member, which M subtracts again. ``pivots`` is the
+    preconditioner, and lacks them. Where little cancels, the two may be one array.
+    """
 
     solution: Matrix
     residual: Matrix
     direction: Matrix
-    product: Matrix
     diagonal: Matrix
-    inverse: Matrix
-    anchor_weights: Matrix
+    pivots: Matrix
+    sums: Matrix
+    scales: Matrix
+    tile: Matrix
+
+    @staticmethod
+    def for_groups(groups: Groups, chosen: Mask, dtype: Any) -> "Work":
+        """Return room for the largest of the chosen groups."""
+        size, anchors = (np.diff(s)[chosen].max() for s in (groups.starts, groups.anchor_starts))
+        shared = dtype == np.float32
+        ends = np.cumsum([size, size, size, size, 0 if shared else size, size + anchors, anchors])
+        # One allocation is large enough for huge pages sooner than several.
+        work = Work._make(np.split(aligned_zeros(ends[-1] + _TILE, LANES, dtype), ends))
+        return work._replace(pivots=work.diagonal) if shared else work
 
 
-class _Links(NamedTuple):
-    """For each slot of one group, in CSR form, the members that link to it. Members come first."""
+class Links(NamedTuple):
+    """The links of one group, by member. Its slots are numbered from 0, members first.
+
+    ``totals`` and ``counts`` hold the weight and the number of the links to each slot. ``slots``
+    ends in some zeros, for looking ahead.
+    """
 
     starts: Starts
     members: Rows
+    slots: Rows
     weights: Weights
+    totals: Weights
+    counts: Counts
 
 
 @kernel
@@ -63,155 +91,211 @@ def solve_groups(
     given: bool,
     tolerance: float,
     states: Vectors,
-    stiff: Mask,
+    unsolved: Mask,
     work: Work,
 ) -> float:
-    """Solve some groups in some dimensions, or mark them; return the worst relative residual."""
+    """Solve what is ``unsolved`` of some groups and columns; return the worst relative residual.
+
+    ``unsolved`` has a row for each group, and a column for each set of lanes. ``strengths`` has
+    the type of ``work``.
+    """
     worst, width = 0.0, strengths.shape[1]
     for group in range(first_group, last_group):
         start, stop = groups.starts[group], groups.starts[group + 1]
-        links = links_by_slot(groups, group)
+        links = links_of(groups, group)
         anchors = groups.anchors[groups.anchor_starts[group] : groups.anchor_starts[group + 1]]
+        members, own = groups.members[start:stop], terms[start:stop]
         for column in range(first_column, last_column, LANES):
+            if not unsolved[group, column // LANES]:
+                continue
             eta, zeta = load(strengths, ETA, column), load(strengths, ZETA, column)
-            _read_weights(anchors, tables, width, column, work.anchor_weights)
-            for p in range(start, stop):
-                own, right = read_prior(prior, groups.members[p], column)
-                store(work.diagonal, p - start, 0, own)
-                store(work.residual, p - start, 0, right)
-            _assemble(terms, start, stop - start, width, column, links, eta, zeta, work)
-            largest = doubles(0)
-            for p in range(stop - start):
-                largest = maximum(largest, load(work.diagonal, p, 0))
-            if total(largest) > LANES * _STIFF:
-                stiff[group] = True
-                break
-            if given:
-                for p in range(start, stop):
-                    store(work.residual, p - start, 0, load(states, groups.members[p], column))
-            worst = max(worst, _iterate(stop - start, links, eta, zeta, tolerance, work))
-            for p in range(start, stop):
-                store(states, groups.members[p], column, load(work.solution, p - start, 0))
+            _scale_anchors(anchors, tables, width, column, zeta, work.scales)
+            _own_terms(own, members, prior, width, column, eta, zeta, work)
+            largest, growth = _add_paths(links, eta, zeta, work)
+            if largest > _STIFF or (growth > _MOST_GROWTH and strengths.itemsize == 4):
+                continue
+            for i in range(len(members) if given else 0):
+                store(work.residual, i, 0, load(states, members[i], column))
+            worst = max(worst, _iterate(links, eta, zeta, tolerance, work))
+            for i in range(len(members)):
+                prefetch(states, members[min(i + _AHEAD, len(members) - 1)], column)
+                store(states, members[i], column, load(work.solution, i, 0))
+            unsolved[group, column // LANES] = False
     return worst
 
 
 @kernel
-def links_by_slot(groups: Groups, group: int) -> _Links:
+def links_of(groups: Groups, group: int) -> Links:
     start, stop = groups.starts[group], groups.starts[group + 1]
     first, last = groups.link_starts[start], groups.link_starts[stop]
     n_slots = stop - start + groups.anchor_starts[group + 1] - groups.anchor_starts[group]
     shift = len(groups.members) + groups.anchor_starts[group] - (stop - start)
-    ends = np.zeros(n_slots + 2, np.int64)
-    members, weights = np.empty(last - first, np.int32), np.empty(last - first)
-    for slot in groups.link_slots[first:last]:
-        ends[slot - (start if slot < stop else shift) + 2] += 1
-    for k in range(1, len(ends)):
-        ends[k] += ends[k - 1]
-    for p in range(start, stop):
-        for link in range(groups.link_starts[p], groups.link_starts[p + 1]):
-            slot = groups.link_slots[link]
-            k = slot - (start if slot < stop else shift) + 1
-            members[ends[k]], weights[ends[k]] = p - start, groups.link_weights[link]
-            ends[k] += 1
-    return _Links(ends[:-1], members, weights)
+    starts, weights = np.zeros(stop - start + 1, np.uint32), groups.link_weights[first:last]
+    members, slots = np.zeros(last - first, np.uint32), np.zeros(last - first + _AHEAD, np.uint32)
+    totals, counts = np.zeros(n_slots), np.zeros(n_slots, np.uint32)
+    for i in range(stop - start):
+        starts[i + 1] = groups.link_starts[start + i + 1] - first
+        for link in range(starts[i], starts[i + 1]):
+            members[link] = i
+    for link in range(last - first):
+        slot = groups.link_slots[first + link]
+        slots[link] = slot - (start if slot < stop else shift)
+        totals[slots[link]] += weights[link]
+        counts[slots[link]] += 1
+    return Links(starts, members, slots, weights, totals, counts)
 
 
-@inner_kernel
-def _read_weights(nodes: Rows, tables: Tables, width: int, column: int, out: Matrix) -> None:
+@subroutine
+def _scale_anchors(
+    nodes: Rows, tables: Tables, width: int, column: int, zeta: Any, out: Matrix
+) -> None:
     for k, node in enumerate(nodes):
         prefetch(tables[0], max(nodes[min(k + _AHEAD, len(nodes) - 1)], 0), 2 * width)
-        store(out, k, 0, read(tables[0 if node >= 0 else 1], max(node, ~node), width, column)[2])
+        weight = read(tables[0 if node >= 0 else 1], max(node, ~node), width, column)[2]
+        store(out, k, 0, zeta * weight * weight)
 
 
-@inner_kernel
-def _assemble(
+@subroutine
+def _own_terms(
     terms: Matrix,
-    start: int,
-    size: int,
+    members: Rows,
+    prior: Matrix,
     width: int,
     column: int,
-    links: _Links,
     eta: Any,
     zeta: Any,
     work: Work,
 ) -> None:
-    """Add b to ``residual`` and eta d + zeta d2 to ``diagonal``; put 1 / diag(M) in ``inverse``."""
-    _, residual, degrees, firsts, diagonal, inverse, anchor_weights = work
-    starts, members, weights = links
-    for i in range(size):
-        ahead = min(start + i + _AHEAD, len(terms) - 1)
+    """Write b and M as if each member were lone. Put u in ``sums``, and B a in ``direction``."""
+    for i in range(len(members)):
         for at in (column, width + column, 2 * width):
-            prefetch(terms, ahead, at)
-        first, second, degree, mass = read(terms, start + i, width, column)
-        for link in range(starts[i], starts[i + 1]):
-            degree += weights[link]
-        store(degrees, i, 0, degree)
-        store(firsts, i, 0, first)
-        store(residual, i, 0, load(residual, i, 0) + (eta * first + zeta * second))
-        store(diagonal, i, 0, load(diagonal, i, 0) + eta * degree + zeta * mass)
-        store(inverse, i, 0, load(diagonal, i, 0))
-    for slot in range(len(starts) - 1):
-        if slot < size:
-            scale, degree, first = zeta, load(degrees, slot, 0), load(firsts, slot, 0)
-        else:
-            weight = load(anchor_weights, slot - size, 0)
-            scale, degree, first = zeta * weight * weight, doubles(0), doubles(0)
-            for link in range(starts[slot], starts[slot + 1]):
-                degree += weights[link]
-        for link in range(starts[slot], starts[slot + 1]):
-            i, through = members[link], scale * weights[link]
-            others = maximum(degree - weights[link], 0)
-            store(residual, i, 0, fma(through, first, load(residual, i, 0)))
-            store(diagonal, i, 0, fma(through, degree, load(diagonal, i, 0)))
-            store(inverse, i, 0, fma(through, others, load(inverse, i, 0)))
+            prefetch(terms, min(i + _AHEAD, len(terms) - 1), at)
+        own, right = read_prior(prior, members[i], column)
+        first, second, degree, mass = read(terms, i, width, column)
+        store(work.sums, i, 0, first)
+        store(work.direction, i, 0, degree)
+        store(work.residual, i, 0, right + (eta * first + zeta * second))
+        store(work.diagonal, i, 0, own + eta * degree + zeta * mass)
+
+
+@subroutine
+def _add_paths(links: Links, eta: Any, zeta: Any, work: Work) -> tuple[float, float]:
+    """Add what the links bring to b and to the diagonal. Return its largest entry, and the growth.
+
+    Rounding errors grow by at most the size of a row's terms beside their sum. Long sums round
+    more often, and so count for more.
+    """
+    starts, _, slots, weights, totals, counts = links
+    size, largest, growth = len(starts) - 1, doubles(0), doubles(0)
     for i in range(size):
-        store(inverse, i, 0, 1 / load(inverse, i, 0))
+        right, grounded = doubles(load(work.residual, i, 0)), doubles(load(work.diagonal, i, 0))
+        paths = returning = rounding = doubles(0)
+        for link in range(starts[i], starts[i + 1]):
+            ahead = min(slots[link + _AHEAD], size - 1)
+            prefetch(work.sums, ahead, 0)
+            prefetch(work.direction, ahead, 0)
+            slot, weight = slots[link], weights[link]
+            if slot < size:
+                through = doubles(zeta) * weight
+                right = fma(through, load(work.sums, slot, 0), right)
+                grounded = fma(through, load(work.direction, slot, 0), grounded)
+            else:
+                through = doubles(load(work.scales, slot - size, 0)) * weight
+            paths, returning = fma(through, totals[slot], paths), fma(through, weight, returning)
+            length = counts[slot] + starts[i + 1] - starts[i]
+            rounding = fma(through, totals[slot] * length / 16, rounding)
+        direct = grounded + doubles(eta) * totals[i]
+        store(work.residual, i, 0, right)
+        store(work.pivots, i, 0, direct + (paths - returning))
+        store(work.diagonal, i, 0, direct + paths)
+        largest = maximum(largest, direct + paths)
+        growth = maximum(growth, (direct + paths + rounding) / grounded)
+    return total(largest) / LANES, total(growth) / LANES
 
 
-@inner_kernel
-def _iterate(size: int, links: _Links, eta: Any, zeta: Any, tolerance: float, work: Work) -> float:
+@subroutine
+def _iterate(links: Links, eta: Any, zeta: Any, tolerance: float, work: Work) -> float:
     """Run conjugate gradients from zero, and return the relative residual."""
-    solution, residual, direction, product, diagonal, inverse, anchor_weights = work
-    starts, members, weights = links
-    energy, turn, step = doubles(0), doubles(0), doubles(0)
+    solution, residual, direction = work[:3]
+    size, tiny = len(links.starts) - 1, np.finfo(solution.dtype).tiny / np.finfo(solution.dtype).eps
+    energy = turn = step = eta * 0
     for i in range(size):
         r = load(residual, i, 0)
-        energy = fma(r * r, load(inverse, i, 0), energy)
+        energy = fma(r, r / load(work.pivots, i, 0), energy)
         store(solution, i, 0, 0)
         store(direction, i, 0, 0)
-    initial, error = maximum(energy, _TINY), 0.0
+    initial, error = maximum(energy, tiny), 0.0
     for _ in range(MAX_ITERATIONS):
-        for i in range(size):
-            store(solution, i, 0, fma(step, load(direction, i, 0), load(solution, i, 0)))
-            p = fma(turn, load(direction, i, 0), load(residual, i, 0) * load(inverse, i, 0))
-            store(direction, i, 0, p)
-            store(product, i, 0, load(diagonal, i, 0) * p)
-        # A slot hands its sum straight back to its members, so only their rows need the cache.
-        for slot in range(len(starts) - 1):
-            inflow = doubles(0)
-            for link in range(starts[slot], starts[slot + 1]):
-                inflow = fma(load(direction, members[link], 0), -weights[link], inflow)
-            if slot < size:
-                store(product, slot, 0, fma(eta, inflow, load(product, slot, 0)))
-                inflow *= zeta
-            else:
-                weight = load(anchor_weights, slot - size, 0)
-                inflow *= zeta * weight * weight
-            for link in range(starts[slot], starts[slot + 1]):
-                i = members[link]
-                store(product, i, 0, fma(inflow, weights[link], load(product, i, 0)))
-        curvature = doubles(0)
-        for i in range(size):
-            curvature = fma(load(direction, i, 0), load(product, i, 0), curvature)
-        step, previous, energy = energy / maximum(curvature, _TINY), energy, doubles(0)
-        for i in range(size):
-            r = load(residual, i, 0) - step * load(product, i, 0)
-            store(residual, i, 0, r)
-            energy = fma(r * r, load(inverse, i, 0), energy)
-        error = np.sqrt(total(energy / initial) / LANES)
+        curvature = _send(links, step, turn, work) - _scale_sums(links, eta, zeta, work)
+        step, previous = energy / maximum(curvature, tiny), energy
+        energy = _collect(links, step, work)
+        error = np.sqrt(total(doubles(energy) / initial) / LANES)
         if error <= tolerance:
             break
-        turn = energy / maximum(previous, _TINY)
+        turn = energy / maximum(previous, tiny)
     for i in range(size):
         store(solution, i, 0, fma(step, load(direction, i, 0), load(solution, i, 0)))
     return error
+
+
+@subroutine
+def _send(links: Links, step: Any, turn: Any, work: Work) -> Any:
+    """Take the last step, turn the direction p, and sum it at the slots. Return p' diagonal p."""
+    solution, residual, direction, diagonal, pivots, sums, _, _ = work
+    starts, members, slots, weights, totals, _ = links
+    for slot in range(len(totals)):
+        store(sums, slot, 0, 0)
+    size, whole = len(starts) - 1, step * 0
+    for top in range(0, size, _TILE):
+        end, part = min(top + _TILE, size), step * 0
+        for i in range(top, end):
+            store(solution, i, 0, fma(step, load(direction, i, 0), load(solution, i, 0)))
+            p = fma(turn, load(direction, i, 0), load(residual, i, 0) / load(pivots, i, 0))
+            store(direction, i, 0, p)
+            part = fma(load(diagonal, i, 0) * p, p, part)
+        whole += part
+        # One loop over the links of many members has no branch that is hard to predict.
+        for link in range(starts[top], starts[end]):
+            prefetch(sums, slots[link + _AHEAD], 0)
+            p, slot = load(direction, members[link], 0), slots[link]
+            store(sums, slot, 0, fma(p, weights[link], load(sums, slot, 0)))
+    return whole
+
+
+@subroutine
+def _scale_sums(links: Links, eta: Any, zeta: Any, work: Work) -> Any:
+    """Turn each slot's sum into what it hands back. Return what that takes from p' M p."""
+    size, taken = len(links.starts) - 1, eta * 0
+    for i in range(size):
+        inflow = load(work.sums, i, 0)
+        outflow = fma(eta, load(work.direction, i, 0), zeta * inflow)
+        store(work.sums, i, 0, outflow)
+        taken = fma(inflow, outflow, taken)
+    for slot in range(size, len(links.totals)):
+        inflow = load(work.sums, slot, 0)
+        outflow = load(work.scales, slot - size, 0) * inflow
+        store(work.sums, slot, 0, outflow)
+        taken = fma(inflow, outflow, taken)
+    return taken
+
+
+@subroutine
+def _collect(links: Links, step: Any, work: Work) -> Any:
+    """Take ``step`` times M p from the residual r, and return r' r / pivots."""
+    _, residual, direction, diagonal, pivots, sums, _, product = work
+    starts, members, slots, weights, _, _ = links
+    size, whole = len(starts) - 1, step * 0
+    for top in range(0, size, _TILE):
+        end, part = min(top + _TILE, size), step * 0
+        for i in range(top, end):
+            store(product, i - top, 0, load(diagonal, i, 0) * load(direction, i, 0))
+        for link in range(starts[top], starts[end]):
+            prefetch(sums, slots[link + _AHEAD], 0)
+            at, back = members[link] % _TILE, load(sums, slots[link], 0)
+            store(product, at, 0, fma(back, -weights[link], load(product, at, 0)))
+        for i in range(top, end):
+            r = load(residual, i, 0) - step * load(product, i - top, 0)
+            store(residual, i, 0, r)
+            part = fma(r, r / load(pivots, i, 0), part)
+        whole += part
+    return whole

@@ -48,8 +48,7 @@ def make_groups(batch: Batch, labels: Labels) -> Groups:
     group = (np.cumsum(sizes > 1) - 1)[labels[members]]
     order = np.argsort(group, kind="stable")
     members, group = members[order], group[order]
-    position = np.empty(len(labels), np.int64)
-    position[members] = np.arange(len(members))
+    members, position = _depth_first(batch.new_starts, batch.new_nodes, members)
     starts = row_starts(group, int(group[-1]) + 1)
     most = len(batch.old_nodes) + len(batch.new_nodes)
     groups = Groups(
@@ -71,6 +70,27 @@ def make_groups(batch: Batch, labels: Labels) -> Groups:
         link_weights=groups.link_weights[:n_links],
         anchors=groups.anchors[:n_anchors],
     )
+
+
+@kernel
+def _depth_first(starts: Starts, neighbors: Rows, members: Rows) -> tuple[Rows, Rows]:
+    """Reorder the members of each group, and return them with each newcomer's position.
+
+    In this order, most members lie near their neighbours in memory.
+    """
+    order, stack = np.zeros(len(members), np.int64), np.zeros(len(members), np.int64)
+    position, seen, count = np.zeros(len(starts), np.int64), np.zeros(len(starts), np.bool_), 0
+    for root in members:
+        stack[0], height, seen[root] = root, int(not seen[root]), True
+        while height:
+            height -= 1
+            row = stack[height]
+            order[count], position[row], count = row, count, count + 1
+            for edge in range(starts[row], starts[row + 1]):
+                other = neighbors[edge]
+                if not seen[other]:
+                    stack[height], seen[other], height = other, True, height + 1
+    return order, position
 
 
 @kernel

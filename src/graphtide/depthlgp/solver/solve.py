@@ -13,7 +13,9 @@ is a number. Otherwise it is positive definite, and `conjugate` solves it, or `s
 """
 
 import warnings
+from functools import cache
 from itertools import pairwise
+from threading import get_ident
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +28,6 @@ from graphtide._core.arrays import (
 from graphtide._core.kernels import kernel, run_blocks, run_tasks
 from graphtide._core.lanes import (
     LANES,
-    aligned_zeros,
     doubles,
     fma,
     load,
@@ -41,6 +42,7 @@ from graphtide.depthlgp.solver.table import ETA, ZETA, Tables, read, read_prior,
 
 TOLERANCE = 3e-8  # Keeps every state of a group of 10,000 within 1e-5 of the exact one.
 _TASK_MEMBERS = 1024
+_Task = tuple[int, int, int, int]  # A range of groups, and one of columns.
 
 
 class System(NamedTuple):
@@ -74,30 +76,33 @@ def solve(
     run_blocks(
         solve_lone, len(rows), rows, batch, tables, strengths, prior, given, states, n_jobs=n_jobs
     )
+    if len(groups.members) == 0:
+        return states
 
     terms = np.empty((len(groups.members), tables[0].shape[1]), states.dtype)
     arguments = groups.members, batch, tables, width, terms
     run_blocks(_gather_terms, len(terms), *arguments, n_jobs=n_jobs)
+    unsolved = np.ones((len(groups.starts) - 1, width // LANES), bool)
 
-    stiff = np.zeros(len(groups.starts) - 1, bool)
+    def solve_in(dtype: Any, tasks: list[_Task]) -> list[float]:
+        chosen = np.asarray(unsolved.any(axis=1))
+        work_of = cache(lambda _thread: Work.for_groups(groups, chosen, dtype))
+        equations = terms, groups, tables, strengths.astype(dtype), prior, given
 
-    def solve_task(task: tuple[int, int, int, int]) -> float:
-        first, last, _, _ = task
-        size = int(np.diff(groups.starts[first : last + 1]).max())
-        anchors = int(np.diff(groups.anchor_starts[first : last + 1]).max())
-        rows = (aligned_zeros(size, LANES, float) for _ in range(6))
-        work = Work._make([*rows, aligned_zeros(anchors, LANES, states.dtype)])
-        return solve_groups(
-            *task, terms, groups, tables, strengths, prior, given, tolerance, states, stiff, work
-        )
+        def solve_task(task: _Task) -> float:
+            work = work_of(get_ident())
+            return solve_groups(*task, *equations, tolerance, states, unsolved, work)
 
-    threads = n_jobs if len(groups.members) > _TASK_MEMBERS else 1
-    residuals = run_tasks(solve_task, _tasks(groups, width), n_jobs=threads)
-    for group in np.flatnonzero(stiff).tolist():
+        return run_tasks(solve_task, [task for task in tasks if chosen[task[0]]], n_jobs=n_jobs)
+
+    # A large group waits for memory, and float32 halves what it reads.
+    large, small = _tasks(groups, width)
+    residuals = solve_in(states.dtype, large) + solve_in(np.float64, large + small)
+    for group in np.flatnonzero(unsolved.any(axis=1)).tolist():
         found, error = solve_stiff(groups, group, terms, tables, strengths, prior, right, tolerance)
         states[groups.members[groups.starts[group] : groups.starts[group + 1]]] = found
         residuals.append(error)
-    if (residual := max(residuals, default=0.0)) > tolerance:
+    if (residual := max(residuals)) > tolerance:
         from sklearn.exceptions import ConvergenceWarning
 
         message = (
@@ -108,17 +113,17 @@ def solve(
     return states
 
 
-def _tasks(groups: Groups, width: int) -> list[tuple[int, int, int, int]]:
-    """Return ranges of groups and of columns: small groups go together, large ones are split."""
+def _tasks(groups: Groups, width: int) -> tuple[list[_Task], list[_Task]]:
+    """Return the tasks of large groups, which are split, and of small ones, which go together."""
     n_groups = len(groups.starts) - 1
     if len(groups.members) <= _TASK_MEMBERS:
-        return [(0, n_groups, 0, width)] if n_groups else []
+        return [], [(0, n_groups, 0, width)]
     large = np.flatnonzero(np.diff(groups.starts) > _TASK_MEMBERS)
     tasks = [(g, g + 1, c, c + LANES) for g in large.tolist() for c in range(0, width, LANES)]
     filled = np.flatnonzero(np.diff(groups.starts // _TASK_MEMBERS)) + 1
-    cuts = np.unique(np.concatenate([[0, n_groups], filled, large])).tolist()
+    cuts = np.unique(np.concatenate([[0, n_groups], filled, large, large + 1])).tolist()
     split = set(large.tolist())
-    return tasks + [(a, b, 0, width) for a, b in pairwise(cuts) if a not in split]
+    return tasks, [(a, b, 0, width) for a, b in pairwise(cuts) if a not in split]
 
 
 @kernel
