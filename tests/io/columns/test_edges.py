@@ -151,3 +151,15 @@ def test_the_spaces_of_neo4j_ids_are_kinds_of_node(file, rows):
         rows(path)
     assert rows(path, bipartite=("a", "f")) == [("a1", "f1"), ("a1", "f2")]
     assert rows(file(":START_ID(P),:END_ID(P),weight:float\n1,2,3\n2,3,4\n"))[0] == ("1", "2", 3)
+
+
+def test_ignored_columns_that_could_serve_are_pointed_out(caplog):
+    caplog.set_level("INFO")
+    row = {"user": "ann", "item": "tea", "rating": 4, "note": "x", "InvoiceDate": "2024-03-01"}
+    graph = gt.Graph(pd.DataFrame([row]))
+    assert list(graph.to_frame()) == list(gt.Graph([("ann", "tea")]).to_frame())
+    assert "--weight rating" in caplog.text
+    assert "--time InvoiceDate" in caplog.text
+    caplog.clear()
+    gt.Graph(pd.DataFrame([row]), time=False)
+    assert "--time" not in caplog.text

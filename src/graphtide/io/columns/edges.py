@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,8 @@ from graphtide.io.columns.node_names import INDEX_NAMES
 from graphtide.io.options import ROLES, ReadOptions, option
 from graphtide.io.records import EdgeList
 from graphtide.io.table import Table, counts_up
+
+_MOST_TRIED = 20  # Ignored columns whose cells are looked at.
 
 
 def edges_from_table(table: Table, options: ReadOptions, *, two_sided: bool = False) -> EdgeList:
@@ -83,12 +86,20 @@ def oriented(edges: EdgeList, one_way: Mask, directed: bool) -> EdgeList:
 
 
 def _advice(table: Table, options: ReadOptions, columns: EdgeColumns, ignored: list[int]) -> str:
-    """Point out the ignored columns that could be weights or relations."""
-    found = []
-    for role, known in (("weight", AMOUNTS), ("relation", RELATIONS)):
-        if ignored and table.names and getattr(columns, role) is getattr(options, role) is None:
-            usable = [table.names[i] for i in table.named(known) if i in ignored]
-            found += [f"{option(role, name)} would give {role}s" for name in usable[:1]]
+    """Point out the ignored columns that could be weights, times or relations."""
+    if not (ignored and table.names):
+        return ""
+    suited = {
+        "weight": table.named(AMOUNTS),
+        "time": (i for i in ignored[:_MOST_TRIED] if holds_dates(table.column(i))),
+        "relation": table.named(RELATIONS),
+    }
+    found = [
+        f"{option(role, table.names[i])} would give {role}s"
+        for role, places in suited.items()
+        if getattr(columns, role) is getattr(options, role) is None
+        for i in islice((i for i in places if i in ignored), 1)
+    ]
     return f", of which {' and '.join(found)}" if found else ""
 
 
