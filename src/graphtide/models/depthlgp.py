@@ -34,7 +34,8 @@ class DepthLGP(FittedModel):
     ----------
     objective : "vectors" or "links"
         Match what embedding again would give, for classifiers and search; or make the cosine
-        rank a newcomer's future neighbours, for recommenders.
+        rank a newcomer's future neighbours, as a query for a vector index. `recommend` works
+        with either, and beats both.
     recipe : "default" or "paper"
         "paper" trains as Algorithm 2 of "DepthLGP: Learning Embeddings of Out-of-Sample Nodes in
         Dynamic Networks" does: on sampled subgraphs, by squared error, with free latent states.

@@ -73,7 +73,7 @@ def fit(
         str,
         typer.Option(
             metavar="vectors|links",
-            help="Match the embedder (classifiers, search), or rank future links (recommenders).",
+            help="Match the embedder, or point at future neighbours, as a query for an index.",
         ),
     ] = "vectors",
     recipe: Annotated[
