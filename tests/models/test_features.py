@@ -229,3 +229,25 @@ def test_features_added_during_a_refresh_are_never_lost(store, encoding, tmp_pat
             store.refresh(VECTORS, features=FEATURES.assign(more=np.arange(240)))
     assert stored(tmp_path / "store") == expected
     assert group_of(store.get(["x", "y", "z"]).vectors) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("columns", [["id", "colour"], ["id", "colour", "size"]])
+def test_features_given_as_edges_are_refused_and_nothing_is_stored(store, tmp_path, columns):
+    NEW[columns].rename(columns={"id": "thing"}).to_csv(tmp_path / "new.csv", index=False)
+    for batch in (NEW[columns], tmp_path / "new.csv"):
+        with pytest.raises(gt.InputError, match=r"model's features.*--features"):
+            store.add(batch)
+    assert store.version == 0
+    named = pd.DataFrame({"source": [VECTORS.ids[0]], "target": ["colour"]})
+    assert store.add(named).ids.tolist() == ["colour"]
+
+
+def test_nodes_with_features_and_no_edges_cause_no_warning(tmp_path, caplog):
+    caplog.set_level("INFO")
+    model = gt.DepthLGP(n_steps=2, embedder=SMALL).fit(EDGES, features=pd.concat([FEATURES, NEW]))
+    model.save(tmp_path / "store")
+    with gt.Store(tmp_path / "store") as store:
+        store.refresh()
+        assert len(store.get(NEW.id)) == 3
+    assert caplog.text.count("Placed 3 nodes without edges by features alone") == 2
+    assert "WARNING" not in caplog.text

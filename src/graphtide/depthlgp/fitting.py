@@ -136,13 +136,15 @@ def _place_the_rest(snapshot: Snapshot, n_jobs: int) -> Snapshot:
     lacking = np.arange(len(snapshot.vectors), len(snapshot.ids))
     arrivals = Arrivals(Ids.join([]), named=lacking, woken=lacking)
     change, _, placed = plan_addition(state, arrivals, n_jobs=n_jobs)
-    logger.warning(
-        "%s no vector: %s placed from their %s, %s unplaced.",
-        counted(len(lacking), "node has", "nodes have"),
-        f"{len(placed.rows):,}",
-        "edges or features" if state.predictor.has_features else "edges",
-        f"{len(placed.unplaced):,}",
-    )
+    starts = snapshot.edges.starts
+    if lone := int((starts[placed.rows] == starts[placed.rows + 1]).sum()):
+        logger.info("Placed %s without edges by features alone.", counted(lone, "node"))
+    if len(lacking) > lone:
+        logger.warning(
+            "%s no vector: %s placed from their edges, %s unplaced.",
+            counted(len(lacking) - lone, "node has", "nodes have"),
+            *(f"{len(placed.rows) - lone:,}", f"{len(placed.unplaced):,}"),
+        )
     change.records["version"] = 0
     state.apply(change)
     return state.snapshot(n_jobs=n_jobs).with_settings(version=0, edited=False)

@@ -14,10 +14,12 @@ from graphtide.data.inputs.edges import load_edges
 from graphtide.data.prefixes import prefix_batch, starts_with
 from graphtide.data.reading import Reading
 from graphtide.data.rules import REPEATS
+from graphtide.depthlgp.state.features import encoder_of
 from graphtide.depthlgp.state.state import State
 from graphtide.io.cells.ids import ids_from_values
-from graphtide.io.options import DEFAULTS
-from graphtide.io.records import EdgeList
+from graphtide.io.columns.edge_names import is_edge_name
+from graphtide.io.options import DEFAULTS, option
+from graphtide.io.records import EdgeList, as_text
 
 _SAMPLE = 100
 
@@ -46,7 +48,25 @@ def load_batch(edges: Any, reading: Reading, **options: Any) -> EdgeList | Graph
 
 def with_final_ids(state: State, loaded: EdgeList | Graph) -> EdgeList:
     """Give what `load_batch` has read the model's prefixes."""
-    return _from_graph(state, loaded) if isinstance(loaded, Graph) else _prefixed(state, loaded)
+    if isinstance(loaded, Graph):
+        return _from_graph(state, loaded)
+    _check_not_features(state, loaded)
+    return _prefixed(state, loaded)
+
+
+def _check_not_features(state: State, edges: EdgeList) -> None:
+    """A table of ids and titles reads as edges too, and `add` would store a node for each title."""
+    if not len(edges) or (encoder := encoder_of(state)) is None:
+        return
+    # A header that was taken for data is the first edge.
+    title = edges.chosen.get("target") or as_text(edges.target[:1])[0].as_py()
+    usual = title == state.reading.columns.get("target") or is_edge_name(str(title))
+    if title in encoder.columns and not usual:
+        raise InputError(
+            f"The edges have the column {shown(title)}, which is one of the model's features. Give "
+            f"such a table with {option('features')}; if it does hold edges, call its columns "
+            "source and target."
+        )
 
 
 def merged_by(edges: EdgeList, reading: Reading, repeats: str | None) -> EdgeList:

@@ -16,7 +16,7 @@ from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.state.snapshot import Snapshot
 from graphtide.depthlgp.training.objectives import unit_rows
-from graphtide.embedders.base import Embedder
+from graphtide.embedders.base import Embedder, linked_rows
 from graphtide.embedders.mapping import map_into
 from graphtide.embedders.methods import describe_embedder
 from graphtide.features.fitted import carry, updated
@@ -107,9 +107,11 @@ def refit(
             return clone(embedder).train(old.graph, **options, unit=old.settings.unit), ours
         model = DepthLGP(**run)  # Only DepthLGP can follow vectors that were made elsewhere.
     if start is not None:
-        new = _with_isolated(embedder.fit_transform(old.graph, start=start), past, old.graph)
+        new = embedder.fit_transform(_linked(old.graph), start=start)
+        new = _with_isolated(new, past, old.graph)
     else:
-        new = _usable(embedder.fit_transform(old.graph) if vectors is None else vectors, old.graph)
+        made = embedder.fit_transform(_linked(old.graph)) if vectors is None else vectors
+        new = _usable(made, old.graph)
         shared = (past.id_table.find(new.id_table) >= 0).any()
         if align := align and bool(shared) and new.vectors.shape[1] == width:
             new = orient(new)
@@ -119,6 +121,13 @@ def refit(
             new, fitted = carry(fitted, old.graph, new, check_seed(model.random_state))
     snapshot = model.train(old.graph, new, fitted, unit=old.settings.unit)
     return snapshot.with_settings(embedder=describe_embedder(embedder)), align
+
+
+def _linked(graph: Graph) -> Graph:
+    """Leave out the nodes without edges, which an embedder would report as lost."""
+    if len(linked_rows(graph)) == graph.n_nodes:
+        return graph
+    return graph.subgraph(np.ones(graph.adjacency.nnz, bool))
 
 
 def _usable(vectors: Any, graph: Graph) -> Embedding:
