@@ -87,11 +87,11 @@ def solve(
     def solve_in(dtype: Any, tasks: list[_Task]) -> list[float]:
         chosen = np.asarray(unsolved.any(axis=1))
         work_of = cache(lambda _thread: Work.for_groups(groups, chosen, dtype))
-        equations = terms, groups, tables, strengths.astype(dtype), prior, given
+        equations = terms, groups, tables, strengths.astype(dtype), prior, given, tolerance
 
         def solve_task(task: _Task) -> float:
-            work = work_of(get_ident())
-            return solve_groups(*task, *equations, tolerance, states, unsolved, work)
+            arguments: Any = *task, *equations, states, unsolved, work_of(get_ident())
+            return solve_groups(*arguments)
 
         return run_tasks(solve_task, [task for task in tasks if chosen[task[0]]], n_jobs=n_jobs)
 
