@@ -19,9 +19,11 @@ from graphtide.links.signals.columns import N_SIGNALS, Lists, S
 from graphtide.links.signals.content import Content, Pool, is_cold
 from graphtide.links.signals.gathering import Retrieval, gather
 from graphtide.links.signals.latent import describe_latent
+from graphtide.links.signals.rows import Walkable
 from graphtide.links.signals.rules import Fillers
 from graphtide.links.signals.sides import SOURCES, TARGETS, UNKNOWN, column_leanings
-from graphtide.links.signals.walk import MOST_SEEDS, Ask, Walkable
+from graphtide.links.signals.slots import MOST_SEEDS
+from graphtide.links.signals.walk import Ask
 
 WIDTH = 160  # Candidates for a short list.
 LARGEST_POOL = 1 << 14  # Nodes whose features are searched for one list.

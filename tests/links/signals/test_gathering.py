@@ -4,7 +4,7 @@ import pytest
 import graphtide as gt
 from graphtide.links.askers import Askers
 from graphtide.links.following import current_scene
-from graphtide.links.signals import gathering, walk
+from graphtide.links.signals import gathering, slots
 from graphtide.links.signals.columns import S
 from tests.depthlgp.helpers import planted
 from tests.links.shops import fit
@@ -58,7 +58,7 @@ def test_a_walk_among_hubs_stays_within_its_caps_and_still_finds_the_best():
         patch.setattr("graphtide.links.training.fitting.LEAST_EDGES", 10**9)
         model = fit(rows)
     found = model.recommend("guest", k=1, edges=[("guest", f"i{hub}") for hub in range(12)])
-    room = walk.Walk(*gathering._kept.room[0])
+    room = slots.Walk(*gathering._kept.room[0])
     assert found.candidate[0] == "i50"
     assert np.count_nonzero(room.table) < 3000  # Of 8,000 nodes within three steps.
     assert len(model.recommend("i50", k=2000)) == 2000

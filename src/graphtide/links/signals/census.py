@@ -9,7 +9,7 @@ from graphtide._core.kernels import inner_kernel
 from graphtide.depthlgp.state.current import Current, row_of
 from graphtide.depthlgp.state.layered import with_room
 from graphtide.links.signals.columns import S
-from graphtide.links.signals.walk import time_at
+from graphtide.links.signals.rows import time_at
 
 # The columns of `Census.activity`. A trend counts a node's edges, each fading by a factor of e in
 # one pace or in several, as of the node's own last edge.

@@ -13,7 +13,7 @@ from graphtide.depthlgp.state.state import State
 from graphtide.features.carrying import unit_length
 from graphtide.features.rows import FeatureRows
 from graphtide.links.signals.columns import NOBODY, Lists, S
-from graphtide.links.signals.walk import wide
+from graphtide.links.signals.rows import wide
 
 _OWN, _ALL_SEEDS, _SOME_SEEDS = range(3)  # Lanes of a profile. The seeds share out the rest.
 _ALIKE, _NEARLY = 12, 0.6  # So many lenders at most, with this share of the best one's cosine.

@@ -12,7 +12,17 @@ from graphtide.data.entries import EntryTable
 from graphtide.depthlgp.state.current import Current, row_of
 from graphtide.links.signals import walk as steps
 from graphtide.links.signals.columns import Lists, S
-from graphtide.links.signals.walk import Ask, Walk, Walkable
+from graphtide.links.signals.rows import (
+    Walkable,
+    degree_without,
+    first_at_least,
+    heaviness,
+    latest_time,
+    role_at,
+    wide,
+)
+from graphtide.links.signals.slots import Walk, choose, make_walk, probe
+from graphtide.links.signals.walk import Ask
 
 _FREE, _TAKEN = -1, -2
 _ROLE_SAMPLE = 64
@@ -71,7 +81,7 @@ def gather(
 def _room(n_roles: int, width: int) -> tuple[Any, Any]:
     """Return a `Walk` and a `Room`. Each thread keeps its last, as fresh pages are slow to get."""
     if getattr(_kept, "size", None) != (n_roles, width):
-        walk = steps.make_walk(n_roles)
+        walk = make_walk(n_roles)
         room = Room(
             np.empty(len(walk.nodes), np.int32),
             np.empty(len(walk.nodes), np.float32),
@@ -108,13 +118,13 @@ def _gather(parts: Any, edges: Any, rows: Rows, owners: Rows) -> None:
         table, start, stop = row_of(baskets, basket)
         for k in range(seeds):
             lists.seeds[i, k] = table.neighbors[walk.seeds[k]]
-        lists.latest[i] = steps.latest_time(table, start, stop)
+        lists.latest[i] = latest_time(table, start, stop)
 
         in_role = _mark_taken(walk, room, ask, table, start, stop, used)
         best = _best_sums(walk, room, 0 if graph.two_sided else near, used)
         if retrieval.always >= 0:
             _rate(walk, graph, retrieval.allowed, places, near, used, best)
-            count = steps.choose(walk, used, len(candidates) - retrieval.always, room.chosen)
+            count = choose(walk, used, len(candidates) - retrieval.always, room.chosen)
             for k in range(count):
                 candidates[k], places[room.chosen[k]] = walk.nodes[room.chosen[k]], k
             _fill(walk, graph, ask, baskets, basket, retrieval.popular, places, count, candidates)
@@ -146,8 +156,8 @@ def _mark_taken(
         places[slot], mass[slot] = _FREE, values[slot]
     places[1], values[0], values[1], count = _TAKEN, 0, 0, 0
     for entry in range(start, stop):
-        if ask.wanted[steps.role_at(table, entry)]:
-            at = steps.probe(walk.table, walk.nodes, steps.wide(table.neighbors[entry]))
+        if ask.wanted[role_at(table, entry)]:
+            at = probe(walk.table, walk.nodes, wide(table.neighbors[entry]))
             places[walk.table[at]], values[walk.table[at]] = _TAKEN, 0
             count += 1
     return count
@@ -203,11 +213,11 @@ def _fill(
         if count == len(candidates):
             return
         node = popular[k]
-        slot = walk.table[steps.probe(walk.table, walk.nodes, node)]
+        slot = walk.table[probe(walk.table, walk.nodes, node)]
         free = graph.degrees[node] > 0 and (slot == 0 or places[slot] == _FREE)
-        entry = steps.first_at_least(table.neighbors, start, stop, node) if slot == 0 else stop
+        entry = first_at_least(table.neighbors, start, stop, node) if slot == 0 else stop
         while entry < stop and table.neighbors[entry] == node:
-            free &= not ask.wanted[steps.role_at(table, entry)]
+            free &= not ask.wanted[role_at(table, entry)]
             entry += 1
         if free:
             candidates[count] = node
@@ -223,7 +233,7 @@ def _sum_far(
     for k in range(len(candidates)):
         store(far, k, 0, 0)
         if candidates[k] >= 0:
-            places[walk.table[steps.probe(walk.table, walk.nodes, candidates[k])]] = k
+            places[walk.table[probe(walk.table, walk.nodes, candidates[k])]] = k
     places[0] = _FREE  # It stands for all nodes that have no slot.
     store(totals, 1, 0, _TINY)
     store(far, own, 0, 0)
@@ -239,7 +249,7 @@ def _sum_far(
         far[own, S.far_likeness] = far[own, S.far_any_role] = likeness
         weights = load(far, own, 0)
         store(totals, 1, 0, load(totals, 1, 0) + weights)
-        table = row_of(graph.edges, steps.wide(walk.nodes[walk.peers[i]]))[0]
+        table = row_of(graph.edges, wide(walk.nodes[walk.peers[i]]))[0]
         weighted = len(table.weights) > 0 or graph.unit != 1
         hits, count = walk.bins, 0
         for hop in range(walk.hop_starts[i], walk.hop_starts[i + 1]):
@@ -247,12 +257,12 @@ def _sum_far(
             count += places[walk.hops[hop]] >= 0
         for k in range(count):
             place, entry = places[walk.hops[hits[k]]], walk.hop_entries[hits[k]]
-            if not ask.wanted[steps.role_at(table, entry)]:
+            if not ask.wanted[role_at(table, entry)]:
                 far[place, S.far_any_role] += likeness
                 continue
             store(far, place, 0, load(far, place, 0) + weights)
-            heaviness = steps.heaviness(table, entry, graph.unit) if weighted else 1.0
-            far[place, S.far_weight] += likeness * heaviness
+            heavy = heaviness(table, entry, graph.unit) if weighted else 1.0
+            far[place, S.far_weight] += likeness * heavy
     totals[1, S.far_weight] = totals[1, S.far_likeness]
 
 
@@ -260,7 +270,7 @@ def _sum_far(
 def _describe_paths(
     walk: Walk, room: Room, node: int, n_near: int, best: _Best, row: Values
 ) -> None:
-    slot = steps.wide(walk.table[steps.probe(walk.table, walk.nodes, node)])
+    slot = wide(walk.table[probe(walk.table, walk.nodes, node)])
     near, totals = walk.near, room.totals
     if slot < 2:
         return
@@ -285,7 +295,7 @@ def _describe_paths(
 def _describe_node(graph: Walkable, ask: Ask, node: int, own: int, row: Values) -> None:
     if node >= len(graph.degrees):
         return
-    row[S.degree] = steps.degree_without(graph, node, own)
+    row[S.degree] = degree_without(graph, node, own)
     if len(ask.wanted) > 1:
         table, start, stop = row_of(graph.edges, node)
         count = min(stop - start, _ROLE_SAMPLE)
@@ -293,6 +303,4 @@ def _describe_node(graph: Walkable, ask: Ask, node: int, own: int, row: Values) 
         for k in range(count):
             entry = start + int(k * stride)
             if table.neighbors[entry] != own:
-                row[S.role_degree] += (
-                    20 * stride * ask.wanted[ask.mirror[steps.role_at(table, entry)]]
-                )
+                row[S.role_degree] += 20 * stride * ask.wanted[ask.mirror[role_at(table, entry)]]

@@ -8,7 +8,7 @@ import numpy as np
 from graphtide._core.arrays import Mask, Rows
 from graphtide.links.scene import Scene
 from graphtide.links.signals.rules import any_relation
-from graphtide.links.signals.walk import MOST_SEEDS
+from graphtide.links.signals.slots import MOST_SEEDS
 
 N_LESSONS = 1500
 _LARGEST_DEGREE = 5000
