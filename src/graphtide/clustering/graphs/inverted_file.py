@@ -1,102 +1,137 @@
-"""Approximate neighbours of many wide points, by FAISS."""
+"""Neighbours among many wide points, by scanning all of them or only the nearest cells."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
+from scipy import sparse
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from graphtide._core.arrays import Rows, Vectors
+from graphtide._core.arrays import Matrix, Rows, Values, Vectors
+from graphtide._core.kernels import inner_kernel, readonly, run_blocks, summing_kernel
+from graphtide.clustering.graphs.search import insert, squared_distance
 
 _CELL_SIZE = 192
-_PROBES = 16
-_CANDIDATES = 3  # For each neighbour wanted, so many are picked by code and then measured.
-_LEAST_RECALL = 0.95
-_TRIALS = 64
-_BLOCK = 8192  # Points in one call of FAISS, which Ctrl-C cannot stop.
+_PROBES = (0, 1, 4, 16)  # Near cells are scanned first, so that few points of the others get in.
+_SAMPLED, _LLOYD_STEPS = 32, 4  # Points to each centre, and steps, of k-means.
+_TILE = 384  # So many queries meet so many points at a time, which the cache can hold.
+_BLOCK = 16_384
+_ROUNDING = 1e-5  # Of a squared distance from products, over the squared lengths.
 
 
-class InvertedFile:
-    """Points sorted into cells, of which a search visits the nearest few.
+def scan_cells(points: Vectors, k: int, seed: int, n_jobs: int) -> tuple[Rows, Rows]:
+    """Return each point's k nearest in the cells around it, and all points cell by cell."""
+    n = len(points)
+    centres = _centres(points, min(max(n // _CELL_SIZE, 2), int(2 * n**0.5)), seed)
+    probed = scan_all(centres, points, min(_PROBES[-1], len(centres)), n_jobs)
+    tour, cells = _by_cell(np.arange(n), probed[:, :1], len(centres))
+    found = _Nearest(ordered := points[tour], ordered, k)
 
-    It scans codes of four bits to each coordinate or pair of them, which is three times as fast
-    as scanning the points. Where the codes blur neighbours together, it scans the points.
-    """
+    def scan(start: int, stop: int) -> None:
+        for first, last in pairwise(_PROBES):
+            wanted = probed[tour[start:stop], first:last]
+            askers, bounds = _by_cell(np.arange(start, stop), wanted, len(centres))
+            for c in np.flatnonzero(np.diff(bounds)):
+                found.offer(cells[c], cells[c + 1], askers[bounds[c] : bounds[c + 1]])
 
-    def __init__(self, points: Vectors, k: int, seed: int) -> None:
-        import faiss
-
-        self._points, self._k = np.ascontiguousarray(points, np.float32), k
-        x, width = self._points, points.shape[1]
-        shuffled = np.random.default_rng(seed).permutation(len(x))
-        count = min(max(len(x) // _CELL_SIZE, 2), int(len(x) ** 0.5))
-        with _one_thread():
-            cells = faiss.IndexFlatL2(width)
-            cells.add(_centres(x[shuffled[: 32 * count]], count))
-            codes = width // 2 if width > 64 and width % 2 == 0 else width
-            coded = faiss.IndexIVFPQFastScan(cells, width, count, codes, 4)
-            coded.pq.cp.niter, coded.pq.cp.min_points_per_centroid = 5, 1
-            coded.train(x[shuffled[-1024:]])
-            self.tour = _fill(coded, x)
-            self._index: Any = faiss.IndexRefineFlat(coded, faiss.swig_ptr(x))
-            self._index.k_factor = _CANDIDATES
-            if self._recall(x[shuffled[:_TRIALS]]) < _LEAST_RECALL:
-                self._index = faiss.IndexIVFFlat(cells, width, count)
-                _fill(self._index, x)
-
-    def search(self, queries: Vectors) -> Rows:
-        """Return the rows of each query's k nearest points."""
-        with _one_thread():
-            near: Rows = self._index.search(queries.astype(np.float32), self._k)[1]
-        if (short := near[:, -1] < 0).any():  # The probed cells held too few points.
-            near[short] = scan_all(self._points, self._k, queries[short])
-        return near
-
-    def _recall(self, queries: Vectors) -> float:
-        found, exact = self.search(queries), scan_all(self._points, self._k, queries)
-        return float((found[:, :, None] == exact[:, None]).any(axis=2).mean())
+    run_blocks(scan, n, n_jobs=n_jobs, block=_BLOCK)
+    if (short := found.rows[:, -1] < 0).any():  # The probed cells held too few points.
+        found.rows[short] = scan_all(ordered, ordered[short], k, n_jobs)
+    return tour[found.rows[np.argsort(tour)]], tour
 
 
-def scan_all(points: Vectors, k: int, queries: Vectors) -> Rows:
-    """Return the rows of each query's k nearest points, exactly. The points are float32."""
-    import faiss
+def scan_all(points: Vectors, queries: Vectors, k: int, n_jobs: int = 1) -> Rows:
+    """Return the rows of each query's k nearest points."""
+    found = _Nearest(points, queries, k)
 
-    with _one_thread():
-        return np.asarray(faiss.knn(queries.astype(np.float32), points, k)[1])
+    def scan(start: int, stop: int) -> None:
+        found.offer(0, len(points), np.arange(start, stop))
+
+    run_blocks(scan, len(queries), n_jobs=n_jobs, block=_TILE)
+    return found.rows
 
 
-def _centres(sample: Vectors, count: int) -> Vectors:
+class _Nearest:
+    """The nearest points that each query has been offered, in order, and then -1."""
+
+    def __init__(self, points: Vectors, queries: Vectors, k: int) -> None:
+        self._both = [readonly(np.ascontiguousarray(x, np.float32)) for x in (points, queries)]
+        self._squares = np.full((len(queries), k), np.inf, np.float32)
+        self.rows = np.full((len(queries), k), -1, np.int32)
+
+    def offer(self, start: int, stop: int, askers: Rows) -> None:
+        """Offer a run of the points to some of the queries."""
+        points, queries = self._both
+        room = np.empty((_TILE, points.shape[1]), np.float32), np.empty(_TILE, np.int32)
+        for first in range(start, stop, _TILE):
+            tile = points[first : min(first + _TILE, stop)]
+            centred = tile - tile[0]  # Products of short vectors are rounded least.
+            lengths = np.einsum("ij,ij->i", centred, centred)
+            for at in range(0, len(askers), _TILE):
+                some = askers[at : at + _TILE]
+                own = _subtract(queries, some, tile[0], asked := room[0][: len(some)])
+                rough = asked @ centred.T, own, lengths
+                _offer(*rough, tile, first, queries, some, room[1], self._squares, self.rows)
+
+
+def _by_cell(rows: Rows, cells: Rows, count: int) -> tuple[Rows, Rows]:
+    """Return the rows that name each cell, one cell after the other, and where each begins."""
+    order = np.argsort(cells.astype(np.min_scalar_type(count)), axis=None, kind="stable")
+    sizes = np.bincount(cells.ravel(), minlength=count)
+    return rows.repeat(cells.shape[1])[order], np.r_[0, sizes.cumsum()]
+
+
+def _centres(points: Vectors, count: int, seed: int) -> Vectors:
     """Return the centres after a few steps of k-means, with near ones next to each other."""
-    import faiss
-
-    means = faiss.Kmeans(sample.shape[1], count, niter=4, min_points_per_centroid=1)
-    means.train(sample, init_centroids=sample[:count])
-    centres = np.asarray(means.centroids)
-    return np.asarray(centres[leaves_list(linkage(centres, "ward"))])
-
-
-def _fill(index: Any, points: Vectors) -> Rows:
-    """Add the points to an index, and return their rows cell by cell."""
-    import faiss
-
-    index.nprobe, lists = _PROBES, index.invlists
-    for start in range(0, len(points), _BLOCK):
-        index.add(points[start : start + _BLOCK])
-    filled = [cell for cell in range(index.nlist) if lists.list_size(cell)]
-    return np.concatenate(
-        [faiss.rev_swig_ptr(lists.get_ids(c), lists.list_size(c)) for c in filled]
-    )
+    sample = points[np.random.default_rng(seed).permutation(len(points))[: _SAMPLED * count]]
+    centres, starts = sample[:count], np.arange(len(sample) + 1)
+    for _ in range(_LLOYD_STEPS):
+        _, cells, sizes = np.unique(scan_all(centres, sample, 1)[:, 0], False, True, True)
+        centres = sparse.csc_array((1 / sizes[cells], cells, starts)) @ sample
+    return centres[leaves_list(linkage(centres, "ward"))] if len(centres) > 1 else centres
 
 
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Keep FAISS from starting threads, whose number could change the order of sums."""
-    import faiss
+@summing_kernel
+def _subtract(queries: Vectors, askers: Rows, origin: Values, out: Vectors) -> Values:
+    """Write some queries as seen from ``origin``, and return their squared lengths."""
+    lengths = np.empty(len(askers), np.float32)
+    for row, i in enumerate(askers):
+        square = np.float32(0)
+        for c in range(len(origin)):
+            out[row, c] = step = queries[i, c] - origin[c]
+            square += step * step
+        lengths[row] = square
+    return lengths
 
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)
-    try:
-        yield
-    finally:
-        faiss.omp_set_num_threads(before)
+
+@inner_kernel
+def _offer(
+    products: Matrix,
+    own: Values,
+    lengths: Values,
+    tile: Vectors,
+    first: int,
+    queries: Vectors,
+    askers: Rows,
+    hopeful: Rows,
+    squares: Matrix,
+    near: Rows,
+) -> None:
+    # The products only rule points out. Those that remain are measured.
+    half = np.float32((1 - _ROUNDING) / 2)
+    for row, i in enumerate(askers):
+        rough, kept, rows, count = products[row], squares[i], near[i], 0
+        limit = kept[-1] * np.float32(0.5) - half * own[row]
+        for j in range(len(rough)):
+            count += half * lengths[j] - rough[j] < limit
+        if not count:
+            continue
+        count = 0
+        for j in range(len(rough)):  # No branch could predict which ones pass.
+            hopeful[count] = j
+            count += half * lengths[j] - rough[j] < limit
+        for slot in range(count):
+            j = hopeful[slot]
+            if half * (lengths[j] + own[row]) - rough[j] < kept[-1] * np.float32(0.5):
+                square = squared_distance(queries[i], tile[j])
+                if square < kept[-1]:
+                    insert(kept, rows, square, first + j)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from graphtide._core.arrays import Matrix, Rows, Values, Vectors
-from graphtide._core.kernels import inner_kernel, kernel, summing_kernel
+from graphtide._core.kernels import inner_kernel, kernel
 from graphtide.clustering.graphs.neighbors import Neighbors, nearest
-from graphtide.clustering.graphs.search import insert
+from graphtide.clustering.graphs.search import insert, squared_distance
 
 _ASKED = 4  # A point that lost neighbours looks in the lists of so many of the others.
 _BLOCK = 8_000_000  # Distances held at once.
@@ -65,12 +65,10 @@ def _meet(
                 _offer(x, j, i, squares[j], near[j])
 
 
-@summing_kernel
+@inner_kernel
 def _offer(x: Vectors, i: int, j: int, squares: Values, near: Rows) -> None:
     if j < 0 or j == i:
         return
-    square, a, b = np.float32(0), x[i], x[j]
-    for c in range(len(a)):
-        square += (a[c] - b[c]) ** 2
+    square = squared_distance(x[i], x[j])
     if square < squares[-1] and j not in near:
         insert(squares, near, square, j)

@@ -1,7 +1,6 @@
-"""Nearest neighbours: by a tree in few dimensions, by products or by FAISS in many."""
+"""Nearest neighbours: by a tree in few dimensions, by products or by scans in many."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +8,12 @@ from scipy.spatial import KDTree
 
 from graphtide._core.arrays import Matrix, Rows, Vectors
 from graphtide._core.kernels import run_blocks
-from graphtide.clustering.graphs.inverted_file import InvertedFile, scan_all
+from graphtide.clustering.graphs.inverted_file import scan_all, scan_cells
 
 TREE_DIMENSIONS = 8
 EXACT_POINTS = 8000
 
-Search = Callable[[Vectors], Rows]
+Search = Callable[[Rows], Rows]  # From some of the queries to their nearest points.
 
 
 class Neighbors(NamedTuple):
@@ -48,20 +47,19 @@ def nearest(
     if dimension <= TREE_DIMENSIONS or order != 2:
         tree, block = KDTree(points), 2048 if dimension <= TREE_DIMENSIONS else 64
         visit = tree.indices if own else visit
-        search = _by_tree(tree, wanted, order)
+        search = _by_tree(tree, asked, wanted, order)
     elif n <= EXACT_POINTS:
-        search = _by_products(points, wanted)
+        search = _by_products(points, asked, wanted)
     elif own:
-        index = InvertedFile(points, wanted, seed)
-        search, visit, tour = index.search, index.tour, index.tour
+        lists, tour = scan_cells(points, wanted, seed, n_jobs)
+        search, visit = lists.__getitem__, tour
     else:
-        search = partial(scan_all, np.ascontiguousarray(points, np.float32), wanted)
-        block = int(np.clip(2e10 // points.size, 32, 1024))
+        search = scan_all(points, asked, wanted, n_jobs).__getitem__
     distances, found = np.empty((len(asked), k)), np.empty((len(asked), k), np.int32)
 
     def fill(start: int, stop: int) -> None:
         rows = visit[start:stop]
-        near = search(asked[rows])
+        near = search(rows)
         steps = points[near]
         steps -= asked[rows, None]
         if order == 2:
@@ -79,11 +77,11 @@ def nearest(
     return Neighbors(distances, found, tour)
 
 
-def _by_tree(tree: KDTree, k: int, order: int) -> Search:
-    return lambda rows: np.reshape(tree.query(rows, k, p=order)[1], (-1, k))
+def _by_tree(tree: KDTree, queries: Vectors, k: int, order: int) -> Search:
+    return lambda rows: np.reshape(tree.query(queries[rows], k, p=order)[1], (-1, k))
 
 
-def _by_products(points: Vectors, k: int) -> Search:
+def _by_products(points: Vectors, queries: Vectors, k: int) -> Search:
     exact = points.astype(np.float64, copy=False)
     half_squares = np.einsum("ij,ij->i", exact, exact) / 2
-    return lambda rows: np.argpartition(half_squares - rows @ exact.T, k - 1, axis=1)[:, :k]
+    return lambda rows: np.argpartition(half_squares - queries[rows] @ exact.T, k - 1)[:, :k]

@@ -153,6 +153,14 @@ def insert(distances: Values, near: Rows, distance: float | np.float32, node: in
 
 
 @summing_kernel
+def squared_distance(a: Values, b: Values) -> np.float32:
+    square = np.float32(0)
+    for c in range(len(a)):
+        square += (a[c] - b[c]) ** 2
+    return square
+
+
+@summing_kernel
 def _inverse_length(vector: Vectors) -> np.float32:
     square = np.float32(0)
     for c in range(len(vector)):
