@@ -7,8 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from graphtide._core.arrays import Counts, Labels, Rows, Starts, Values, Vectors, Weights
-from graphtide._core.kernels import summing_kernel
+from graphtide._core.kernels import inner_kernel
+from graphtide._core.lanes import LANES, aligned_zeros, fma, load, padded, prefetch, store
 from graphtide.dynamics.entries import Sparse, entry_rows, sums_by, with_entries
+
+_AHEAD = 24
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,13 @@ class Chain:
 
     def averaged(self, values: Vectors, steps: int) -> Vectors:
         """Return what each state can expect of ``values``, rows of float32, after some steps."""
-        values, spare = np.array(values, np.float32, order="C"), np.empty(values.shape, np.float32)
+        width = values.shape[1]
+        now, spare = (aligned_zeros(len(self), padded(width)) for _ in range(2))
+        now[:, :width] = values
         for _ in range(steps):
-            _average(*self.jump, values, spare)
-            values, spare = spare, values
-        return values
+            _average(*self.jump, now, spare)
+            now, spare = spare, now
+        return np.ascontiguousarray(now[:, :width])
 
     def settled(self, steps: int) -> Values:
         """Return the mass after some steps."""
@@ -92,15 +97,23 @@ def start_chain(weights: Sparse, rates: Weights, sizes: Values | Counts) -> Chai
     return Chain(weights, rates, sizes.astype(np.float64), weights.sum(axis=1))
 
 
-@summing_kernel
+@inner_kernel
+def fetch_ahead(values: Vectors, indices: Rows, edge: int) -> None:
+    """Ask for the start of the row that a later edge leads to, which may lie anywhere."""
+    row = indices[min(edge + _AHEAD, len(indices) - 1)]
+    prefetch(values, row, 0)
+    prefetch(values, row, min(LANES, values.shape[1] - LANES))
+
+
+@inner_kernel
 def _average(
     indptr: Starts, indices: Rows, moves: Weights, stays: Values, values: Vectors, out: Vectors
 ) -> None:
     for i in range(len(stays)):
-        row = out[i]
-        for c in range(len(row)):
-            row[c] = stays[i] * values[i, c]
+        for c in range(0, out.shape[1], LANES):
+            store(out, i, c, load(values, i, c) * stays[i])
         for edge in range(indptr[i], indptr[i + 1]):
-            other, chance = values[indices[edge]], moves[edge]
-            for c in range(len(row)):
-                row[c] += chance * other[c]
+            fetch_ahead(values, indices, edge)
+            j, chance = indices[edge], moves[edge]
+            for c in range(0, out.shape[1], LANES):
+                store(out, i, c, fma(load(values, j, c), chance, load(out, i, c)))

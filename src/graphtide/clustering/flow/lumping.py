@@ -8,7 +8,7 @@ from scipy import sparse
 
 from graphtide._core.arrays import Mask, Rows, Starts, Values, Vectors, Weights
 from graphtide._core.kernels import kernel, summing_kernel
-from graphtide.clustering.flow.chain import Chain
+from graphtide.clustering.flow.chain import Chain, fetch_ahead
 from graphtide.data.similarity import inverse_norms
 from graphtide.dynamics.entries import sums_by
 
@@ -106,8 +106,9 @@ def _find_partners(
     cost: Values,
 ) -> None:
     for i in range(len(sizes)):
-        for j in indices[indptr[i] : indptr[i + 1]]:
-            overlap = np.float32(0)
+        for edge in range(indptr[i], indptr[i + 1]):
+            fetch_ahead(rows, indices, edge)
+            j, overlap = indices[edge], np.float32(0)
             for c in range(rows.shape[1]):
                 overlap += rows[i, c] * rows[j, c]
             ward = (1.001 - overlap) * sizes[i] * sizes[j] / (sizes[i] + sizes[j])
