@@ -10,7 +10,7 @@ BENCHMARKS ?= quality updates newcomers embedding hardware scale store edges rep
 	service sync spark_cluster paper
 PEERS := $(patsubst benchmarks/peers/%.txt,$(VENV)/peers/%/.ready,$(wildcard benchmarks/peers/*.txt))
 
-.PHONY: demo test bench peers clean
+.PHONY: demo test signatures bench peers clean
 
 demo: $(VENV)/.runtime
 	$(BIN)/graphtide demo
@@ -21,6 +21,9 @@ test: $(VENV)/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+signatures: $(VENV)/.test
+	$(BIN)/python tests/_core/rehearsal.py src/graphtide/_core/signatures.txt
 
 bench:
 	@test -d "$(DATA)" || { echo "Give DATA=FOLDER; docs/benchmarks.md says what it holds."; exit 2; }

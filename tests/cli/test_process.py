@@ -28,6 +28,7 @@ def test_help_loads_no_numerical_library(arguments):
     )
     assert ran.returncode == 0
     assert "graphtide" in ran.stdout
+    assert "<bool>" not in ran.stdout
     assert "typer" in (loaded := set(ran.stderr.split()))
     assert not loaded & {"numba", "numpy", "scipy", "pandas", "sklearn", "pyarrow"}
 
@@ -37,6 +38,14 @@ def test_compilation_is_announced_once_per_install(tmp_path):
     code += "gt.Embedding(['a'], [[1]])['a']"
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     assert [python(code, env=environment).stderr.count("Compiling") for _ in range(2)] == [1, 0]
+
+
+def test_compile_fails_where_it_can_keep_nothing(run, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file" / "kernels"))
+    status, _, err = run("compile", "--jobs", 1)
+    assert status == 1
+    assert "set NUMBA_CACHE_DIR" in err
 
 
 def test_ctrl_c_stops_a_progress_bar_and_leaves_nothing(tmp_path):

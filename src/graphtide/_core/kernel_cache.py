@@ -18,6 +18,7 @@ import numba
 import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 
@@ -46,6 +47,16 @@ def folders() -> list[Path]:
     return [root / _SOURCE for root in roots]
 
 
+def writable_folder() -> Path | None:
+    """Return the folder that takes new kernels, after making it, or None if there is none."""
+    for folder in folders():
+        with suppress(OSError):
+            _make_folder(folder)
+            if os.access(folder, os.W_OK):
+                return folder
+    return None
+
+
 class KernelCache(NullCache):  # type: ignore[misc]
     """One file for each signature of a function, on each processor and version of Numba."""
 
@@ -59,19 +70,27 @@ class KernelCache(NullCache):  # type: ignore[misc]
         name = f"{self._name}-{hashlib.sha256(key).hexdigest()[:20]}"
         return [folder / name for folder in folders()]
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        for path in self._paths(signature, context.codegen()):
+    def find(self, signature: Any, codegen: Any) -> tuple[Path, bytes] | None:
+        """Return the first sound file of a signature, and what it holds."""
+        for path in self._paths(signature, codegen):
             with suppress(OSError):
                 content = path.read_bytes()
                 if hashlib.sha256(content[32:]).digest() == content[:32]:
-                    context.refresh()
-                    return CompileResult._rebuild(context, *pickle.loads(content[32:]))  # noqa: SLF001
+                    return path, content[32:]
         return None
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if not (found := self.find(signature, context.codegen())):
+            return None
+        rtsys.initialize(context)  # Numba would refresh the context, which imports all of it.
+        return CompileResult._rebuild(context, *pickle.loads(found[1]))  # noqa: SLF001
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # It holds addresses in this process.
             return
-        content = dumps(compiled._reduce())  # noqa: SLF001
+        # Callees' environments, which come last, serve only code that uses Python's objects.
+        # Loading them would import much of Numba.
+        content = dumps((*compiled._reduce()[:-1], ()))  # noqa: SLF001
         for path in self._paths(signature, compiled.codegen):
             with suppress(OSError, ValueError):
                 _make_folder(path.parent)

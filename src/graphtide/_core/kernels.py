@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
-import numba
 from numba.core import event
-from numba.core.cpu import CPUTargetOptions
 
 from graphtide._core.arrays import AnyArray
+from graphtide._core.dispatchers import Kernel
 from graphtide._core.errors import logger
-from graphtide._core.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -18,10 +16,7 @@ R = TypeVar("R")
 
 
 def _compile(function: F, **options: Any) -> F:
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(**options)(function)
-    dispatcher._cache = KernelCache(function)  # noqa: SLF001
-    return cast(F, dispatcher)
+    return cast(F, Kernel(function, options | {"nogil": True, "error_model": "numpy"}))
 
 
 def kernel(function: F) -> F:
@@ -38,23 +33,12 @@ def inner_kernel(function: F) -> F:
     It counts no references to its arrays. Each count is an atomic instruction, which stops the
     cache misses of successive calls from overlapping.
     """
-    return _compile(function, **({"_nrt": False} if hasattr(CPUTargetOptions, "_nrt") else {}))
+    return _compile(function, _nrt=False)
 
 
 def subroutine(function: F) -> F:
-    """Like `inner_kernel`, for one that only other inner kernels call.
-
-    It gets no entry from Python, which for many arrays takes longer to compile than the code.
-    """
-    options = {"_nrt": False} if hasattr(CPUTargetOptions, "_nrt") else {}
-    compiler = numba.njit(
-        error_model="numpy",
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        **options,
-    )
-    return cast(F, compiler(function))
+    """Like `inner_kernel`, for one that is always copied into the kernels that call it."""
+    return _compile(function, _nrt=False, forceinline=True)
 
 
 def summing_kernel(function: F) -> F:

@@ -6,12 +6,13 @@ import sys
 from typing import Annotated, Any, NoReturn
 
 import typer
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from graphtide import __version__
 from graphtide._core.errors import InputError, logger
 from graphtide._core.progress import console
 from graphtide.cli.commands.cluster import cluster
+from graphtide.cli.commands.compile import compile
 from graphtide.cli.commands.demo import demo
 from graphtide.cli.commands.evaluate import evaluate
 from graphtide.cli.commands.explore import explore
@@ -28,12 +29,21 @@ from graphtide.cli.messages import Notes, for_commands, without_passwords
 from graphtide.cli.options import Command
 
 
+def _with_bare_flags(options: list[Any]) -> list[Any]:
+    for option in options:
+        if isinstance(option, TyperOption) and option.is_flag:
+            option.metavar = ""  # Or else the help suggests that a flag takes a value.
+    return options
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
 class _Command(TyperCommand):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        for option in self.params:
-            if isinstance(option, TyperOption) and option.is_flag:
-                option.metavar = ""  # Or else the help suggests that a flag takes a value.
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         try:
@@ -53,6 +63,7 @@ class _Command(TyperCommand):
 
 
 app = typer.Typer(
+    cls=_Group,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -64,6 +75,7 @@ _PANELS: dict[str, tuple[Command, ...]] = {
     "Keep a store": (add, remove, unlink, refresh, compact, salvage),
     "Feed other systems": (export, sync, serve),
     "Look inside": (info, similar, cluster, explore),
+    "Set up": (compile,),
 }
 for panel, commands in _PANELS.items():
     for command in commands:
@@ -80,16 +92,10 @@ def _print_version(asked: bool) -> None:
 def _options(
     version: Annotated[
         bool,
-        typer.Option(
-            "--version",
-            metavar="",
-            callback=_print_version,
-            is_eager=True,
-            help="Show the version.",
-        ),
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
     quiet: Annotated[
-        bool, typer.Option("--quiet", "-q", metavar="", help="Show only warnings and errors.")
+        bool, typer.Option("--quiet", "-q", help="Show only warnings and errors.")
     ] = False,
 ) -> None:
     """Vectors, recommendations and clusters for graphs that keep growing.
