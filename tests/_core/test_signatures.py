@@ -23,10 +23,15 @@ def test_compile_leaves_a_file_for_every_signature(run):
     assert json.loads(out) == {"kernels": len(files), "folders": folders}
 
 
-def test_the_list_is_what_a_run_of_the_whole_product_calls(tmp_path):
+def test_a_run_of_the_whole_product_calls_nothing_that_is_not_listed(tmp_path):
+    # Rounding differs between processors, so a run may skip a kernel, or need it at another stage.
     subprocess.run([sys.executable, REHEARSAL, tmp_path / "used"], check=True)
-    used, listed = (set(path.read_text().splitlines()) for path in (tmp_path / "used", FILE))
-    assert used == listed, "Run `make signatures`."
+    used, listed = (
+        {line.split(" ", 1)[1] for line in path.read_text().splitlines()}
+        for path in (tmp_path / "used", FILE)
+    )
+    assert used
+    assert not used - listed, "Run `make signatures`."
 
 
 def with_callees(kernel):

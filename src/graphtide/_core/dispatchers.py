@@ -1,8 +1,4 @@
-"""How Numba compiles a kernel: once, as a whole, with all that it calls.
-
-Left to itself, Numba gives every callee an entry from Python, optimises it and turns it into
-machine code, and then does the last two again inside each caller.
-"""
+"""A kernel as Python calls it, and as other kernels do."""
 
 import gc
 from functools import cached_property
@@ -10,30 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from numba import types
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
+from graphtide._core.compiler import KernelCompiler, PartCompiler
 from graphtide._core.kernel_cache import KernelCache
-
-
-class _Part(JITCodeLibrary):  # type: ignore[misc]
-    """Code that is only ever linked into a kernel."""
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _PartCompiler(Compiler):  # type: ignore[misc]
-    def define_pipelines(self) -> Any:
-        state = self.state
-        state.flags.no_compile = True
-        state.library = _Part(state.targetctx.codegen(), state.func_id.func_qualname)
-        return super().define_pipelines()
 
 
 class _Callee(CPUDispatcher):  # type: ignore[misc]
@@ -55,7 +32,7 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
 
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
         options = options | {"nopython": True, "no_cfunc_wrapper": True}
-        super().__init__(function, {}, options)
+        super().__init__(function, {}, options, pipeline_class=KernelCompiler)
         self._cache = KernelCache(function)
 
     def file(self, signature: Any) -> Path | None:
@@ -66,7 +43,7 @@ class Kernel(CPUDispatcher):  # type: ignore[misc]
     @cached_property
     def _callee(self) -> _Callee:
         options = self.targetoptions | {"no_cpython_wrapper": True}
-        return _Callee(self.py_func, {}, options, pipeline_class=_PartCompiler)
+        return _Callee(self.py_func, {}, options, pipeline_class=PartCompiler)
 
     @property
     def _numba_type_(self) -> Any:

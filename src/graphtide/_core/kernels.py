@@ -28,10 +28,9 @@ def kernel(function: F) -> F:
 
 
 def inner_kernel(function: F) -> F:
-    """Like `kernel`, for one that is called for every item and creates no array.
+    """Like `kernel`, but it counts no references even if it passes parts of its arguments on.
 
-    It counts no references to its arrays. Each count is an atomic instruction, which stops the
-    cache misses of successive calls from overlapping.
+    It creates no array, and only other inner kernels may take one from it.
     """
     return _compile(function, _nrt=False)
 
