@@ -8,10 +8,12 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, cast
+
+from numba.core import event
 
 from graphtide._core.kernel_cache import folders, writable_folder
 from graphtide._core.kernels import run_tasks
@@ -19,6 +21,7 @@ from graphtide._core.progress import progress
 from graphtide._core.signatures import all_signatures
 
 _MOST_WORKERS = 8  # With more, all would wait for the largest kernel.
+_HELPED = "rank", "predict", "fit"  # The stages that a worker takes during a fit, each backwards.
 
 
 def compile_all(*, n_jobs: int, verbose: bool) -> list[Path]:
@@ -49,6 +52,35 @@ def compile_all(*, n_jobs: int, verbose: bool) -> list[Path]:
         advance = stack.enter_context(progress("Compiling", len(signatures), show=verbose))
         lines, count = range(len(signatures)), idle.qsize()
         return run_tasks(compile_one, lines, n_jobs=count, done=lambda _: advance(1))
+
+
+@contextmanager
+def compiling_for_fit(n_jobs: int) -> Iterator[None]:
+    """If the block has to compile, let a worker compile what a fit needs last, and `predict`."""
+    with ExitStack() as stack:
+        # Where Python is embedded or frozen, `sys.executable` may be the user's own program.
+        if n_jobs > 1 and Path(sys.executable or "").name.lower().startswith("python"):
+            stack.enter_context(event.install_listener("numba:compile", _Helper(stack)))
+        yield
+
+
+class _Helper(event.Listener):  # type: ignore[misc]
+    """Starts a worker at the first compilation, which works until ``stack`` closes."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack, self._started = stack, False
+
+    def on_start(self, _: object) -> None:
+        if self._started:
+            return
+        self._started, stages = True, [signature.stage for signature in all_signatures()]
+        lines = [k for stage in _HELPED for k in range(len(stages))[::-1] if stages[k] == stage]
+        with suppress(OSError):  # The fit compiles whatever it does not find.
+            orders, _ = self._stack.enter_context(_worker())
+            orders.write(b"".join(b"%d\n" % line for line in lines))
+
+    def on_end(self, _: object) -> None:
+        pass
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from sklearn.base import clone
 
+from graphtide._core.ahead import compiling_for_fit
 from graphtide._core.checks import check_choice, check_integer, check_jobs, check_seed
 from graphtide._core.errors import InputError
 from graphtide.data.convert import as_embedding, as_graph
@@ -103,7 +104,8 @@ class DepthLGP(FittedModel):
         ``features`` are a data frame or a file with an id column, a dict, an `Embedding`, or a pair
         (ids, matrix). Without ``vectors``, those that are made carry the features too.
         """
-        self.state_ = State(self.train(graph, vectors, features))
+        with compiling_for_fit(check_jobs(self.n_jobs)):
+            self.state_ = State(self.train(graph, vectors, features))
         return self
 
     def train(
