@@ -296,12 +296,16 @@ def split(spark, folder, data):
         "A new hub whose new neighbours have no other edge": ids.str.match("hub|leaf"),
     }
     spread = np.sqrt(dblp.vectors.vectors.var(axis=0).sum())
+    given = result.select("id", "confidence").toPandas().set_index("id").confidence
+    confidences = given, pd.Series(exact.confidence, exact.ids)
     for label, chosen in kinds.items():
         part = gt.Embedding(pieces.ids[chosen], pieces.vectors[chosen])
         distance = np.linalg.norm(part.vectors - exact[part.ids], axis=1).mean() / spread
         cosine = dblp.cosines(part, exact).mean()
-        rows.append((label, f"{len(part):,}", f"{cosine:.3f}", f"{distance:.3f}"))
-    publish("spark-split", table(["Group", "Newcomers:", "Cosine:", "Distance:"], rows))
+        means = (f"{confidence[part.ids].mean():.2f}" for confidence in confidences)
+        rows.append((label, f"{len(part):,}", f"{cosine:.3f}", f"{distance:.3f}", *means))
+    header = ["Group", "Newcomers:", "Cosine:", "Distance:", "Confidence:", "If solved whole:"]
+    publish("spark-split", table(header, rows))
 
 
 def main():

@@ -196,7 +196,9 @@ def place(
     positions = pa.array(np.cumsum(found) - 1, mask=~found)
     stand_ins = pa.nulls(len(ids), pa.binary())
     if split.any():
-        masses = np.bincount(own, weights)[found].astype(float)
+        # A hub comes with a sample of its arcs, and every newcomer with one to itself.
+        shares = arcs["degree"].to_numpy() / np.maximum(np.bincount(own) - 1, 1)[own]
+        masses = np.bincount(own, weights * shares)[found]
         stand_ins = _stand_ins(layout, states, masses).take(positions)
     placed = {"vector": pack_vectors(vectors), "confidence": pa.array(confidence)}
     columns = {name: column.take(positions) for name, column in placed.items()}
