@@ -198,7 +198,7 @@ def place(
     if split.any():
         # A hub comes with a sample of its arcs, and every newcomer with one to itself.
         shares = arcs["degree"].to_numpy() / np.maximum(np.bincount(own) - 1, 1)[own]
-        masses = np.bincount(own, weights * shares)[found]
+        masses = np.bincount(own, weights * shares)[found].astype(float)
         stand_ins = _stand_ins(layout, states, masses).take(positions)
     placed = {"vector": pack_vectors(vectors), "confidence": pa.array(confidence)}
     columns = {name: column.take(positions) for name, column in placed.items()}
