@@ -10,7 +10,7 @@ import pytest
 import typer.main
 
 import graphtide as gt
-from graphtide.cli.app import app
+from graphtide.cli.app import build_app
 from tests.cli.shortcuts import train_briefly
 from tests.depthlgp.helpers import edges, planted
 
@@ -124,7 +124,7 @@ def test_the_manual_s_commands_run(page, files, run):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_command_shown_has_the_flags_shown(page):
-    root = typer.main.get_command(app)
+    root = typer.main.get_command(build_app())
     inline = re.findall(r"`graphtide ([^`]+)`", page.read_text())
     if page.name == "reference.md":
         inline += re.findall(r"(?m)^\| `([a-z]+ [^`]+)`", page.read_text())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer.main
 
-from graphtide.cli.app import app
+from graphtide.cli.app import build_app
 
 
 def signature(function):
@@ -32,7 +32,7 @@ def surface():
             yield prefix + ("" if is_error else signature(value))
             if inspect.isclass(value):
                 yield from (f"{prefix}.{member}" for member in members(value))
-    for name, command in sorted(typer.main.get_command(app).commands.items()):
+    for name, command in sorted(typer.main.get_command(build_app()).commands.items()):
         flags = [flag for option in command.params for flag in option.opts + option.secondary_opts]
         yield " ".join(["graphtide", name, *flags])
 

@@ -33,6 +33,27 @@ def test_help_loads_no_numerical_library(arguments):
     assert not loaded & {"numba", "numpy", "scipy", "pandas", "sklearn", "pyarrow"}
 
 
+@pytest.mark.parametrize(
+    ("time", "spared"), [("2024-01-31", {"pandas", "scipy.sparse", "rich"}), ("31 Jan 2024", set())]
+)
+def test_a_small_predict_imports_only_what_it_needs(tmp_path, time, spared):
+    edges, vectors = planted()[:2]
+    gt.DepthLGP(n_steps=1).fit(edges, vectors).save(tmp_path / "model")
+    known = vectors.ids[0]
+    (tmp_path / "new.csv").write_text(f"source,target,time\nx,{known},{time}\nx,y,{time}\n")
+    code = (
+        "import atexit, sys, graphtide.cli\n"
+        "atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"
+        "sys.argv[1:] = ['predict', 'model', 'new.csv']\n"
+        "graphtide.cli.main()"
+    )
+    python(code, cwd=tmp_path)  # Compiling imports more.
+    ran = python(code, cwd=tmp_path)
+    assert [line.split("\t")[0] for line in ran.stdout.splitlines()] == ["id", "x", "y"]
+    assert "numba" in (loaded := set(ran.stderr.split()))
+    assert not loaded & {*spared, "sklearn"}
+
+
 def test_compilation_is_announced_once_per_install(tmp_path):
     code = "import logging, graphtide as gt; logging.basicConfig(level=20)\n"
     code += "gt.Embedding(['a'], [[1]])['a']"

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from pkgutil import resolve_name
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -10,23 +11,9 @@ from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from graphtide import __version__
 from graphtide._core.errors import InputError, logger
-from graphtide._core.progress import console
-from graphtide.cli.commands.cluster import cluster
-from graphtide.cli.commands.compile import compile
-from graphtide.cli.commands.demo import demo
-from graphtide.cli.commands.evaluate import evaluate
-from graphtide.cli.commands.explore import explore
-from graphtide.cli.commands.export import export
-from graphtide.cli.commands.fit import embed, fit, refresh
-from graphtide.cli.commands.info import info
-from graphtide.cli.commands.place import add, predict
-from graphtide.cli.commands.recommend import recommend, similar
-from graphtide.cli.commands.serve import serve
-from graphtide.cli.commands.sync import sync
-from graphtide.cli.commands.upkeep import compact, remove, salvage, unlink
 from graphtide.cli.interruption import interruptible
-from graphtide.cli.messages import Notes, for_commands, without_passwords
-from graphtide.cli.options import Command
+from graphtide.cli.messages import Notes, say, without_passwords
+from graphtide.cli.process import command_name
 
 
 def _with_bare_flags(options: list[Any]) -> list[Any]:
@@ -62,24 +49,34 @@ class _Command(TyperCommand):
             sys.exit(141)
 
 
-app = typer.Typer(
-    cls=_Group,
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode="markdown",
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-_PANELS: dict[str, tuple[Command, ...]] = {
-    "Learn and predict": (demo, fit, predict, recommend, embed, evaluate),
-    "Keep a store": (add, remove, unlink, refresh, compact, salvage),
-    "Feed other systems": (export, sync, serve),
-    "Look inside": (info, similar, cluster, explore),
-    "Set up": (compile,),
+# Each is a function in `commands`, named with its module.
+_PANELS = {
+    "Learn and predict": "demo:demo fit:fit place:predict recommend:recommend fit:embed "
+    "evaluate:evaluate",
+    "Keep a store": "place:add upkeep:remove upkeep:unlink fit:refresh upkeep:compact "
+    "upkeep:salvage",
+    "Feed other systems": "export:export sync:sync serve:serve",
+    "Look inside": "info:info recommend:similar cluster:cluster explore:explore",
+    "Set up": "compile:compile",
 }
-for panel, commands in _PANELS.items():
-    for command in commands:
-        app.command(cls=_Command, rich_help_panel=panel)(command)
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    """Return the program with all commands, or ``only`` one if that exists, which is quicker."""
+    app = typer.Typer(
+        cls=_Group,
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    panels = {name: panel for panel, names in _PANELS.items() for name in names.split()}
+    for name in [name for name in panels if name.endswith(f":{only}")] or panels:
+        command = resolve_name(f"graphtide.cli.commands.{name}")
+        app.command(cls=_Command, rich_help_panel=panels[name])(command)
+    return app
 
 
 def _print_version(asked: bool) -> None:
@@ -88,7 +85,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool,
@@ -107,7 +103,7 @@ def _options(
 
 
 def _fail(message: object, status: int) -> NoReturn:
-    console.print(f"Error: {for_commands(str(message))}")
+    say(str(message), "Error: ")
     sys.exit(status)
 
 
@@ -126,7 +122,7 @@ def run(arguments: list[str]) -> None:
     logger.addHandler(notes)
     try:
         with interruptible():
-            app(_quiet_first(arguments), prog_name="graphtide")
+            build_app(command_name(arguments))(_quiet_first(arguments), prog_name="graphtide")
     except InputError as error:
         _fail(error, 2)
     except OSError as error:

@@ -2,8 +2,7 @@
 
 import logging
 import re
-
-from graphtide._core.progress import console
+import sys
 
 _IN_PYTHON = re.compile(r" \(in Python, (?:[^()]|\([^()]*\))*\)")
 # Where the library refuses a keyword, the user typed a flag.
@@ -49,7 +48,12 @@ def without_passwords(message: str) -> str:
     return _PASSWORD.sub(lambda found: f"{found[1] or found[2]}***", message)
 
 
+def say(message: str, prefix: str = "") -> None:
+    if sys.stderr:  # It is None if it was closed, and `print` would then write among the data.
+        print(prefix + for_commands(message), file=sys.stderr, flush=True)
+
+
 class Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        console.print(prefix + for_commands(record.getMessage()))
+        say(record.getMessage(), prefix)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from graphtide._core.arrays import Keys, Labels, Mask, Rows, Starts, Times, Weights
 from graphtide._core.kernels import readonly
@@ -129,8 +129,10 @@ def sort_entries(entries: Entries) -> Entries:
     else:
         # SciPy's transpose is a counting sort: four times as fast, but it visits every node.
         one_each = np.arange(count + 1, dtype=np.int32)
-        by_node = sparse.csr_array((neighbors, nodes, one_each), (count, size)).tocsc()
-        order = sparse.csr_array((by_node.indices, by_node.data, by_node.indptr), (size, size))
+        by_node = scipy.sparse.csr_array((neighbors, nodes, one_each), (count, size)).tocsc()
+        order = scipy.sparse.csr_array(
+            (by_node.indices, by_node.data, by_node.indptr), (size, size)
+        )
         order.sort_indices()
         nodes = np.arange(size, dtype=np.int32).repeat(np.diff(order.indptr))
         entries = Entries(nodes, order.indices, *pick(values, order.data))
@@ -182,7 +184,7 @@ def at_both_ends(edges: Entries, n_nodes: int, mirror: Mirror) -> EntryTable:
     # The entries hold their own positions, so that SciPy's transpose says where each one goes.
     positions: Rows = np.arange(len(neighbors), dtype=np.int32)
     parts = positions, neighbors, starts.astype(np.int32)
-    transposed = sparse.csr_array(parts, (n_nodes, n_nodes)).tocsc()
+    transposed = scipy.sparse.csr_array(parts, (n_nodes, n_nodes)).tocsc()
     # A row lists its lower neighbours, then its higher ones.
     lengths = np.column_stack([np.diff(starts), np.diff(transposed.indptr)]).ravel()
     lower = np.tile([True, False], n_nodes).repeat(lengths)

@@ -1,12 +1,14 @@
 """A graph with text ids."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
+import scipy
 
 from graphtide._core.arrays import Mask, Strings, Times
 from graphtide._core.atomic import PathLike
@@ -125,12 +127,12 @@ class Graph:
         return self.reading.prefixes
 
     @property
-    def adjacency(self) -> sparse.csr_array:
+    def adjacency(self) -> scipy.sparse.csr_array:
         """The symmetric matrix of weights, read-only. Use ``.copy()`` for one you can change.
 
         It leaves direction and relations out: the edges of a pair are merged as repeats are.
         """
-        view = sparse.csr_array.__new__(sparse.csr_array)  # Its methods cannot alter the graph.
+        view = object.__new__(scipy.sparse.csr_array)  # Its methods cannot alter the graph.
         vars(view).update(vars(self._matrix))
         return view
 
@@ -152,13 +154,13 @@ class Graph:
         return EntryTable.of(merged, self.n_nodes).frozen()
 
     @cached_property
-    def _matrix(self) -> sparse.csr_array:
+    def _matrix(self) -> scipy.sparse.csr_array:
         starts, neighbors, weights, *_ = self._pairs
         if len(weights) == 0:
             weights = np.ones(len(neighbors))
         elif np.isnan(weights).any():
             weights = np.nan_to_num(weights, nan=1.0)
-        matrix = sparse.csr_array(
+        matrix = scipy.sparse.csr_array(
             (weights, neighbors, starts.astype(np.int32)), (self.n_nodes,) * 2
         )
         matrix.data, matrix.indices, matrix.indptr = map(
@@ -172,7 +174,7 @@ class Graph:
         kinds = f", {counted(n, 'relation')}" if (n := len(self.reading.relations)) else ""
         return f"<Graph: {counted(self.n_nodes, 'node')}, {edges}{kinds}>"
 
-    def subgraph(self, pairs: Mask) -> "Graph":
+    def subgraph(self, pairs: Mask) -> Graph:
         """Keep the marked entries of `adjacency`, which must be symmetric, and their nodes."""
         entries = self.entries.entries()
         kept = entries.take(pairs[np.cumsum(entries.opens(by_role=False)) - 1])
@@ -209,7 +211,7 @@ class Graph:
             time_kind=None if time is None else reading.time_kind,
         )
 
-    def to_frame(self, *, last_time: bool = False) -> "pd.DataFrame":
+    def to_frame(self, *, last_time: bool = False) -> pd.DataFrame:
         """Return one row per edge: source, target, and relation, weight and time if it has them.
 
         ``time`` is when an edge was first seen. ``last_time`` adds when it was last seen.

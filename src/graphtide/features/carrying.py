@@ -4,10 +4,12 @@ They have three parts: a projection of the node's own features, the first dimens
 averaged over its neighbourhood, and the embedder's vector.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
+import scipy
 
 from graphtide._core.arrays import Mask, Matrix, Vectors
 from graphtide.features.regression import compact
@@ -34,8 +36,12 @@ class Carrier(NamedTuple):
 
     @classmethod
     def fit(
-        cls, features: sp.csr_array, adjacency: sp.csr_array, embedded: Vectors, seed: int
-    ) -> "Carrier":
+        cls,
+        features: scipy.sparse.csr_array,
+        adjacency: scipy.sparse.csr_array,
+        embedded: Vectors,
+        seed: int,
+    ) -> Carrier:
         """Each argument has a row for each node. The first column of ``features`` marks them."""
         room = max(_DIMENSIONS - embedded.shape[1], _FEWEST_FOR_FEATURES)
         n_near, present = round(room * _NEAR_SHARE), _present(features)
@@ -48,7 +54,9 @@ class Carrier(NamedTuple):
         projection = np.vstack([-center, axes]) / scale
         return cls(projection, min(n_near, len(center)), _EMBEDDER_LENGTH / float(length or 1))
 
-    def join(self, features: sp.csr_array, adjacency: sp.csr_array, embedded: Vectors) -> Vectors:
+    def join(
+        self, features: scipy.sparse.csr_array, adjacency: scipy.sparse.csr_array, embedded: Vectors
+    ) -> Vectors:
         """Return the whole vectors. A node without features takes its neighbours' mean."""
         own, steps = unit_length(compact(features) @ self.projection), _steps(adjacency)
         lacking = ~_present(features)
@@ -67,7 +75,9 @@ def unit_length(rows: Vectors) -> Vectors:
     return rows / np.sqrt(np.sum(rows**2, axis=1, keepdims=True) + 1e-6)  # type: ignore[no-any-return]
 
 
-def _axes(matrix: sp.csr_array | Matrix, steps: sp.csr_array, count: int, seed: int) -> Matrix:
+def _axes(
+    matrix: scipy.sparse.csr_array | Matrix, steps: scipy.sparse.csr_array, count: int, seed: int
+) -> Matrix:
     """Return the directions in which the features vary most, and most alike among neighbours.
 
     They are the top eigenvectors of X' (I + c (P + P') / 2) X, found by subspace iteration.
@@ -89,11 +99,13 @@ def _axes(matrix: sp.csr_array | Matrix, steps: sp.csr_array, count: int, seed: 
     return basis @ vectors[:, np.argsort(-abs(values), kind="stable")[:count]]  # type: ignore[no-any-return]
 
 
-def _steps(adjacency: sp.csr_array) -> sp.csr_array:
+def _steps(adjacency: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
     """Return the random walk's transition matrix."""
     degrees = adjacency.sum(axis=1)
-    return (sp.diags_array(1 / np.where(degrees > 0, degrees, 1)) @ adjacency).astype(np.float32)
+    return (scipy.sparse.diags_array(1 / np.where(degrees > 0, degrees, 1)) @ adjacency).astype(
+        np.float32
+    )
 
 
-def _present(features: sp.csr_array) -> Mask:
+def _present(features: scipy.sparse.csr_array) -> Mask:
     return features[:, [0]].toarray()[:, 0] > 0  # type: ignore[no-any-return]

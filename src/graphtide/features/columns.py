@@ -1,5 +1,7 @@
 """From the columns of a table to plain numbers, or to counts of terms."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from contextlib import suppress
@@ -7,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.sparse as sp
+import scipy
 
 from graphtide._core.arrays import Matrix, Values
 from graphtide._core.errors import InputError, shown
@@ -77,7 +79,7 @@ def as_vectors(name: str, column: pa.ChunkedArray, width: int | None) -> Matrix:
     return values
 
 
-def as_counts(name: str, column: pa.ChunkedArray) -> sp.csr_array:
+def as_counts(name: str, column: pa.ChunkedArray) -> scipy.sparse.csr_array:
     """Count the words of a text, or the tags of a list, by their hashes.
 
     A model thus holds nobody's text. Each distinct value is split and hashed once.
@@ -98,7 +100,7 @@ def as_counts(name: str, column: pa.ChunkedArray) -> sp.csr_array:
     counts = hasher.transform([*map(_terms, encoded.dictionary.to_pylist()), []])
     counts = counts[encoded.indices.to_numpy()]
     starts = counts.indptr[np.searchsorted(rows, np.arange(len(column) + 1))]
-    counts = sp.csr_array((counts.data, counts.indices, starts), (len(column), _HASHES))
+    counts = scipy.sparse.csr_array((counts.data, counts.indices, starts), (len(column), _HASHES))
     counts.sum_duplicates()
     return counts
 

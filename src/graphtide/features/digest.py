@@ -4,6 +4,8 @@ It owes nothing to the encoder, which a refresh may learn anew between a batch a
 Stores keep the result, so it must not change.
 """
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
+import scipy
 from numpy.typing import NDArray
 
 from graphtide._core.arrays import Matrix
@@ -32,7 +34,7 @@ def digest(table: FeatureTable) -> bytes:
     return summary.digest()
 
 
-def _columns(table: pa.Table) -> Iterator[tuple[str, Matrix | sp.csr_array]]:
+def _columns(table: pa.Table) -> Iterator[tuple[str, Matrix | scipy.sparse.csr_array]]:
     for name, column in sorted(dict(zip(table.column_names, table.columns, strict=True)).items()):
         with suppress(InputError):  # No model can use such a column, so it is not content.
             if (kind := kind_of(name, column)) == "numbers":
@@ -43,8 +45,8 @@ def _columns(table: pa.Table) -> Iterator[tuple[str, Matrix | sp.csr_array]]:
                 yield name, as_vectors(name, column, None)
 
 
-def _arrays(values: Matrix | sp.csr_array) -> Iterator[NDArray[Any]]:
-    if isinstance(values, sp.csr_array):
+def _arrays(values: Matrix | scipy.sparse.csr_array) -> Iterator[NDArray[Any]]:
+    if isinstance(values, scipy.sparse.csr_array):
         yield from (values.indptr.astype(np.int64), values.indices.astype(np.int64))
         values = values.data
     yield np.fmin(values, np.inf, dtype=float)  # A blank has many spellings.

@@ -1,12 +1,14 @@
 """The encoding of features, learned at the fit and kept as JSON values and plain arrays."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
+import scipy
 
 from graphtide._core.arrays import Matrix
 from graphtide._core.errors import InputError, counted, listed, logger, shown
@@ -56,14 +58,14 @@ class Encoder:
         self.n_columns = self._n_numbers + sum(len(b.terms.idf) for b in blocks if b.terms)
 
     @classmethod
-    def fit(cls, table: FeatureTable) -> "Encoder":
+    def fit(cls, table: FeatureTable) -> Encoder:
         blocks = [_fit_block(source, _read(source, table)) for source in _sources(table.values)]
         if not any(blocks):
             raise InputError("The features hold nothing but ids and blanks; leave them out.")
         return cls([block for block in blocks if block])
 
     @classmethod
-    def from_part(cls, values: Mapping[str, Any], arrays: Mapping[str, Any]) -> "Encoder":
+    def from_part(cls, values: Mapping[str, Any], arrays: Mapping[str, Any]) -> Encoder:
         blocks = []
         for k, source in enumerate(values["blocks"]):
             scalers = {
@@ -84,7 +86,7 @@ class Encoder:
         }
         return {"blocks": [asdict(block.source) for block in self.blocks]}, arrays
 
-    def equals(self, other: "Encoder | None") -> bool:
+    def equals(self, other: Encoder | None) -> bool:
         if other is None:
             return False
         (values, arrays), (others, their_arrays) = self.to_part(), other.to_part()
@@ -125,7 +127,7 @@ class Encoder:
         rows.numbers[:, 0] = present
         return Features(table.ids, rows)
 
-    def _matched(self, table: FeatureTable) -> pa.Table | Matrix | sp.csr_array:
+    def _matched(self, table: FeatureTable) -> pa.Table | Matrix | scipy.sparse.csr_array:
         """Return the values in the shape of the fit's, or say what they lack."""
         values, first = table.values, self.blocks[0].source
         if not isinstance(values, pa.Table):
@@ -159,7 +161,7 @@ class Encoder:
         return "text" if self.columns == [""] else listed(list(map(shown, self.columns)))
 
 
-def _sources(values: pa.Table | Matrix | sp.csr_array) -> Iterator[Source]:
+def _sources(values: pa.Table | Matrix | scipy.sparse.csr_array) -> Iterator[Source]:
     if not isinstance(values, pa.Table):
         yield Source("vector", [""], values.shape[1])
         return
@@ -179,7 +181,7 @@ def _sources(values: pa.Table | Matrix | sp.csr_array) -> Iterator[Source]:
             yield Source(kind, [name])
 
 
-def _fit_block(source: Source, values: Matrix | sp.csr_array) -> Block | None:
+def _fit_block(source: Source, values: Matrix | scipy.sparse.csr_array) -> Block | None:
     width = 0 if source.kind == "text" else values.shape[1]
     numbers = bins = None
     if source.kind == "text" or (width >= _MANY_COLUMNS and _density(values) <= _MOSTLY_ZERO):
@@ -202,7 +204,7 @@ def _fit_block(source: Source, values: Matrix | sp.csr_array) -> Block | None:
     )
 
 
-def _read(source: Source, table: FeatureTable) -> Matrix | sp.csr_array:
+def _read(source: Source, table: FeatureTable) -> Matrix | scipy.sparse.csr_array:
     values, name = table.values, source.columns[0]
     if isinstance(values, pa.Table):
         if source.kind == "text":
@@ -216,7 +218,7 @@ def _read(source: Source, table: FeatureTable) -> Matrix | sp.csr_array:
             f"features has {counted(values.shape[1], 'column')} of numbers, but the fit had "
             f"{source.width:,}; give the same columns."
         )
-    if np.isinf(values.data if sp.issparse(values) else values).any():
+    if np.isinf(values.data if scipy.sparse.issparse(values) else values).any():
         rows, columns = np.nonzero(abs(values) == np.inf)
         name = source.columns[columns[0]] if source.kind == "numbers" else name
         raise InputError(
@@ -230,19 +232,19 @@ def _numbers(names: list[str], table: pa.Table) -> Matrix:
     return np.column_stack([as_numbers(name, table[name]) for name in names])
 
 
-def _density(values: Matrix | sp.csr_array) -> float:
+def _density(values: Matrix | scipy.sparse.csr_array) -> float:
     """Return the share of the values that are not zero, blanks aside."""
-    stored = values.data if isinstance(values, sp.csr_array) else values
+    stored = values.data if isinstance(values, scipy.sparse.csr_array) else values
     blanks = int(np.isnan(stored).sum())
     return float((np.count_nonzero(stored) - blanks) / max(np.prod(values.shape) - blanks, 1))
 
 
-def _dense(values: Matrix | sp.csr_array) -> Matrix:
-    return values.toarray().astype(float) if isinstance(values, sp.csr_array) else values
+def _dense(values: Matrix | scipy.sparse.csr_array) -> Matrix:
+    return values.toarray().astype(float) if isinstance(values, scipy.sparse.csr_array) else values
 
 
-def _sparse(values: Matrix | sp.csr_array) -> sp.csr_array:
-    counts = sp.csr_array(values)
+def _sparse(values: Matrix | scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+    counts = scipy.sparse.csr_array(values)
     if np.isnan(counts.data).any():
         counts = counts.copy()
         counts.data[np.isnan(counts.data)] = 0

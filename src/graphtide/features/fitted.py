@@ -1,10 +1,12 @@
 """All that a model keeps of features, and how a fit or a refresh comes by it."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
-import scipy.sparse as sp
+import scipy
 from threadpoolctl import threadpool_limits
 
 from graphtide._core.errors import InputError, listed, shown
@@ -25,7 +27,7 @@ class FittedFeatures(NamedTuple):
     features: Features
     carrier: Carrier | None = None
 
-    def matrix(self, ids: Ids) -> sp.csr_array:
+    def matrix(self, ids: Ids) -> scipy.sparse.csr_array:
         return self.features.of(ids).matrix(self.encoder.n_columns)
 
 

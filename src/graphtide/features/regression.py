@@ -1,7 +1,9 @@
 """Ridge regression from encoded features to vectors, with honest predictions for its own rows."""
 
+from __future__ import annotations
+
 import numpy as np
-import scipy.sparse as sp
+import scipy
 
 from graphtide._core.arrays import Matrix, Values, Vectors
 from graphtide._core.kernels import run_tasks
@@ -17,7 +19,7 @@ _ITERATIONS = 40
 
 
 def cross_fit(
-    features: sp.csr_array, targets: Vectors, seed: int, n_jobs: int
+    features: scipy.sparse.csr_array, targets: Vectors, seed: int, n_jobs: int
 ) -> tuple[Matrix, Vectors]:
     """Return the coefficients, and for each row what a regression without that row predicts.
 
@@ -50,17 +52,17 @@ def cross_fit(
     return whole, predicted
 
 
-def compact(features: sp.csr_array) -> sp.csr_array | Matrix:
+def compact(features: scipy.sparse.csr_array) -> scipy.sparse.csr_array | Matrix:
     """Return the form in which products are faster."""
     return features.toarray() if 4 * features.nnz > np.prod(features.shape) else features
 
 
-def _ridge(matrix: sp.csr_array | Matrix, targets: Vectors, penalties: Values) -> Matrix:
+def _ridge(matrix: scipy.sparse.csr_array | Matrix, targets: Vectors, penalties: Values) -> Matrix:
     """Solve for all columns at once, each with its penalty; scikit-learn takes them in turn.
 
     Wide matrices get conjugate gradients, which converge quickly on rows of TF-IDF.
     """
-    turned = sp.csr_array(matrix.T) if sp.issparse(matrix) else matrix.T
+    turned = scipy.sparse.csr_array(matrix.T) if scipy.sparse.issparse(matrix) else matrix.T
     residual: Matrix = turned @ targets
     solution = np.zeros_like(residual)
     if matrix.shape[1] <= _MOST_GRAM:

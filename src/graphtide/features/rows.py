@@ -1,9 +1,11 @@
 """Encoded features: a row of fixed length for each node, so that a store can keep them."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
+import scipy
 
 from graphtide._core.arrays import Mask, Matrix, Rows, Weights
 from graphtide.data.ids import Ids
@@ -25,26 +27,26 @@ class FeatureRows(NamedTuple):
     def present(self) -> Mask:
         return self.numbers[:, 0] > 0
 
-    def take(self, rows: Rows | Mask | slice) -> "FeatureRows":
+    def take(self, rows: Rows | Mask | slice) -> FeatureRows:
         return FeatureRows(self.numbers[rows], self.terms[rows], self.weights[rows])
 
-    def blank(self, count: int) -> "FeatureRows":
+    def blank(self, count: int) -> FeatureRows:
         """Return rows like these for ``count`` nodes without features."""
         return FeatureRows._make(np.zeros((count, part.shape[1]), part.dtype) for part in self)
 
-    def put(self, rows: Rows | Mask | slice, values: "FeatureRows") -> None:
+    def put(self, rows: Rows | Mask | slice, values: FeatureRows) -> None:
         self.numbers[rows], self.terms[rows], self.weights[rows] = values
 
-    def differs(self, other: "FeatureRows") -> Mask:
+    def differs(self, other: FeatureRows) -> Mask:
         pairs = zip(self, other, strict=True)
         return np.asarray(np.hstack([mine != theirs for mine, theirs in pairs]).any(axis=1))
 
-    def matrix(self, n_columns: int) -> sp.csr_array:
+    def matrix(self, n_columns: int) -> scipy.sparse.csr_array:
         used = self.weights != 0
         starts = np.concatenate([[0], np.cumsum(used.sum(axis=1))])
         parts = self.weights[used], self.terms[used] - self.numbers.shape[1], starts
-        terms = sp.csr_array(parts, (len(used), n_columns - self.numbers.shape[1]))
-        return sp.hstack([sp.csr_array(self.numbers), terms], format="csr")
+        terms = scipy.sparse.csr_array(parts, (len(used), n_columns - self.numbers.shape[1]))
+        return scipy.sparse.hstack([scipy.sparse.csr_array(self.numbers), terms], format="csr")
 
 
 class Features(NamedTuple):

@@ -1,9 +1,11 @@
 """How numbers and counts are scaled. scikit-learn finds the scales, which are kept as arrays."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
+import scipy
 
 from graphtide._core.arrays import Keys, Matrix, Rows, Starts, Values, Weights
 from graphtide._core.kernels import kernel, readonly
@@ -23,7 +25,7 @@ class Numbers(NamedTuple):
     scale: Values
 
     @classmethod
-    def fit(cls, values: Matrix) -> "Numbers":
+    def fit(cls, values: Matrix) -> Numbers:
         from sklearn.preprocessing import RobustScaler
 
         scaler = RobustScaler(quantile_range=(10, 90), unit_variance=True).fit(_sample(values))
@@ -40,18 +42,20 @@ class Bins(NamedTuple):
     cuts: Matrix
 
     @classmethod
-    def fit(cls, values: Matrix) -> "Bins":
+    def fit(cls, values: Matrix) -> Bins:
         """Cut halfway between seen values, so that a new value joins the nearer of them."""
         sample, shares = _sample(values), np.arange(1, _BINS) / _BINS
         lower = np.nanquantile(sample, shares, axis=0, method="lower")
         upper = [np.where(sample > cut, sample, np.inf).min(axis=0) for cut in lower]
         return cls(lower / 2 + np.array(upper) / 2)
 
-    def counts(self, values: Matrix) -> sp.csr_array:
+    def counts(self, values: Matrix) -> scipy.sparse.csr_array:
         given, width = ~np.isnan(values), values.shape[1]
         bins = (values[:, None] > self.cuts).sum(axis=1) + _BINS * np.arange(width)
         starts = np.concatenate([[0], np.cumsum(given.sum(axis=1))])
-        return sp.csr_array((np.ones(starts[-1]), bins[given], starts), (len(bins), _BINS * width))
+        return scipy.sparse.csr_array(
+            (np.ones(starts[-1]), bins[given], starts), (len(bins), _BINS * width)
+        )
 
 
 class Terms(NamedTuple):
@@ -61,25 +65,27 @@ class Terms(NamedTuple):
     idf: Values
 
     @classmethod
-    def fit(cls, counts: sp.csr_array) -> "Terms":
+    def fit(cls, counts: scipy.sparse.csr_array) -> Terms:
         from sklearn.feature_extraction.text import TfidfTransformer
 
         used, columns, uses = np.unique(counts.indices, return_inverse=True, return_counts=True)
-        seen = sp.csr_array((np.ones(counts.nnz), columns, counts.indptr))
+        seen = scipy.sparse.csr_array((np.ones(counts.nnz), columns, counts.indptr))
         idf = TfidfTransformer().fit(seen).idf_
         if counts.shape[1] <= MOST_TERMS:  # Keeping every column spares `apply` the search.
             return cls(np.arange(counts.shape[1]), np.bincount(used, idf, counts.shape[1]) * 1.0)
         kept = np.sort(np.argsort(-uses, kind="stable")[:MOST_TERMS])
         return cls(used[kept].astype(np.int64), idf[kept])
 
-    def apply(self, counts: sp.csr_array, first: int, terms: Rows, weights: Weights) -> None:
+    def apply(
+        self, counts: scipy.sparse.csr_array, first: int, terms: Rows, weights: Weights
+    ) -> None:
         """Write each row's heaviest terms, numbered from ``first``. Unseen terms are left out."""
         starts, columns = counts.indptr.astype(np.int64), counts.indices.astype(np.int64)
         learned = readonly(self.vocabulary), readonly(self.idf)
         _weigh_terms(starts, columns, counts.data.astype(float), *learned, first, terms, weights)
 
 
-def slots_for(counts: sp.csr_array) -> int:
+def slots_for(counts: scipy.sparse.csr_array) -> int:
     """Return how many terms a node keeps: enough for all but the longest rows."""
     lengths = np.diff(counts.indptr)
     usual = 1.25 * np.quantile(lengths[lengths > 0], 0.98)

@@ -1,12 +1,14 @@
 """Features as users give them, brought to one of two shapes: named columns, or a matrix."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
+import scipy
 
 from graphtide._core.arrays import Matrix, Rows
 from graphtide._core.errors import InputError, counted, shown
@@ -23,10 +25,10 @@ class FeatureTable(NamedTuple):
     """
 
     ids: Ids
-    values: pa.Table | Matrix | sp.csr_array
+    values: pa.Table | Matrix | scipy.sparse.csr_array
     from_records: bool = False
 
-    def take(self, rows: Rows) -> "FeatureTable":
+    def take(self, rows: Rows) -> FeatureTable:
         values = self.values.take(rows) if isinstance(self.values, pa.Table) else self.values[rows]
         return self._replace(ids=self.ids.take(rows), values=values)
 
@@ -75,11 +77,11 @@ def _convert(features: Any, text: Collection[str]) -> FeatureTable:
     )
 
 
-def _values(values: Any) -> pa.Table | Matrix | sp.csr_array:
+def _values(values: Any) -> pa.Table | Matrix | scipy.sparse.csr_array:
     if isinstance(values, pa.Table):
         return values
-    if sp.issparse(values):
-        matrix = sp.csr_array(values)
+    if scipy.sparse.issparse(values):
+        matrix = scipy.sparse.csr_array(values)
         if not matrix.has_canonical_format or not matrix.data.all():
             matrix = matrix.copy()
             matrix.sum_duplicates()

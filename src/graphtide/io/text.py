@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from charset_normalizer import from_bytes
-
 from graphtide._core.errors import InputError
 from graphtide.io import limits
 from graphtide.io.options import option
@@ -37,6 +35,8 @@ def as_utf8(source: Source, encoding: str | None) -> Source:
 
 def _decoded(source: Source, encoding: str | None) -> Source:
     if encoding is None:
+        from charset_normalizer import from_bytes
+
         match = from_bytes(bytes(source.data), cp_isolation=[*_ENCODINGS], **_UNSCORED).best()
         encoding = _ENCODINGS[match.encoding] if match else "UTF-8"
     try:

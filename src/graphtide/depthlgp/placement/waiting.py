@@ -5,11 +5,9 @@ batch gives their group a way out, and adding to a group that goes on waiting co
 """
 
 import numpy as np
-import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
-from graphtide._core.arrays import Labels, Rows
-from graphtide.depthlgp.solver.batch import distinct
+from graphtide._core.arrays import Rows
+from graphtide.depthlgp.solver.batch import components_of, distinct
 from graphtide.depthlgp.state.snapshot import WAITING
 from graphtide.depthlgp.state.state import State
 
@@ -26,7 +24,7 @@ def woken_by(state: State, high: Rows, low: Rows, anchors: Rows) -> Rows:
     # All nodes that have a vector count as one, which is numbered 0 and linked to the anchors.
     nodes, numbers = np.unique(np.append(-1, np.where(lacking, ends, -1)), return_inverse=True)
     first, second, third = np.split(numbers[1:], [len(high), 2 * len(high)])
-    labels = _components(np.append(first, third), np.append(second, 0 * third), len(nodes))
+    labels = components_of(np.append(first, third), np.append(second, 0 * third), len(nodes))
     reached, stored = labels == labels[0], (nodes >= 0) & (nodes < known)
     woken = _groups(state, nodes[reached & stored])
     # A woken group may pass the connection on through another part of the batch.
@@ -43,10 +41,5 @@ def _groups(state: State, rows: Rows) -> Rows:
         found = distinct(found, front)
     waiting = distinct(np.flatnonzero(state.all_records()["status"] == WAITING), found)
     first, second = (np.searchsorted(waiting, end) for end in state.edges.entries(waiting)[:2])
-    labels = _components(first, second, len(waiting))
+    labels = components_of(first, second, len(waiting))
     return waiting[np.isin(labels, labels[np.searchsorted(waiting, rows)])]
-
-
-def _components(first: Rows, second: Rows, count: int) -> Labels:
-    links = sp.coo_array((np.ones(len(first), bool), (first, second)), (count, count))
-    return np.asarray(connected_components(links, directed=False)[1])

@@ -1,10 +1,11 @@
 """Newcomers' edges, arranged for the solver."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from graphtide._core.arrays import (
     Labels,
@@ -13,6 +14,7 @@ from graphtide._core.arrays import (
     Starts,
     Weights,
 )
+from graphtide._core.kernels import kernel
 
 
 class Batch(NamedTuple):
@@ -84,18 +86,48 @@ def make_batch(
     return Batch(row_starts(old[0], count), *old[1:], row_starts(rows, count), others, weights)
 
 
-def among_newcomers(batch: Batch) -> sp.csr_array:
+def among_newcomers(batch: Batch) -> scipy.sparse.csr_array:
     count = len(batch.new_starts) - 1
-    return sp.csr_array((batch.new_weights, batch.new_nodes, batch.new_starts), (count, count))
+    return scipy.sparse.csr_array(
+        (batch.new_weights, batch.new_nodes, batch.new_starts), (count, count)
+    )
 
 
 def components(batch: Batch) -> Labels:
     """Label the sets of newcomers that are connected through newcomers."""
+    rows = np.arange(len(batch.new_starts) - 1)
     if len(batch.new_nodes) == 0:
-        return np.arange(len(batch.new_starts) - 1)
-    # The matrix is symmetric, and asking for strong components spares SciPy a transpose.
-    labels = connected_components(among_newcomers(batch), connection="strong")[1]
-    return np.asarray(labels, np.int64)
+        return rows
+    return components_of(np.repeat(rows, np.diff(batch.new_starts)), batch.new_nodes, len(rows))
+
+
+def components_of(first: Rows, second: Rows, count: int) -> Labels:
+    """Number the sets of items that pairs connect, in the order of their first items.
+
+    SciPy's routine takes longer to import than a small `predict` command takes otherwise.
+
+    >>> components_of(np.array([4, 1, 2]), np.array([2, 3, 0]), 6).tolist()
+    [0, 1, 0, 1, 0, 2]
+    """
+    labels = np.arange(count)
+    _label_sets(first, second, labels)
+    return labels
+
+
+@kernel
+def _label_sets(first: Rows, second: Rows, parents: Rows) -> None:
+    for pair in range(len(first)):
+        a, b = first[pair], second[pair]
+        while parents[a] != parents[b]:  # Rem's union, in which no parent comes after its child.
+            if parents[a] < parents[b]:
+                a, b = b, a
+            parents[a], a = parents[b], parents[a]
+    count = 0
+    for item in range(len(parents)):
+        if parents[item] == item:
+            parents[item], count = count, count + 1
+        else:
+            parents[item] = parents[parents[item]]
 
 
 def reachable(batch: Batch, labels: Labels, featured: Mask | None = None) -> Mask:

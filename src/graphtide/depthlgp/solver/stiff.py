@@ -11,7 +11,7 @@ import heapq
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
+import scipy
 
 from graphtide._core.arrays import Labels, Matrix, Rows, Starts, Values, Vectors, Weights
 from graphtide._core.kernels import kernel
@@ -53,7 +53,7 @@ def solve_stiff(
     linked, weights = links.members.astype(int), links.weights
     slots = links.slots[: len(weights)].astype(int)
     size, (eta, zeta) = len(rows), strengths[[ETA, ZETA]]
-    inside = sp.csr_array((weights, (slots, linked)), (len(links.totals), size))[:size]
+    inside = scipy.sparse.csr_array((weights, (slots, linked)), (len(links.totals), size))[:size]
 
     first, second, degree, mass = (terms[members, at].astype(float) for at in layout.parts)
     ground = eta * degree + zeta * (mass + inside @ degree)

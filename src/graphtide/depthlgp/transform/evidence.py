@@ -8,10 +8,12 @@ So they change only the diagonal of M and the right-hand side b.
 g gets m(x) too, and for the commonest roles a linear map of the neighbours in each.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
+import scipy
 
 from graphtide._core.arrays import Labels, Mask, Matrix, Rows, Starts, Vectors, Weights
 from graphtide._core.kernels import kernel
@@ -41,7 +43,7 @@ class RoleEdges(NamedTuple):
     weights: Weights
     roles: Labels
 
-    def select(self, keep: Mask) -> "RoleEdges":
+    def select(self, keep: Mask) -> RoleEdges:
         """Renumber for the marked newcomers, which include all that have an entry."""
         return self._replace(rows=(np.cumsum(keep) - 1)[self.rows])
 
@@ -77,7 +79,7 @@ class Cells(NamedTuple):
 
     rows: Rows
     roles: Labels
-    entries: sp.csr_array
+    entries: scipy.sparse.csr_array
     weights: Weights
     sums: Vectors
 
@@ -126,13 +128,13 @@ def cells_of(edges: RoleEdges, tables: Tables, width: int) -> Cells:
     order = np.argsort(keys, kind="stable")
     firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     starts, weights = np.append(firsts, len(order)), edges.weights[order]
-    entries = sp.csr_array((weights, order, starts), (len(firsts), len(order)))
+    entries = scipy.sparse.csr_array((weights, order, starts), (len(firsts), len(order)))
     sums = sum_latent(starts, edges.references[order], weights, tables, width)
     rows, roles = (column[order[firsts]].astype(np.int64) for column in (edges.rows, edges.roles))
     return Cells(rows, roles, entries, entries.sum(axis=1), sums)
 
 
-def class_mixers(cells: Cells, classes: Labels) -> list[tuple[Rows, sp.csr_array]]:
+def class_mixers(cells: Cells, classes: Labels) -> list[tuple[Rows, scipy.sparse.csr_array]]:
     """For each class, return the newcomers that have it, and the matrix that adds up their cells
     of that class, divided by the newcomer's whole weight.
     """
@@ -144,7 +146,7 @@ def class_mixers(cells: Cells, classes: Labels) -> list[tuple[Rows, sp.csr_array
         firsts = np.flatnonzero(np.diff(rows, prepend=-1))
         scale = (1 / np.maximum(whole[rows], 1e-30)).astype(cells.sums.dtype)
         parts = scale, members, np.append(firsts, len(rows))
-        mixers.append((rows[firsts], sp.csr_array(parts, (len(firsts), len(cells.rows)))))
+        mixers.append((rows[firsts], scipy.sparse.csr_array(parts, (len(firsts), len(cells.rows)))))
     return mixers
 
 

@@ -1,7 +1,7 @@
 """What a node's vector says about it as a known node: its latent state, size and weight."""
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from graphtide._core.arrays import Counts, Matrix, Values, Vectors, Weights
 from graphtide.depthlgp.solver.table import Layout
@@ -37,4 +37,4 @@ def node_weights(inputs: Matrix, prior: Matrix, offsets: Matrix | float = 0.0) -
 
     Only training gives nodes ``offsets`` of their own.
     """
-    return expit(inputs @ prior.T + offsets)  # type: ignore[no-any-return]
+    return scipy.special.expit(inputs @ prior.T + offsets)  # type: ignore[no-any-return]

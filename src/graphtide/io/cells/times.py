@@ -112,7 +112,7 @@ def _parse_dates(text: Column, table: Table, date_order: str | None) -> Times:
                     dates = pd.to_datetime(
                         cells[rows], format=layout, dayfirst=flip, utc=True, errors="coerce"
                     )
-                    seconds[rows] = _seconds(pa.array(dates))
+                    seconds[rows] = _seconds(pa.array(dates.dt.tz_localize(None).to_numpy()))
     times = np.asarray(pa.array(seconds).take(pc.index_in(text, spellings)), np.float64).copy()
     bad = np.isnan(times) & np.asarray(text.is_valid())
     if bad.any():

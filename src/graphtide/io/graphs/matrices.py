@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import coo_array, csr_array
+import scipy
 
 from graphtide._core.errors import InputError, counted, listed, logger, shown
 from graphtide.io import limits
@@ -86,7 +86,7 @@ def edges_from_square_table(table: Table, options: ReadOptions) -> EdgeList:
             "are larger for closer nodes; turn distances into similarities first.",
             table.origin,
         )
-    matrix = csr_array((values, (rows, columns)), (len(ids), len(ids)))
+    matrix = scipy.sparse.csr_array((values, (rows, columns)), (len(ids), len(ids)))
     table.report(["an adjacency matrix"], [])
     one_way = bool((matrix != matrix.T).nnz)
     kept = np.flatnonzero((rows <= columns) | one_way | options.directed)
@@ -124,8 +124,6 @@ def edges_from_index(pairs: np.ndarray) -> EdgeList:
 
 def read_matrix_market(source: Source, options: ReadOptions, *, two_sided: bool) -> EdgeList:
     """Read a matrix whose nodes are named 1, 2, ..., as in the file."""
-    from scipy import io
-
     text = bytes(source.data).strip() + b"\n"
     # SciPy reads as much of a number as it can: 1 of "1,5", and among integers 1 of "1.5".
     text = re.sub(rb"(?i)\A(.*)\binteger\b", rb"\1real", text, count=1)
@@ -134,12 +132,12 @@ def read_matrix_market(source: Source, options: ReadOptions, *, two_sided: bool)
         where = f"{source.name}, line {replace(source, data=text).line_at(text.find(odd, body))}"
         raise InputError(f"{where}: found {shown(odd)[1:]}; write numbers like 1.5 or 2e-3.")
     with parsing(source.name, "Matrix Market"):
-        height, width, entries, *_ = io.mminfo(BytesIO(text))
+        height, width, entries, *_ = scipy.io.mminfo(BytesIO(text))
         limits.check_declared(
             height + width if two_sided else max(height, width), entries, source.name
         )
         if entries > 2 * len(text):
             raise ValueError(f"it declares {entries:,} entries")
-        matrix = coo_array(io.mmread(BytesIO(text)))
+        matrix = scipy.sparse.coo_array(scipy.io.mmread(BytesIO(text)))
     source.report("Matrix Market", counted(entries, "entry", "entries"), "nodes numbered from 1")
     return edges_from_matrix(matrix, source.name, options, two_sided=two_sided, base=1)
