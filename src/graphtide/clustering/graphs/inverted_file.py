@@ -21,7 +21,8 @@ _ROUNDING = 1e-5  # Of a squared distance from products, over the squared length
 def scan_cells(points: Vectors, k: int, seed: int, n_jobs: int) -> tuple[Rows, Rows]:
     """Return each point's k nearest in the cells around it, and all points cell by cell."""
     n = len(points)
-    centres = _centres(points, min(max(n // _CELL_SIZE, 2), int(2 * n**0.5)), seed)
+    # Past 4 sqrt(n) cells, finding the nearest would cost more than scanning them.
+    centres = _centres(points, min(max(n // _CELL_SIZE, 2), int(4 * n**0.5)), seed)
     probed = scan_all(centres, points, min(_PROBES[-1], len(centres)), n_jobs)
     tour, cells = _by_cell(np.arange(n), probed[:, :1], len(centres))
     found = _Nearest(ordered := points[tour], ordered, k)
@@ -119,15 +120,14 @@ def _offer(
     # The products only rule points out. Those that remain are measured.
     half = np.float32((1 - _ROUNDING) / 2)
     for row, i in enumerate(askers):
-        rough, kept, rows, count = products[row], squares[i], near[i], 0
+        rough, kept, rows, count, any_near = products[row], squares[i], near[i], 0, False
         limit = kept[-1] * np.float32(0.5) - half * own[row]
         for j in range(len(rough)):
-            count += half * lengths[j] - rough[j] < limit
-        if not count:
+            any_near |= half * lengths[j] - rough[j] < limit
+        if not any_near:
             continue
-        count = 0
         for j in range(len(rough)):  # No branch could predict which ones pass.
-            hopeful[count] = j
+            hopeful[np.uint64(count)] = j
             count += half * lengths[j] - rough[j] < limit
         for slot in range(count):
             j = hopeful[slot]

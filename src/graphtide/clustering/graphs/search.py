@@ -145,10 +145,10 @@ def _measure(
 @inner_kernel
 def insert(distances: Values, near: Rows, distance: float | np.float32, node: int) -> None:
     """Put a node in its place in a sorted list, from which the last drops out."""
-    slot = len(near) - 1
-    while slot and distances[slot - 1] > distance:
-        distances[slot], near[slot] = distances[slot - 1], near[slot - 1]
-        slot -= 1
+    slot, one = np.uint64(len(near) - 1), np.uint64(1)  # Signed ones are checked for wrapping.
+    while slot and distances[slot - one] > distance:
+        distances[slot], near[slot] = distances[slot - one], near[slot - one]
+        slot -= one
     distances[slot], near[slot] = distance, node
 
 
