@@ -83,6 +83,20 @@ def test_float32_is_used_only_where_it_is_enough(shape, weight, monkeypatch):
     np.testing.assert_allclose(solver.solve(system)[:, :3], expected, atol=2e-6)
 
 
+@pytest.mark.parametrize("shape", ["path", "star"])
+@pytest.mark.parametrize("large", [False, True])
+def test_one_heavy_edge_costs_the_rest_of_its_group_no_accuracy(large, shape, monkeypatch):
+    monkeypatch.setattr(solver, "_TASK_MEMBERS", 6 if large else 1024)
+    rng, adjacency, rows = np.random.default_rng(0), np.zeros((KNOWN + 200,) * 2), np.r_[:200]
+    adjacency[:KNOWN, :KNOWN] = random_adjacency(rng, newcomers=0)
+    adjacency[KNOWN + rows[1:], KNOWN + rows[:-1] * (shape == "path")] = 1
+    adjacency[KNOWN + rows[::50], range(4)] = 1e6, 1, 1, 1
+    adjacency = np.maximum(adjacency, adjacency.T)
+    system, _, (latent, *others) = problem(adjacency, rng)
+    expected = dense_states(adjacency, latent[:, :3], *others)
+    np.testing.assert_allclose(solver.solve(system)[:, :3], expected, atol=2e-6)
+
+
 def test_stopping_short_gives_a_warning_with_the_residual():
     rng = np.random.default_rng(1)
     system, _, _ = problem(random_adjacency(rng), rng, joint=True)

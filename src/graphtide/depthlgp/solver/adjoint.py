@@ -5,7 +5,6 @@ So the gradient costs one more solve and one pass over the edges.
 """
 
 import numpy as np
-import scipy.sparse as sp
 
 from graphtide._core.arrays import (
     Matrix,
@@ -44,10 +43,7 @@ def solve_backward(
     d_strengths[ZETA] += (near * near_states - degrees * near_both).sum(axis=0)
 
     # Paths from one member of a group to another, through a known node.
-    n_members = len(groups.members)
-    shape = n_members, n_members + len(groups.anchors)
-    links = sp.csr_array((groups.link_weights, groups.link_slots, groups.link_starts), shape)
-    shared = links[:, n_members:].T.astype(states.dtype)
+    shared = groups.shared().astype(states.dtype)
     spread = (shared @ adjoint[groups.members]) * (shared @ states[groups.members])
     spread -= shared.sum(axis=1)[:, None] * (shared @ both[groups.members])
     weights = table[groups.anchors, layout.weight]

@@ -1,8 +1,7 @@
 """Conjugate gradients for the groups of a batch, sixteen dimensions side by side.
 
-`solve` gives the equations. Neither B L B' nor N N is formed: members send their values along
-their links, each slot scales its sum, and the members collect those sums again. Only the slots'
-rows are visited out of order, so only they need the cache.
+`solve` gives the equations. Neither B L B' nor N N is formed: each star sums its members' values,
+scales the sum, and hands it back to them while their rows are still in the nearest cache.
 
 The work has the precision of its arrays. Heavy edges and hubs make the terms of M cancel, so
 equations that need more digits are left for a wider type.
@@ -25,64 +24,54 @@ from graphtide._core.lanes import (
     store,
     total,
 )
-from graphtide.depthlgp.solver.groups import Groups
+from graphtide.depthlgp.solver.groups import AHEAD, Groups
 from graphtide.depthlgp.solver.table import ETA, ZETA, Tables, read, read_prior
 
 MAX_ITERATIONS = 2000
 _STIFF = 1e8  # A group with so large an entry on M's diagonal is left to `stiff`.
 _MOST_GROWTH = 32  # By how much equations may magnify rounding errors, and be solved in float32.
-_AHEAD = 32  # Rows that are asked for before they are needed.
-_TILE = 64  # Members whose rows stay in the nearest cache while their links are followed.
+_HEAVY = 64  # A larger pivot counts no more, lest one member set the tolerance for all the others.
+_RUN = 64  # Long sums are made of short ones, and so round less.
 
 
 class Work(NamedTuple):
-    """Rows of lanes for one group: four for each member, one for each slot, and for each anchor.
+    """Rows of lanes for one group: six for each member, and one for each anchor.
 
     ``diagonal`` has the paths that return to a member, which M subtracts again. ``pivots`` is the
-    preconditioner, and lacks them. Where little cancels, the two may be one array.
+    preconditioner, and lacks them. The many small terms of ``coupling`` are summed apart from the
+    diagonal's large one, which would round them away.
     """
 
     solution: Matrix
     residual: Matrix
     direction: Matrix
+    coupling: Matrix
     diagonal: Matrix
     pivots: Matrix
-    sums: Matrix
     scales: Matrix
-    tile: Matrix
 
     @staticmethod
     def for_groups(groups: Groups, chosen: Mask, dtype: Any) -> "Work":
         """Return room for the largest of the chosen groups."""
         size, anchors = (np.diff(s)[chosen].max() for s in (groups.starts, groups.anchor_starts))
-        shared = dtype == np.float32
-        ends = np.cumsum([size, size, size, size, 0 if shared else size, size + anchors, anchors])
         # One allocation is large enough for huge pages sooner than several.
-        work = Work._make(np.split(aligned_zeros(ends[-1] + _TILE, LANES, dtype), ends))
-        return work._replace(pivots=work.diagonal) if shared else work
+        rows = aligned_zeros(6 * size + anchors, LANES, dtype)
+        return Work._make(np.split(rows, size * np.arange(1, 7)))
 
 
-class Links(NamedTuple):
-    """The links of one group, by member. Its slots are numbered from 0, members first.
+class Stars(NamedTuple):
+    """The stars of one group: where the links of its members' start, and those of its anchors'."""
 
-    ``totals`` and ``counts`` hold the weight and the number of the links to each slot. ``slots``
-    ends in some zeros, for looking ahead.
-    """
-
-    starts: Starts
+    own: Starts
+    shared: Starts
     members: Rows
-    slots: Rows
     weights: Weights
-    totals: Weights
-    counts: Counts
+    totals: Weights  # The weight of each member's star.
 
 
 @kernel
 def solve_groups(
-    first_group: int,
-    last_group: int,
-    first_column: int,
-    last_column: int,
+    task: tuple[int, int, int, int],
     terms: Matrix,
     groups: Groups,
     tables: Tables,
@@ -94,65 +83,36 @@ def solve_groups(
     unsolved: Mask,
     work: Work,
 ) -> float:
-    """Solve what is ``unsolved`` of some groups and columns; return the worst relative residual.
+    """Solve what is ``unsolved`` of a range of groups, in a range of columns.
 
-    ``unsolved`` has a row for each group, and a column for each set of lanes. ``strengths`` has
-    the type of ``work``.
+    Return the worst relative residual. ``unsolved`` has a row for each group, and a column for
+    each set of lanes. ``strengths`` has the type of ``work``.
     """
     worst, width = 0.0, strengths.shape[1]
-    for group in range(first_group, last_group):
+    for group in range(task[0], task[1]):
         start, stop = groups.starts[group], groups.starts[group + 1]
-        links = links_of(groups, group)
-        anchors = groups.anchors[groups.anchor_starts[group] : groups.anchor_starts[group + 1]]
-        members, own = groups.members[start:stop], terms[start:stop]
-        for column in range(first_column, last_column, LANES):
+        first, last = groups.anchor_starts[group], groups.anchor_starts[group + 1]
+        shared = groups.link_starts[len(groups.members) + first : len(groups.members) + last + 1]
+        own, totals = groups.link_starts[start : stop + 1], groups.totals[start:stop]
+        stars = Stars(own, shared, groups.link_members, groups.link_weights, totals)
+        members = groups.members[start:stop]
+        for column in range(task[2], task[3], LANES):
             if not unsolved[group, column // LANES]:
                 continue
             eta, zeta = load(strengths, ETA, column), load(strengths, ZETA, column)
-            _scale_anchors(anchors, tables, width, column, zeta, work.scales)
-            _own_terms(own, members, prior, width, column, eta, zeta, work)
-            largest, growth = _add_paths(links, eta, zeta, work)
+            _own_terms(terms[start:stop], members, prior, width, column, eta, zeta, work)
+            _through_anchors(stars, groups.anchors[first:last], tables, width, column, zeta, work)
+            largest, growth = _through_members(stars, groups.longest[start:stop], eta, zeta, work)
             if largest > _STIFF or (growth > _MOST_GROWTH and strengths.itemsize == 4):
                 continue
             for i in range(len(members) if given else 0):
                 store(work.residual, i, 0, load(states, members[i], column))
-            worst = max(worst, _iterate(links, eta, zeta, tolerance, work))
+            worst = max(worst, _iterate(stars, eta, zeta, tolerance, work))
             for i in range(len(members)):
-                prefetch(states, members[min(i + _AHEAD, len(members) - 1)], column)
+                prefetch(states, members[min(i + AHEAD, len(members) - 1)], column)
                 store(states, members[i], column, load(work.solution, i, 0))
             unsolved[group, column // LANES] = False
     return worst
-
-
-@kernel
-def links_of(groups: Groups, group: int) -> Links:
-    start, stop = groups.starts[group], groups.starts[group + 1]
-    first, last = groups.link_starts[start], groups.link_starts[stop]
-    n_slots = stop - start + groups.anchor_starts[group + 1] - groups.anchor_starts[group]
-    shift = len(groups.members) + groups.anchor_starts[group] - (stop - start)
-    starts, weights = np.zeros(stop - start + 1, np.uint32), groups.link_weights[first:last]
-    members, slots = np.zeros(last - first, np.uint32), np.zeros(last - first + _AHEAD, np.uint32)
-    totals, counts = np.zeros(n_slots), np.zeros(n_slots, np.uint32)
-    for i in range(stop - start):
-        starts[i + 1] = groups.link_starts[start + i + 1] - first
-        for link in range(starts[i], starts[i + 1]):
-            members[link] = i
-    for link in range(last - first):
-        slot = groups.link_slots[first + link]
-        slots[link] = slot - (start if slot < stop else shift)
-        totals[slots[link]] += weights[link]
-        counts[slots[link]] += 1
-    return Links(starts, members, slots, weights, totals, counts)
-
-
-@subroutine
-def _scale_anchors(
-    nodes: Rows, tables: Tables, width: int, column: int, zeta: Any, out: Matrix
-) -> None:
-    for k, node in enumerate(nodes):
-        prefetch(tables[0], max(nodes[min(k + _AHEAD, len(nodes) - 1)], 0), 2 * width)
-        weight = read(tables[0 if node >= 0 else 1], max(node, ~node), width, column)[2]
-        store(out, k, 0, zeta * weight * weight)
 
 
 @subroutine
@@ -166,69 +126,101 @@ def _own_terms(
     zeta: Any,
     work: Work,
 ) -> None:
-    """Write b and M as if each member were lone. Put u in ``sums``, and B a in ``direction``."""
+    """Write b and M as if each member were lone. Put u in ``solution``, B a in ``direction``."""
     for i in range(len(members)):
         for at in (column, width + column, 2 * width):
-            prefetch(terms, min(i + _AHEAD, len(terms) - 1), at)
+            prefetch(terms, min(i + AHEAD, len(terms) - 1), at)
         own, right = read_prior(prior, members[i], column)
         first, second, degree, mass = read(terms, i, width, column)
-        store(work.sums, i, 0, first)
+        store(work.solution, i, 0, first)
         store(work.direction, i, 0, degree)
         store(work.residual, i, 0, right + (eta * first + zeta * second))
         store(work.diagonal, i, 0, own + eta * degree + zeta * mass)
+        store(work.coupling, i, 0, 0)
+        store(work.pivots, i, 0, 0)
 
 
 @subroutine
-def _add_paths(links: Links, eta: Any, zeta: Any, work: Work) -> tuple[float, float]:
-    """Add what the links bring to b and to the diagonal. Return its largest entry, and the growth.
+def _through_anchors(
+    stars: Stars, anchors: Rows, tables: Tables, width: int, column: int, zeta: Any, work: Work
+) -> None:
+    """Scale the anchors, and sum their paths: all in ``coupling``, onward ones in ``pivots``."""
+    _, starts, members, weights, _ = stars
+    for k, node in enumerate(anchors):
+        prefetch(tables[0], max(anchors[min(k + AHEAD, len(anchors) - 1)], 0), 2 * width)
+        weight = read(tables[0 if node >= 0 else 1], max(node, ~node), width, column)[2]
+        store(work.scales, k, 0, zeta * weight * weight)
+        scale, whole = load(work.scales, k, 0), 0.0
+        for link in range(starts[k], starts[k + 1]):
+            whole += weights[link]
+        for link in range(starts[k], starts[k + 1]):
+            i, through = members[link], scale * weights[link]
+            store(work.coupling, i, 0, fma(through, whole, load(work.coupling, i, 0)))
+            store(work.pivots, i, 0, fma(through, whole - weights[link], load(work.pivots, i, 0)))
+
+
+@subroutine
+def _through_members(
+    stars: Stars, longest: Counts, eta: Any, zeta: Any, work: Work
+) -> tuple[float, float]:
+    """Complete b and the diagonal. Return its largest entry, and the growth.
 
     Rounding errors grow by at most the size of a row's terms beside their sum. Long sums round
     more often, and so count for more.
     """
-    starts, _, slots, weights, totals, counts = links
-    size, largest, growth = len(starts) - 1, doubles(0), doubles(0)
-    for i in range(size):
-        right, grounded = doubles(load(work.residual, i, 0)), doubles(load(work.diagonal, i, 0))
-        paths = returning = rounding = doubles(0)
+    starts, _, members, weights, totals = stars
+    largest = growth = doubles(0)
+    for i in range(len(longest)):
+        first = degree = doubles(0)
+        onward = returning = 0.0
         for link in range(starts[i], starts[i + 1]):
-            ahead = min(slots[link + _AHEAD], size - 1)
-            prefetch(work.sums, ahead, 0)
-            prefetch(work.direction, ahead, 0)
-            slot, weight = slots[link], weights[link]
-            if slot < size:
-                through = doubles(zeta) * weight
-                right = fma(through, load(work.sums, slot, 0), right)
-                grounded = fma(through, load(work.direction, slot, 0), grounded)
-            else:
-                through = doubles(load(work.scales, slot - size, 0)) * weight
-            paths, returning = fma(through, totals[slot], paths), fma(through, weight, returning)
-            length = counts[slot] + starts[i + 1] - starts[i]
-            rounding = fma(through, totals[slot] * length / 16, rounding)
-        direct = grounded + doubles(eta) * totals[i]
-        store(work.residual, i, 0, right)
-        store(work.pivots, i, 0, direct + (paths - returning))
+            prefetch(work.solution, members[link + AHEAD], 0)
+            prefetch(work.direction, members[link + AHEAD], 0)
+            other, weight = members[link], weights[link]
+            first = fma(doubles(weight), load(work.solution, other, 0), first)
+            degree = fma(doubles(weight), load(work.direction, other, 0), degree)
+            onward, returning = onward + weight * totals[other], returning + weight * weight
+        grounded = fma(zeta, degree, load(work.diagonal, i, 0))
+        direct = fma(doubles(eta), totals[i], grounded)
+        paths = fma(doubles(zeta), onward, load(work.coupling, i, 0))
+        others = fma(doubles(zeta), onward - returning, load(work.pivots, i, 0))
+        store(work.residual, i, 0, fma(zeta, first, load(work.residual, i, 0)))
+        store(work.pivots, i, 0, direct + others)
         store(work.diagonal, i, 0, direct + paths)
         largest = maximum(largest, direct + paths)
-        growth = maximum(growth, (direct + paths + rounding) / grounded)
+        growth = maximum(growth, fma(paths, 1 + longest[i] / 16, direct) / grounded)
     return total(largest) / LANES, total(growth) / LANES
 
 
 @subroutine
-def _iterate(links: Links, eta: Any, zeta: Any, tolerance: float, work: Work) -> float:
+def _iterate(stars: Stars, eta: Any, zeta: Any, tolerance: float, work: Work) -> float:
     """Run conjugate gradients from zero, and return the relative residual."""
-    solution, residual, direction = work[:3]
-    size, tiny = len(links.starts) - 1, np.finfo(solution.dtype).tiny / np.finfo(solution.dtype).eps
-    energy = turn = step = eta * 0
+    solution, residual, direction, coupling, diagonal, pivots, _ = work
+    if pivots.itemsize == 4:  # Little cancels, so the diagonal serves, and less must be read.
+        pivots = diagonal
+    size, tiny = len(stars.own) - 1, np.finfo(solution.dtype).tiny / np.finfo(solution.dtype).eps
+    zero = turn = step = energy = initial = eta * 0
     for i in range(size):
-        r = load(residual, i, 0)
-        energy = fma(r, r / load(work.pivots, i, 0), energy)
+        r, pivot = load(residual, i, 0), load(pivots, i, 0)
+        energy = fma(r, r / pivot, energy)
+        initial = fma(r, r / (pivot * maximum(pivot * (1 / _HEAVY), 1)), initial)
         store(solution, i, 0, 0)
         store(direction, i, 0, 0)
-    initial, error = maximum(energy, tiny), 0.0
+        store(coupling, i, 0, 0)
+    initial, error = maximum(initial, tiny), 0.0
     for _ in range(MAX_ITERATIONS):
-        curvature = _send(links, step, turn, work) - _scale_sums(links, eta, zeta, work)
+        curvature = zero
+        for top in range(0, size, _RUN):
+            part = zero
+            for i in range(top, min(top + _RUN, size)):
+                store(solution, i, 0, fma(step, load(direction, i, 0), load(solution, i, 0)))
+                p = fma(turn, load(direction, i, 0), load(residual, i, 0) / load(pivots, i, 0))
+                store(direction, i, 0, p)
+                part = fma(load(diagonal, i, 0) * p, p, part)
+            curvature += part
+        curvature -= _couple(stars, eta, zeta, work)
         step, previous = energy / maximum(curvature, tiny), energy
-        energy = _collect(links, step, work)
+        energy = _descend(size, step, pivots, work)
         error = np.sqrt(total(doubles(energy) / initial) / LANES)
         if error <= tolerance:
             break
@@ -239,63 +231,49 @@ def _iterate(links: Links, eta: Any, zeta: Any, tolerance: float, work: Work) ->
 
 
 @subroutine
-def _send(links: Links, step: Any, turn: Any, work: Work) -> Any:
-    """Take the last step, turn the direction p, and sum it at the slots. Return p' diagonal p."""
-    solution, residual, direction, diagonal, pivots, sums, _, _ = work
-    starts, members, slots, weights, totals, _ = links
-    for slot in range(len(totals)):
-        store(sums, slot, 0, 0)
-    size, whole = len(starts) - 1, step * 0
-    for top in range(0, size, _TILE):
-        end, part = min(top + _TILE, size), step * 0
-        for i in range(top, end):
-            store(solution, i, 0, fma(step, load(direction, i, 0), load(solution, i, 0)))
-            p = fma(turn, load(direction, i, 0), load(residual, i, 0) / load(pivots, i, 0))
-            store(direction, i, 0, p)
-            part = fma(load(diagonal, i, 0) * p, p, part)
-        whole += part
-        # One loop over the links of many members has no branch that is hard to predict.
-        for link in range(starts[top], starts[end]):
-            prefetch(sums, slots[link + _AHEAD], 0)
-            p, slot = load(direction, members[link], 0), slots[link]
-            store(sums, slot, 0, fma(p, weights[link], load(sums, slot, 0)))
-    return whole
-
-
-@subroutine
-def _scale_sums(links: Links, eta: Any, zeta: Any, work: Work) -> Any:
-    """Turn each slot's sum into what it hands back. Return what that takes from p' M p."""
-    size, taken = len(links.starts) - 1, eta * 0
-    for i in range(size):
-        inflow = load(work.sums, i, 0)
+def _couple(stars: Stars, eta: Any, zeta: Any, work: Work) -> Any:
+    """Add to ``coupling`` what the stars take from M p, and return what they take from p' M p."""
+    taken = eta * 0
+    for i in range(len(stars.own) - 1):
+        inflow = _gather(stars, stars.own[i], stars.own[i + 1], eta * 0, work)
         outflow = fma(eta, load(work.direction, i, 0), zeta * inflow)
-        store(work.sums, i, 0, outflow)
+        _hand_back(stars, stars.own[i], stars.own[i + 1], outflow, work)
         taken = fma(inflow, outflow, taken)
-    for slot in range(size, len(links.totals)):
-        inflow = load(work.sums, slot, 0)
-        outflow = load(work.scales, slot - size, 0) * inflow
-        store(work.sums, slot, 0, outflow)
+    for k in range(len(stars.shared) - 1):
+        inflow = _gather(stars, stars.shared[k], stars.shared[k + 1], eta * 0, work)
+        outflow = load(work.scales, k, 0) * inflow
+        _hand_back(stars, stars.shared[k], stars.shared[k + 1], outflow, work)
         taken = fma(inflow, outflow, taken)
     return taken
 
 
 @subroutine
-def _collect(links: Links, step: Any, work: Work) -> Any:
+def _gather(stars: Stars, first: int, last: int, inflow: Any, work: Work) -> Any:
+    for link in range(first, last):
+        prefetch(work.direction, stars.members[link + AHEAD], 0)
+        prefetch(work.coupling, stars.members[link + AHEAD], 0)
+        inflow = fma(load(work.direction, stars.members[link], 0), stars.weights[link], inflow)
+    return inflow
+
+
+@subroutine
+def _hand_back(stars: Stars, first: int, last: int, outflow: Any, work: Work) -> None:
+    for link in range(first, last):
+        i = stars.members[link]
+        store(work.coupling, i, 0, fma(outflow, stars.weights[link], load(work.coupling, i, 0)))
+
+
+@subroutine
+def _descend(size: int, step: Any, pivots: Matrix, work: Work) -> Any:
     """Take ``step`` times M p from the residual r, and return r' r / pivots."""
-    _, residual, direction, diagonal, pivots, sums, _, product = work
-    starts, members, slots, weights, _, _ = links
-    size, whole = len(starts) - 1, step * 0
-    for top in range(0, size, _TILE):
-        end, part = min(top + _TILE, size), step * 0
-        for i in range(top, end):
-            store(product, i - top, 0, load(diagonal, i, 0) * load(direction, i, 0))
-        for link in range(starts[top], starts[end]):
-            prefetch(sums, slots[link + _AHEAD], 0)
-            at, back = members[link] % _TILE, load(sums, slots[link], 0)
-            store(product, at, 0, fma(back, -weights[link], load(product, at, 0)))
-        for i in range(top, end):
-            r = load(residual, i, 0) - step * load(product, i - top, 0)
-            store(residual, i, 0, r)
+    energy = step * 0
+    for top in range(0, size, _RUN):
+        part = step * 0
+        for i in range(top, min(top + _RUN, size)):
+            own = load(work.diagonal, i, 0) * load(work.direction, i, 0)
+            r = fma(step, load(work.coupling, i, 0) - own, load(work.residual, i, 0))
+            store(work.residual, i, 0, r)
+            store(work.coupling, i, 0, 0)
             part = fma(r, r / load(pivots, i, 0), part)
-        whole += part
-    return whole
+        energy += part
+    return energy

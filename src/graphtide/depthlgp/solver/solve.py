@@ -90,8 +90,7 @@ def solve(
         equations = terms, groups, tables, strengths.astype(dtype), prior, given, tolerance
 
         def solve_task(task: _Task) -> float:
-            arguments: Any = *task, *equations, states, unsolved, work_of(get_ident())
-            return solve_groups(*arguments)
+            return solve_groups(task, *equations, states, unsolved, work_of(get_ident()))
 
         return run_tasks(solve_task, [task for task in tasks if chosen[task[0]]], n_jobs=n_jobs)
 

@@ -11,11 +11,10 @@ import heapq
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from graphtide._core.arrays import Labels, Matrix, Rows, Starts, Values, Vectors, Weights
 from graphtide._core.kernels import kernel
-from graphtide.depthlgp.solver.conjugate import MAX_ITERATIONS, links_of
+from graphtide.depthlgp.solver.conjugate import MAX_ITERATIONS
 from graphtide.depthlgp.solver.groups import Groups
 from graphtide.depthlgp.solver.table import ETA, ZETA, Layout, Tables, fetch
 
@@ -49,11 +48,11 @@ def solve_stiff(
     """Return the states of a group's members, and the largest error that may be left."""
     width, members = strengths.shape[1], slice(*groups.starts[group : group + 2])
     layout, rows = Layout.of(terms, width), groups.members[members]
-    links = links_of(groups, group)
-    linked, weights = links.members.astype(int), links.weights
-    slots = links.slots[: len(weights)].astype(int)
+    stars = groups.stars(group)
+    (slots, linked), weights = np.array(stars.tocoo().coords, int), stars.data
+    totals = stars.sum(axis=1)
     size, (eta, zeta) = len(rows), strengths[[ETA, ZETA]]
-    inside = scipy.sparse.csr_array((weights, (slots, linked)), (len(links.totals), size))[:size]
+    inside = stars[:size]
 
     first, second, degree, mass = (terms[members, at].astype(float) for at in layout.parts)
     ground = eta * degree + zeta * (mass + inside @ degree)
@@ -68,12 +67,12 @@ def solve_stiff(
     scales = np.vstack(
         [eta, zeta, zeta * fetch(tables, anchors)[:, layout.weight].astype(float) ** 2]
     )
-    arms, kinds = weights * links.totals[slots], np.maximum(slots - size + 2, 1)
+    arms, kinds = weights * totals[slots], np.maximum(slots - size + 2, 1)
     direct = slots < size
     points = np.concatenate([slots[direct], linked, size + slots])
     order = np.argsort(points, kind="stable")
     ties = Ties(
-        starts=np.searchsorted(points[order], np.arange(size + len(links.totals) + 1)),
+        starts=np.searchsorted(points[order], np.arange(size + len(totals) + 1)),
         others=np.concatenate([linked[direct], size + slots, linked])[order],
         factors=np.concatenate([weights[direct], arms, arms])[order],
         kinds=np.concatenate([0 * slots[direct], kinds, kinds])[order],
