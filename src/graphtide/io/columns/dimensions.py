@@ -83,7 +83,7 @@ def _in_order(table: Table, numbered: list[int]) -> list[int]:
 def table_matrix(table: Table, taken: list[int], dtype: type[np.floating]) -> Vectors:
     with np.errstate(over="ignore"):
         if len(taken) == 1 and is_list(table.column(taken[0])):
-            return np.array(_unpack(table, table.column(taken[0])), dtype)
+            return _unpack(table, table.column(taken[0]), dtype)
         matrix = np.empty((table.height, len(taken)), dtype)
         for start in range(0, len(taken), 16):  # Sixteen float32 fill a cache line.
             block = [table_numbers(table, i, "value")[0] for i in taken[start : start + 16]]
@@ -96,7 +96,7 @@ def split_lists(text: Column) -> Column:
     return pc.split_pattern_regex(pc.utf8_trim(text.cast(TEXT), "[]{} \r\n"), r"\s*,\s*|\s+")
 
 
-def _unpack(table: Table, column: Column) -> Vectors:
+def _unpack(table: Table, column: Column, dtype: type[np.floating]) -> Vectors:
     if is_text(column.type):
         column = split_lists(column)
     if column.null_count:
@@ -113,6 +113,9 @@ def _unpack(table: Table, column: Column) -> Vectors:
         )
     limits.check("DIMENSIONS", width, table.origin, "the number of dimensions")
     flat = pc.list_flatten(column)
+    if pa.types.is_floating(flat.type) and len(flat):  # Copied once, however many chunks it has.
+        parts = [np.asarray(chunk) for chunk in pa.chunked_array(flat).chunks]
+        return np.concatenate(parts, dtype=dtype).reshape(len(lengths), width)
     cells = Table(table.origin, None, 1, len(flat), lambda _: flat)
     cells.place = lambda cell: table.place(cell // width)
-    return table_numbers(cells, 0, "value")[0].reshape(len(lengths), width)
+    return np.array(table_numbers(cells, 0, "value")[0], dtype).reshape(len(lengths), width)

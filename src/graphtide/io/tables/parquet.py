@@ -14,6 +14,8 @@ from graphtide.io.source import Source, open_source, parsing
 from graphtide.io.table import Table
 from graphtide.io.tables.arrow import from_arrow
 
+_BATCH_CELLS = 1 << 22  # Decoding a batch takes several times its size.
+
 
 def read_parquet(source: Source) -> Table:
     parts = _read_parts(Path(source.name)) if source.is_folder else [_read_file(source)]
@@ -41,7 +43,8 @@ def _read_file(source: Source) -> pa.Table:
             page_checksum_verification=True,
         )
         room = max(limits.FREE_BYTES, limits.limit("EXPANSION") * packed)
-        for batch in file.iter_batches(min(1 + room // _longest_row(source, chunks), 1 << 20)):
+        most = 1 + _BATCH_CELLS * about.num_rows // max(sum(c.num_values for c in chunks), 1)
+        for batch in file.iter_batches(min(1 + room // _longest_row(source, chunks), most)):
             batch.validate(full=True)
             size += sum(map(_spelled_size, batch.columns))
             limits.check_unpacked(size, packed, source.name)
