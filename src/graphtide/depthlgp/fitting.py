@@ -6,15 +6,14 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from graphtide._core.arrays import (
-    Vectors,
-)
+from graphtide._core.arrays import Matrix, Vectors
 from graphtide._core.errors import InputError, counted, logger
 from graphtide._core.kernels import run_blocks
 from graphtide._core.lanes import aligned_zeros, padded
+from graphtide._core.parking import put_away
 from graphtide._core.progress import progress
 from graphtide.data.embedding import Embedding
-from graphtide.data.entries import EntryTable
+from graphtide.data.entries import EntryTable, pick
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
 from graphtide.depthlgp.placement.adding import plan_addition
@@ -59,12 +58,16 @@ def fit_snapshot(
     targets = _standardization(vectors)
     space = np.array([targets.center, np.full_like(targets.center, targets.scale)])
     layout = Layout(padded(vectors.shape[1]), recipe.weights_per_dimension)
-    table = aligned_zeros(known, layout.columns)
+    room = aligned_zeros(len(ids), layout.columns)
+    table = room[:known]
 
     def fill(start: int, stop: int) -> None:
         table[start:stop] = table_rows(vectors[start:stop], space, layout)
+        put_away(vectors)
 
     run_blocks(fill, known, n_jobs=n_jobs)
+    if not recipe.latent_rate:
+        targets = targets._replace(ready=table[:, : vectors.shape[1]])
     table[:, layout.degree] = np.diff(adjacency.indptr)
     inner_times = None if times is None else times[inner]
     rows, n_roles = features and features.features.of(ids), graph.reading.n_roles
@@ -112,9 +115,9 @@ def fit_snapshot(
         parts=feature_parts(features) if features else {},
         node_arrays=feature_arrays(rows),
     )
-    inside = EntryTable(adjacency.indptr, adjacency.indices, weights[inner])
+    inside = EntryTable(adjacency.indptr, adjacency.indices, *pick([weights], inner))
     compute_sums(replace(snapshot, edges=inside), layout, n_jobs)
-    return _place_the_rest(snapshot, n_jobs) if known < len(ids) else snapshot
+    return _place_the_rest(snapshot, room, n_jobs) if known < len(ids) else snapshot
 
 
 def _standardization(vectors: Vectors) -> Targets:
@@ -130,7 +133,7 @@ def _standardization(vectors: Vectors) -> Targets:
     return Targets(vectors, center.astype(np.float32), float(np.float32(scale)))
 
 
-def _place_the_rest(snapshot: Snapshot, n_jobs: int) -> Snapshot:
+def _place_the_rest(snapshot: Snapshot, room: Matrix, n_jobs: int) -> Snapshot:
     """Treat the nodes without a vector as newcomers whose edges have been waiting."""
     state = State(snapshot)
     lacking = np.arange(len(snapshot.vectors), len(snapshot.ids))
@@ -147,4 +150,4 @@ def _place_the_rest(snapshot: Snapshot, n_jobs: int) -> Snapshot:
         )
     change.records["version"] = 0
     state.apply(change)
-    return state.snapshot(n_jobs=n_jobs).with_settings(version=0, edited=False)
+    return state.snapshot(n_jobs=n_jobs, room=room).with_settings(version=0, edited=False)

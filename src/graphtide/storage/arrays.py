@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from graphtide._core.arrays import Bytes, Rows
 from graphtide._core.errors import DamagedError
 from graphtide._core.kernels import readonly
+from graphtide._core.parking import put_away
 from graphtide.storage.checksums import BLOCK, WORDS, check_rows, checksums
 from graphtide.storage.packing import Arrays, Json, Source, parse_dtype, read_header, write_header
 
@@ -50,6 +51,7 @@ def _chunks(array: Source) -> Iterator[Bytes]:
         if len(chunk) % BLOCK or chunk.ctypes.data % 4:
             chunk = np.concatenate([chunk, np.zeros(-len(chunk) % BLOCK, np.uint8)])
         yield chunk
+        put_away(array)
 
 
 class ArrayFile(Arrays):

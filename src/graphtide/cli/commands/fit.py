@@ -94,6 +94,7 @@ def fit(
 
     Example: `graphtide fit edges.tsv --vectors vectors.txt -o model`
     """
+    from graphtide._core.parking import parked
     from graphtide.data.convert import as_graph
     from graphtide.depthlgp.saved.saving import check_target
     from graphtide.store.reads.summary import summarize
@@ -105,7 +106,9 @@ def fit(
     embedder = build_embedder(embedding, seed, jobs) if embedding else None
     model = build_model(objective, recipe, embedder, seed, jobs, features=features is not None)
     graph, given = as_graph(edges, **read), read_vectors(vectors, vector_options)
-    given = None if given is None else given.sorted_by_id()  # So that the vectors are held once.
+    if given is not None:  # Training works on a standardised copy, so these can wait on disk.
+        given = given.sorted_by_id()
+        given = given.with_vectors(parked(given.vectors, output.absolute().parent))
     start = time.perf_counter()
     inputs = (graph, given) if features is None else (graph, given, features)
     model.fit(*inputs).save(output, force=force)

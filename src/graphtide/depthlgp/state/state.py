@@ -241,8 +241,13 @@ class State:
             entries = entries._replace(weights=np.ones(len(entries.neighbors)))
         return Graph.from_parts(self.ids.take(rows), entries, self.reading)
 
-    def snapshot(self, *, purge: bool = False, n_jobs: int = 1) -> Snapshot:
-        """Fold the changes into new arrays. ``purge`` drops the ids of removed nodes."""
+    def snapshot(
+        self, *, purge: bool = False, n_jobs: int = 1, room: Matrix | None = None
+    ) -> Snapshot:
+        """Fold the changes into new arrays. ``purge`` drops the ids of removed nodes.
+
+        The table goes into ``room``, if given. That may begin with the base's, which it ruins.
+        """
         for file in self.files:  # Damage since their first use would get a fresh checksum.
             file.verify()
         if not (self.changed or purge):
@@ -251,7 +256,9 @@ class State:
         placed = np.flatnonzero(with_vector(records))
         others = ~with_vector(records) & ~(purge & (records["status"] == REMOVED))
         rows = np.concatenate([placed, np.flatnonzero(others)])
-        table = aligned_zeros(len(placed), self.layout.columns)
+        table = (
+            aligned_zeros(len(placed), self.layout.columns) if room is None else room[: len(placed)]
+        )
         vectors = np.empty((len(placed), self.predictor.dimension), np.float32)
         for start in range(0, len(placed), _BLOCK):
             block = slice(start, start + _BLOCK)

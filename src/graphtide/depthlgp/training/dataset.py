@@ -20,7 +20,7 @@ _HEAVIEST = 1e4
 
 
 class Dataset(NamedTuple):
-    """The first of ``ids`` have ``vectors``. Weights are as given.
+    """The first of ``ids`` have ``vectors``. Weights are as given, and may be absent.
 
     ``entries`` has the edges of all nodes by role, and the four arrays before it have them by pair.
     Edges without a time count as the oldest in ``times``, which only orders the training.
@@ -42,22 +42,21 @@ class Dataset(NamedTuple):
         if count < len(self.ids):
             inner = np.flatnonzero(self.neighbors[: starts[count]] < count)
             starts = np.searchsorted(inner, starts[: count + 1])
-        parts = (
-            np.minimum(self.weights[inner] / self.unit, _HEAVIEST),
-            self.neighbors[inner],
-            starts.astype(np.int32),
-        )
+        neighbors, weights = pick((self.neighbors, self.weights), inner)
+        parts = self._in_units(weights, len(neighbors)), neighbors, starts.astype(np.int32)
         return sp.csr_array(parts, (count, count)), inner
 
     def known_roles(self, n_roles: int) -> KnownRoles:
         """Return the entries among the nodes with a vector, in units."""
         entries = self.entries.entries(0, len(self.vectors))
         entries = entries.take(entries.neighbors < len(self.vectors))
-        weights = entries.weights if len(entries.weights) else np.ones(entries.size)
         roles = entries.roles if len(entries.roles) else np.zeros(entries.size, np.int32)
-        return KnownRoles(
-            entries.keys(), np.minimum(weights / self.unit, _HEAVIEST), roles, n_roles
-        )
+        weights = self._in_units(entries.weights, entries.size)
+        return KnownRoles(entries.keys(), weights, roles, n_roles)
+
+    def _in_units(self, weights: Weights, count: int) -> Weights:
+        scaled = weights / self.unit if len(weights) else np.full(count, 1 / self.unit)
+        return np.asarray(np.minimum(scaled, _HEAVIEST, out=scaled))
 
 
 def make_dataset(
@@ -69,17 +68,16 @@ def make_dataset(
         ids = Ids.join([ids, others.take(np.flatnonzero(ids.find(others) < 0))])
     if unit is None:
         unit = float(np.quantile(graph.adjacency.data, 0.5)) if graph.weighted else 1.0
-    check_weight_range(float(graph.adjacency.data.max(initial=0)), unit)
+    check_weight_range(float(graph.adjacency.data.max()) if graph.weighted else 1.0, unit)
     pairs = entries = _renumbered(graph.entries, rows, len(ids))
     if np.isnan(entries.weights).any():
         pairs = entries = entries._replace(weights=np.nan_to_num(entries.weights, nan=unit))
     if len(entries.roles):
         pairs = EntryTable.of(merge_roles(entries.entries(), graph.reading.repeats), len(ids))
-    weights = pairs.weights if len(pairs.weights) else np.ones(len(pairs.neighbors))
     entries, times = entries.trimmed(), None
     if len(entries.first_times):
         times = np.nan_to_num(pairs.first_times, nan=float(np.nanmin(pairs.first_times)))
-    return Dataset(ids, vectors, pairs.starts, pairs.neighbors, weights, times, entries, unit)
+    return Dataset(ids, vectors, pairs.starts, pairs.neighbors, pairs.weights, times, entries, unit)
 
 
 def _join(graph: Graph, embedding: Embedding) -> tuple[Ids, Vectors, Rows]:
@@ -97,7 +95,7 @@ def _join(graph: Graph, embedding: Embedding) -> tuple[Ids, Vectors, Rows]:
     with_vector = embedding.id_table.take(given)
     rows = with_vector.find(graph.id_table)
     lacking = np.flatnonzero(rows < 0)
-    linked = np.diff(graph.adjacency.indptr) > 0
+    linked = np.diff(graph.entries.starts) > 0
     covered, whole = int(np.sum(linked & (rows >= 0))), int(linked.sum())
     if 2 * covered < whole:
         raise InputError(
@@ -108,15 +106,14 @@ def _join(graph: Graph, embedding: Embedding) -> tuple[Ids, Vectors, Rows]:
     rows[lacking] = len(given) + np.arange(len(lacking))
     in_order = np.array_equal(given, np.arange(len(usable)))
     vectors = embedding.vectors if in_order else embedding.vectors[given]
-    return (
-        Ids.join([with_vector, graph.id_table.take(lacking)]),
-        np.ascontiguousarray(vectors),
-        rows,
-    )
+    ids = Ids.join([with_vector, graph.id_table.take(lacking)])
+    return ids, np.ascontiguousarray(vectors), rows
 
 
 def _renumbered(table: EntryTable, rows: Rows, count: int) -> EntryTable:
     """Return the table of ``count`` nodes in which node i has become ``rows[i]``."""
+    if np.array_equal(rows, np.arange(count)):
+        return table
     degrees = np.zeros(count, np.int64)
     degrees[rows] = np.diff(table.starts)
     neighbors = rows.astype(np.int32)[table.neighbors]

@@ -22,13 +22,16 @@ _FLOOR = 1e-12
 
 
 class Targets(NamedTuple):
-    """The user's vectors, and the centre and scale that standardise them."""
+    """The user's vectors, the centre and scale that standardise them, and perhaps the result."""
 
     vectors: Vectors
     center: Values
     scale: float
+    ready: Vectors | None = None
 
     def standardized(self, rows: Rows | slice) -> Vectors:
+        if self.ready is not None:
+            return self.ready[rows]
         return (self.vectors[rows] - self.center) / self.scale
 
 

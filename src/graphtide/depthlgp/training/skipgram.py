@@ -113,5 +113,5 @@ class SkipGramTrainer(Trainer):
             own = solve(system, back)
             states = (states - own * table[nodes, layout.latent]) / np.maximum(1 - own, 1e-6)
             parts.append(self.predict(Latent(system, states, inputs, None))[0])
-        _, center, scale = self.targets
+        center, scale = self.targets.center, self.targets.scale
         return np.vstack(parts)[:, : len(center)] * scale + center

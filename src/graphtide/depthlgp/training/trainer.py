@@ -206,6 +206,7 @@ class Trainer:
                     offsets.step(part.nodes, part.offsets, pace)
                 if self.own_rows and part.own:
                     self.own_rows.step(*part.own, pace)
+            del parts, part  # They are large, and would live through the next step.
             advance(1)
 
     def measure_inputs(self) -> None:
