@@ -1,5 +1,6 @@
 import multiprocessing
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -34,6 +35,38 @@ def test_a_full_disk_is_an_error_that_loses_nothing(embedded, activity, limit):
     assert process.exitcode == 7
     assert crashes.check(embedded, expected) == expected
     assert len(list(embedded.iterdir())) == 2
+
+
+@pytest.mark.parametrize("fails_after_commit", [False, True])
+def test_an_open_reader_sees_just_what_was_stored_if_the_tally_fails(
+    tri, monkeypatch, fails_after_commit
+):
+    def mark(*arguments, committed, original=writer.mark_tally):
+        if committed == fails_after_commit:
+            raise OSError("The disk is full.")
+        original(*arguments, committed=committed)
+
+    with gt.Store(tri) as reader, gt.Store(tri) as store:
+        store.add([("x", "a")])
+        assert reader.version == 1
+        monkeypatch.setattr(writer, "mark_tally", mark)
+        with nullcontext() if fails_after_commit else pytest.raises(OSError, match="full"):
+            store.add([("y", "a")])
+        assert reader.version == store.version == 1 + fails_after_commit
+
+
+def test_a_tally_that_lags_after_a_power_cut_hides_nothing(tri, monkeypatch):
+    (tally,) = tri.glob("*/tally.txt")
+    before = tally.read_bytes()
+    with gt.Store(tri) as store:
+        store.add([("x", "a")])
+    tally.write_bytes(before)
+    with gt.Store(tri) as reader, gt.Store(tri) as store:
+        assert reader.version == 1
+        store.add([("y", "a")])
+        assert reader.version == 2
+        monkeypatch.delattr(Journal, "after")  # With nothing new, nobody asks the journal.
+        assert reader.predict([("z", "y")]).ids.tolist() == ["z"]
 
 
 def test_a_large_batch_that_fails_to_be_saved_is_forgotten(embedded, monkeypatch):

@@ -54,7 +54,7 @@ class Access:
         with self._state_lock:
             if self._view is None:
                 raise InputError(f"The store {self._folder} is closed; open it again.")
-            if not self._view.catch_up():
+            if not (self._view.is_latest() or self._view.catch_up()):
                 self._view.close()
                 self._view = View.open(self._folder)
             return self._view

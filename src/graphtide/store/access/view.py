@@ -9,6 +9,7 @@ from graphtide.depthlgp.saved.generation import Generation
 from graphtide.depthlgp.state.change import Change
 from graphtide.storage.journal import JOURNAL, Journal
 from graphtide.storage.manifest import manifest_stamp, read_manifest
+from graphtide.storage.tally import TallyWatch
 
 # Replaying a change costs about as much as replaying this many edges, besides what it holds.
 _CHANGE_COST = 250
@@ -26,6 +27,7 @@ class View:
         self._torn = False
         self.generation.open_layers()
         self._journal = Journal(self.generation.manifest.journal)
+        self._tally = TallyWatch(self.generation.path)
         self._acknowledged = max(self.generation.acknowledged(), self.state.version)
 
     @classmethod
@@ -45,6 +47,7 @@ class View:
 
     def close(self) -> None:
         self._journal.close()
+        self._tally.close()
 
     def check_length(self, read: int) -> None:
         """Raise unless the journal, ``read`` to that version, has all that was acknowledged."""
@@ -58,6 +61,11 @@ class View:
             return not self._torn and manifest_stamp(self._folder) == self._stamp
         except FileNotFoundError:
             return False
+
+    def is_latest(self) -> bool:
+        """Return whether there is surely nothing to catch up with. This asks no database."""
+        count = self.state.version - self.generation.first_version
+        return self._tally.stands_at(count) and self.is_current()
 
     def catch_up(self) -> bool:
         """Apply new rows of the journal. Return False if the folder must be opened again."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from graphtide._core.scratch import delete
@@ -34,6 +35,7 @@ class Writer:
         """Make a change durable, and apply it."""
         view, change = self.view, change._replace(stamp=self._stamp)
         generation, version = view.generation, view.state.version + 1
+        mark = partial(mark_tally, generation.path, version - generation.first_version)
 
         def save() -> None:
             content = change_to_bytes(change)
@@ -41,9 +43,11 @@ class Writer:
             end_transaction()
             generation.journal_bytes += len(content)
             with suppress(OSError):  # The change is safe, and the next one's mark will cover it.
-                mark_tally(generation.path, version - generation.first_version)
+                mark(committed=True)
 
         view.state.check_rows(change)
+        if not generation.outdated:
+            mark(committed=False)
         with view.updating():
             if generation.outdated:
                 view.apply(change, self._n_jobs)
