@@ -12,6 +12,7 @@ from graphtide._core.arrays import Labels
 from graphtide._core.checks import check_choice
 from graphtide._core.errors import InputError, listed, shown
 from graphtide.io.cells.ids import as_id
+from graphtide.io.columns.edge_names import is_edge_name
 from graphtide.io.options import Choice, ReadOptions, option
 from graphtide.io.records import Column, EdgeList, as_text
 
@@ -77,6 +78,10 @@ class Reading:
         options |= {"date_order": self.date_order, "directed": self.directed} | given
         kept = {n: c for n, c in self.columns.items() if c and options.get(n) is not False}
         return ReadOptions(**options, remembered=kept)
+
+    def is_usual_target(self, name: str) -> bool:
+        """Return whether a column so named holds the ends of edges, at the fit or commonly."""
+        return name == self.columns.get("target") or is_edge_name(name)
 
     @property
     def n_roles(self) -> int:

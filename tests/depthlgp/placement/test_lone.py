@@ -39,6 +39,7 @@ TIMES = [
     lambda day: f"2024-01-{day:02}T09:00:00Z",
 ]
 ENDS = [("source", "target")] * 4 + [("to", "from"), ("user", "item"), ("a", "b"), ("0", "1")]
+ENDS += [("id", "size")]
 
 
 def fit(edges, features=None, **reading):

@@ -27,6 +27,7 @@ from graphtide.io.records import Column, EdgeList
 from graphtide.io.table import Table
 
 _MOST_EDGES = 1024
+_BLANKS = np.full(_MOST_EDGES, np.nan)
 _NO_DATE, _NO_YEAR = 1e7, 1900  # Weights below these cannot be taken for such.
 _ROWS = frozenset({tuple, list, np.ndarray})
 _INTEGERS = {int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])}
@@ -58,7 +59,7 @@ def read_few(edges: Any, reading: Reading) -> Few | None:
         if type(edges) is EdgeList:
             return _from_edge_list(edges, reading)
         return _from_frame(edges, reading)
-    except (ValueError, TypeError, LookupError, OverflowError):
+    except (ValueError, TypeError, LookupError, OverflowError, AttributeError):
         return None
 
 
@@ -114,7 +115,9 @@ def _from_frame(frame: Any, reading: Reading) -> Few:
         _require(0 < height <= _MOST_EDGES and width <= 16 and frame.index.names == [None])
         _require(height != width or as_adjacency_table(frame) is None)
         names = tuple(frame.columns)
-        columns = frame.to_numpy(object).T.tolist()
+        # Each public way to the cells takes several times as long as placing the newcomer.
+        arrays = frame._iter_column_arrays()  # noqa: SLF001
+        columns = [np.asarray(array, object).tolist() for array in arrays]
         return _from_table(None if names == tuple(range(width)) else names, columns, reading)
     _require(isinstance(frame, pa.Table) or is_instance(frame, "polars", "DataFrame"))
     _require(0 < len(frame) <= _MOST_EDGES and frame.shape[1] <= 16)
@@ -163,9 +166,9 @@ def _layout(
     names = None if labels is None else list(labels)
     if width < 2 or not all(type(name) is str for name in names or ()):
         return None
-    table = Table("edges", names, width, 1, look)
+    table, reading = Table("edges", names, width, 1, look), Reading(dict(fitted))
     try:
-        options = with_remembered(table, Reading(dict(fitted)).batch_options({}))
+        options = with_remembered(table, reading.batch_options({}))
         if not names and width <= 4 and all(getattr(options, role) is None for role in ROLES):
             return _Layout(
                 EdgeColumns(0, 1, 2 if width > 2 else None, 3 if width > 3 else None, None)
@@ -174,6 +177,8 @@ def _layout(
         warn_of_names(table, options, columns.source, columns.target, None)
     except ValueError:
         return None
+    if names and not reading.is_usual_target(names[columns.target]):
+        return None  # It may be one of the model's features.
     two_kinds = bool(names and kinds_of_node(names[columns.source], names[columns.target]))
     ignores = sum(index is not None for index in columns) < width
     return _Layout(columns, ignores, two_kinds) if columns.relation is None else None
@@ -201,7 +206,7 @@ def _joined(ids: Cells) -> str:
 
 
 def _blanks(count: int) -> Weights:
-    return np.array([math.nan] * count)
+    return _BLANKS[:count].copy()
 
 
 def _are_numbers(kinds: set[type]) -> bool:

@@ -17,7 +17,6 @@ from graphtide.data.rules import REPEATS
 from graphtide.depthlgp.state.features import encoder_of
 from graphtide.depthlgp.state.state import State
 from graphtide.io.cells.ids import ids_from_values
-from graphtide.io.columns.edge_names import is_edge_name
 from graphtide.io.options import DEFAULTS, option
 from graphtide.io.records import EdgeList, as_text
 
@@ -58,10 +57,12 @@ def _check_not_features(state: State, edges: EdgeList) -> None:
     """A table of ids and titles reads as edges too, and `add` would store a node for each title."""
     if not len(edges) or (encoder := encoder_of(state)) is None:
         return
-    # A header that was taken for data is the first edge.
-    title = edges.chosen.get("target") or as_text(edges.target[:1])[0].as_py()
-    usual = title == state.reading.columns.get("target") or is_edge_name(str(title))
-    if title in encoder.columns and not usual:
+    title = edges.chosen.get("target")
+    if title is None:  # A header that was taken for data is the first edge, unless that is a node.
+        title = as_text(edges.target[:1])[0].as_py()
+        if state.ids.find(Ids.from_strings([(state.prefixes or ("", ""))[1] + title]))[0] >= 0:
+            return
+    if title in encoder.columns and not state.reading.is_usual_target(str(title)):
         raise InputError(
             f"The edges have the column {shown(title)}, which is one of the model's features. Give "
             f"such a table with {option('features')}; if it does hold edges, call its columns "
