@@ -16,18 +16,22 @@ from graphtide.links.signals.content import Pool
 from graphtide.links.signals.gathering import Retrieval
 
 _BLOCK = 10_000  # Candidates that are described at a time.
+_Sources = tuple[int, Retrieval, Pool | None]  # A side, and where its candidates come from.
+_Ranked = tuple[Rows, Values]
 
 
-def best_candidates(request: Request, k: int, among: Any) -> tuple[Rows, Values]:
+def best_candidates(request: Request, k: int, among: Any) -> _Ranked:
     """Return each node's best candidates and their scores, in order. Empty places score -1."""
     scene, question, content = request.scene, request.question, request.content
     known, new = (None, None) if among is None else request.confine(among)
     k = min(k, request.n_known + len(request.coming))
-    width, shape = max(WIDTH, k + k // 4 + 64), (len(request.sides), k)
-    candidates, scores = np.empty(shape, np.int64), np.empty(shape)
+    width, count = max(WIDTH, k + k // 4 + 64), len(request.sides)
 
-    def rank(side: int, retrieval: Retrieval, cold: Pool | None, positions: Rows) -> None:
-        askers = request.askers.take(positions)
+    def sources(side: int) -> _Sources:
+        retrieval = scene.retrieval(side, question, width + request.most_edges, known)
+        return side, retrieval, _cold_pool(request, side, known, new)
+
+    def rank(askers: Askers, side: int, retrieval: Retrieval, cold: Pool | None) -> _Ranked:
         lists = scene.complete(askers, scene.retrieve(askers, question, retrieval, width), content)
         found, values = lists.candidates, scene.scores(lists, side)
         if side:  # A stray edge within a side can lead a walk astray.
@@ -39,13 +43,19 @@ def best_candidates(request: Request, k: int, among: Any) -> tuple[Rows, Values]
             found = np.hstack([found, more])
             values = np.hstack([values, given_scores(request, askers, side, more)[0]])
         order = (-values).argsort(kind="stable")[:, :k]
-        order += np.arange(0, found.size, found.shape[1])[:, None]
-        candidates[positions], scores[positions] = found.take(order), values.take(order)
+        if len(order) > 1:
+            order += np.arange(0, found.size, found.shape[1])[:, None]
+        return found.take(order), values.take(order)
+
+    if count == 1:
+        return rank(request.askers, *sources(int(request.sides[0])))
+    candidates, scores = np.empty((count, k), np.int64), np.empty((count, k))
+
+    def fill(shared: _Sources, positions: Rows) -> None:
+        candidates[positions], scores[positions] = rank(request.askers.take(positions), *shared)
 
     for side, positions in _by_side(request):
-        retrieval = scene.retrieval(side, question, width + request.most_edges, known)
-        task = partial(rank, side, retrieval, _cold_pool(request, side, known, new))
-        run_tasks(task, _blocks(positions, width), n_jobs=request.n_jobs)
+        run_tasks(partial(fill, sources(side)), _blocks(positions, width), n_jobs=request.n_jobs)
     return candidates, scores
 
 

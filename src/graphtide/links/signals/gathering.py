@@ -19,6 +19,7 @@ from graphtide.links.signals.rows import (
     heaviness,
     latest_time,
     role_at,
+    unsigned,
     wide,
 )
 from graphtide.links.signals.slots import Walk, choose, make_walk, probe
@@ -247,22 +248,24 @@ def _sum_far(
         far[own, S.far_recent] = walk.overlaps[i, steps.RECENT] ** 2 / size
         far[own, S.far_heavy] = walk.overlaps[i, steps.HEAVY] ** 2 / size
         far[own, S.far_likeness] = far[own, S.far_any_role] = likeness
-        weights = load(far, own, 0)
-        store(totals, 1, 0, load(totals, 1, 0) + weights)
         table = row_of(graph.edges, wide(walk.nodes[walk.peers[i]]))[0]
         weighted = len(table.weights) > 0 or graph.unit != 1
+        far[own, S.far_weight] = 0 if weighted else likeness
+        weights = load(far, own, 0)
+        store(totals, 1, 0, load(totals, 1, 0) + weights)
         hits, count = walk.bins, 0
-        for hop in range(walk.hop_starts[i], walk.hop_starts[i + 1]):
-            hits[count] = hop  # Most hops miss, in no order that a branch could predict.
+        for hop in range(unsigned(walk.hop_starts[i]), unsigned(walk.hop_starts[i + 1])):
+            hits[unsigned(count)] = hop  # Most hops miss, in no order that a branch could predict.
             count += places[walk.hops[hop]] >= 0
         for k in range(count):
-            place, entry = places[walk.hops[hits[k]]], walk.hop_entries[hits[k]]
+            hit = unsigned(hits[k])
+            place, entry = unsigned(places[walk.hops[hit]]), walk.hop_entries[hit]
             if not ask.wanted[role_at(table, entry)]:
                 far[place, S.far_any_role] += likeness
                 continue
             store(far, place, 0, load(far, place, 0) + weights)
-            heavy = heaviness(table, entry, graph.unit) if weighted else 1.0
-            far[place, S.far_weight] += likeness * heavy
+            if weighted:
+                far[place, S.far_weight] += likeness * heaviness(table, entry, graph.unit)
     totals[1, S.far_weight] = totals[1, S.far_likeness]
 
 

@@ -21,8 +21,7 @@ def describe_latent(state: State, lists: Lists, owners: Rows, linked: Weights | 
     that training hides, and a ranker then trusts it too much. The asking node's part can be taken
     out of a sum: ``linked`` is the weight of its edge with each candidate, in the model's unit.
     """
-    state.table.layers(np.concatenate([owners, lists.seeds.ravel()]))
-    layers = state.table.layers(lists.candidates.ravel())
+    layers = state.table.layers(np.concatenate([owners, lists.seeds, lists.candidates], axis=None))
     linked = _UNLINKED if linked is None else linked
     sums = np.empty((2, state.layout.width), np.float32)
     _cosines(layers, owners, lists.seeds, lists.candidates, linked, sums, lists.signals)

@@ -10,6 +10,7 @@ from graphtide.data.entries import EntryTable
 from graphtide.depthlgp.state.current import Current, row_of
 
 wide: Any = np.int64  # Narrow and literal integers would each compile their callee again.
+unsigned: Any = np.uint64  # A signed index is checked for counting from the end.
 
 
 class Walkable(NamedTuple):

@@ -11,6 +11,7 @@ import numpy as np
 from graphtide._core.arrays import Counts, Keys, Matrix, Rows, Starts, Values
 from graphtide._core.kernels import subroutine
 from graphtide._core.lanes import LANES
+from graphtide.links.signals.rows import unsigned
 
 MOST_SEEDS = MOST_PEERS = 256
 SECOND_STEP, THIRD_STEP = 8_000, 24_000  # Entries read in all.
@@ -20,6 +21,7 @@ _N_NEAR = 2 + 2 * MOST_SEEDS + SECOND_STEP
 N_SLOTS = _N_NEAR + EXPLORING + LONGEST_ROW
 _HASH_MASK = 0x7FFF
 _BIN_SHIFT = 19  # Keeps a float32's exponent and four more bits.
+_N_BINS = 1 << 31 - _BIN_SHIFT
 
 
 class Walk(NamedTuple):
@@ -41,7 +43,6 @@ class Walk(NamedTuple):
     hop_starts: Starts  # By peer.
     hops: Rows  # The slots that the third step reached,
     hop_entries: Rows  # and by which entries.
-    hop_nodes: Rows  # Those of one peer.
 
 
 def make_walk(n_roles: int) -> Walk:
@@ -51,7 +52,7 @@ def make_walk(n_roles: int) -> Walk:
         np.empty(N_SLOTS, np.int32),
         values,
         values.view(np.int32),
-        np.empty(1 << 31 - _BIN_SHIFT, np.int32),
+        np.empty(_N_BINS, np.int32),
         np.empty(max(MOST_SEEDS, MOST_PEERS), np.int64),
         np.empty(MOST_SEEDS, np.int64),
         np.empty((MOST_SEEDS + 3, LANES), np.float32),
@@ -63,15 +64,14 @@ def make_walk(n_roles: int) -> Walk:
         np.zeros(MOST_PEERS + 1, np.int64),
         np.empty(THIRD_STEP, np.uint16),
         np.empty(THIRD_STEP, np.int64),
-        np.empty(LONGEST_ROW, np.int32),
     )
 
 
 @subroutine
 def probe(table: Rows, nodes: Rows, node: int) -> int:
     """Return where a node's slot is in the hash table, or would go."""
-    at, nodes[0] = (node * 0x9E3779B1 >> 17) & _HASH_MASK, node  # An empty place matches too.
-    while nodes[table[at]] != node:
+    at = (node * 0x9E3779B1 >> 17) & _HASH_MASK
+    while table[at] * (nodes[table[at]] - node):  # One branch for an empty place and for a match.
         at = (at + 1) & _HASH_MASK
     return at
 
@@ -85,7 +85,7 @@ def meet(table: Rows, nodes: Rows, used: int, node: int) -> tuple[int, int]:
     at = probe(table, nodes, node)
     new = table[at] == 0
     slot = table[at] + used * new
-    table[at], nodes[used] = slot, node
+    table[at], nodes[unsigned(used)] = slot, node
     return slot, used + new
 
 
@@ -99,9 +99,12 @@ def choose(walk: Walk, count: int, most: int, chosen: Rows) -> int:
     bits, bins = walk.bits, walk.bins
     for k in range(len(bins)):
         bins[k] = 0
+    level = found = 0
     for i in range(count):
-        bins[bits[i] >> _BIN_SHIFT & len(bins) - 1] += 1
-    level, found = len(bins), 0
+        at = bits[i] >> _BIN_SHIFT & _N_BINS - 1
+        bins[at] += 1
+        level = max(level, at + 1)
+    most = min(most, count - bins[0])
     while level and found < most:  # Each bin now says where its values go.
         level -= 1
         bins[level], found = found, found + bins[level]

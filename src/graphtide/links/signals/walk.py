@@ -25,6 +25,7 @@ from graphtide.links.signals.rows import (
     latest_time,
     role_at,
     time_at,
+    unsigned,
     wide,
 )
 from graphtide.links.signals.slots import (
@@ -195,29 +196,30 @@ def step_past_peers(
         table, start, stop = row_of(graph.edges, wide(walk.nodes[peer]))
         count, gap = min(size, most), stop - start - size
         skipped = first_at_least(table.neighbors, start, stop, own) if gap else stop
-        shared, stride = singles(0), size / max(count, 1)
+        shared, stride, first = singles(0), size / max(count, 1), hop
         for k in range(count):
-            entry = start + int(k * stride)
-            entry += gap if entry >= skipped else 0
-            walk.hop_entries[hop + k], walk.hop_nodes[k] = entry, table.neighbors[entry]
-        if hop < EXPLORING:
-            for k in range(count):
-                hops[hop + k], used = meet(walk.table, walk.nodes, used, wide(walk.hop_nodes[k]))
-        else:
-            for k in range(count):
-                hops[hop + k] = walk.table[probe(walk.table, walk.nodes, walk.hop_nodes[k])]
-        for k in range(hop, hop + count):
-            if 0 < hops[k] < seeds + 2:
+            entry = start + k
+            if count < stop - start:
+                entry = start + int(k * stride)
+                entry += gap if entry >= skipped else 0
+            node = wide(table.neighbors[unsigned(entry)])
+            if first < EXPLORING:
+                slot, used = meet(walk.table, walk.nodes, used, node)
+            else:
+                slot = walk.table[probe(walk.table, walk.nodes, node)]
+            hops[unsigned(hop)], walk.hop_entries[unsigned(hop)] = slot, entry
+            hop += slot > 0
+        for k in range(unsigned(first), unsigned(hop)):
+            if hops[k] < seeds + 2:
                 shared += load(walk.seed_weights, hops[k], 0)
         store(walk.overlaps, i, 0, maximum(shared, load(walk.near, peer, 0)))
         overlap = walk.overlaps[i, RARE]
         overlap = walk.near[peer, ALIKE] + 0.1 * overlap if typed else overlap
         likeness = walk.likeness[i] = np.float32(overlap * overlap / (size + 3))
-        for slot in range(cleared, used):
-            mass[slot] = 0
-        for k in range(hop, hop + count):
+        for fresh in range(unsigned(cleared), unsigned(used)):
+            mass[fresh] = 0
+        for k in range(unsigned(first), unsigned(hop)):
             other = typed and not ask.wanted[role_at(table, walk.hop_entries[k])]
             mass[hops[k]] += likeness * np.float32(OTHER_ROLE if other else 1)
-        cleared, hop = used, hop + count
-        walk.hop_starts[i + 1] = hop
+        cleared, walk.hop_starts[i + 1] = used, hop
     return used
