@@ -1,4 +1,4 @@
-"""Numba's compiler, without two kinds of work that kernels do not need."""
+"""Numba's compiler, without the work that kernels do not need."""
 
 from typing import Any
 
@@ -7,7 +7,10 @@ from numba.core import ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import AnalysisPass, register_pass
-from numba.core.typed_passes import AnnotateTypes
+from numba.core.typed_passes import AnnotateTypes, NativeLowering
+from numba.core.untyped_passes import IRProcessing
+
+from graphtide._core.shortcuts import DirectLowering, InlineBuiltins
 
 _COMPUTING = {"call", "binop", "inplace_binop", "unary", "arrayexpr", "build_list"}
 
@@ -58,6 +61,11 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> Any:
         (pipeline,) = super().define_pipelines()
         pipeline.add_pass_after(_Borrow, AnnotateTypes)
+        pipeline.add_pass_after(InlineBuiltins, IRProcessing)
+        pipeline.passes = [
+            (DirectLowering if step is NativeLowering else step, text)
+            for step, text in pipeline.passes
+        ]
         pipeline.finalize()
         return [pipeline]
 

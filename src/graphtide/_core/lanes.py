@@ -14,9 +14,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from graphtide._core.arrays import Matrix
+from graphtide._core.shortcuts import item_pointer
 
 LANES = 16
 _INT32 = ir.IntType(32)
@@ -70,15 +71,13 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     kind = signature.args[0]
     if kind.ndim != 2 or kind.layout != "C":
         raise TypeError(f"lanes need a C-ordered matrix, not {kind}")
-    array = context.make_array(kind)(context, builder, arguments[0])
     row, column = (
         context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2)
     )
-    # The last lane goes first, for the sake of NUMBA_BOUNDSCHECK.
-    for index in (builder.add(column, column.type(LANES - 1)), column):
-        pointer = cgutils.get_item_pointer(
-            context, builder, kind, array, [row, index], boundscheck=context.enable_boundscheck
-        )
+    if context.enable_boundscheck:
+        last = builder.add(column, column.type(LANES - 1))
+        item_pointer(context, builder, kind, arguments[0], [row, last])
+    pointer = item_pointer(context, builder, kind, arguments[0], [row, column])
     return builder.bitcast(pointer, context.get_value_type(_Lanes(kind.dtype)).as_pointer())
 
 
@@ -181,17 +180,22 @@ def total(_: Any, lanes: Any) -> Any:
 
 
 def _define_operator(name: str, instruction: str) -> None:
-    @_instruction
-    def apply(_: Any, left: Any, right: Any) -> Any:
-        return _elementwise(lambda b, x, y: getattr(b, instruction)(x, y), left, right)
+    """Emit the instruction in place. With `overload`, each use would be a function to compile."""
 
-    def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the signatures.
-        if isinstance(left, _Lanes) or isinstance(right, _Lanes):
-            return lambda left, right: apply(left, right)
-        return None
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        return getattr(builder, instruction)(left, right)
 
-    for spelling in (name, f"i{name}"):
-        overload(getattr(operator, spelling))(choose)
+    def result(left: Any, right: Any) -> Any:
+        lanes = isinstance(left, _Lanes) or isinstance(right, _Lanes)
+        return _elementwise(emit, left, right)[0] if lanes else None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _elementwise(emit, *signature.args)[1](context, builder, signature, arguments)
+
+    for function in getattr(operator, name), getattr(operator, f"i{name}"):
+        type_callable(function)(lambda _: result)
+        for kinds in (_Lanes, _Lanes), (_Lanes, types.Any), (types.Any, _Lanes):
+            lower_builtin(function, *kinds)(generate)
 
 
 _define_operator("add", "fadd")
