@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 from graphtide._core.arrays import Keys, Labels, Mask, Rows, Starts, Times, Weights
-from graphtide._core.kernels import readonly
+from graphtide._core.kernels import readonly, subroutine
 
 ABSENT, NO_ROLES = np.zeros(0), np.zeros(0, np.int32)
 
@@ -200,3 +200,15 @@ def _interleave(is_first: Mask, first: Rows, second: Rows) -> Rows:
     both = np.empty(len(is_first), np.int32)
     both[is_first], both[~is_first] = first, second
     return both
+
+
+@subroutine
+def first_at_least(ordered: Rows, start: int, stop: int, value: int) -> int:
+    """Search a slice, as `np.searchsorted` would, which takes a second to compile."""
+    while start < stop:
+        middle = (start + stop) >> 1
+        if ordered[middle] < value:
+            start = middle + 1
+        else:
+            stop = middle
+    return start

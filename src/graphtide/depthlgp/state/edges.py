@@ -9,6 +9,7 @@ from graphtide._core.kernels import kernel, readonly
 from graphtide.data.entries import (
     Entries,
     EntryTable,
+    first_at_least,
     from_higher_end,
     join_entries,
     pick,
@@ -85,7 +86,7 @@ class LayeredEdges:
         return Entries(nodes[owners], *pick(self._base[1:], positions)).filled()
 
     def _stored_between(self, pairs: Entries) -> Entries:
-        starts, stops = _locate(*self._base[:2], readonly(pairs.nodes), readonly(pairs.neighbors))
+        starts, stops = _locate(*self._base[:2], pairs.nodes, pairs.neighbors)
         return self._stored(pairs.nodes, starts, stops)
 
     def _overlaid(self, base: Entries, low: Keys, high: Keys) -> Entries:
@@ -118,7 +119,7 @@ class LayeredEdges:
         times = np.array(self._stored_last_times())
         if len(times):  # What the base says of a pair that has changed no longer holds.
             for ends in (changed[:2], changed[1::-1]):
-                times[spans(*_locate(*self._base[:2], *map(readonly, ends)))[0]] = np.nan
+                times[spans(*_locate(*self._base[:2], *ends))[0]] = np.nan
         times = np.append(times, self.between(changed).last_times)
         return float(np.fmax.reduce(times, initial=np.nan))
 
@@ -173,14 +174,19 @@ def latest(entries: Entries) -> Entries:
     return entries.take(np.roll(entries.opens(), -1))
 
 
-@kernel
 def _locate(starts: Starts, neighbors: Rows, nodes: Rows, wanted: Rows) -> tuple[Starts, Starts]:
     """Return where the entries of each node with a wanted neighbour start and stop in a table."""
-    firsts, stops = np.zeros(len(nodes), np.int64), np.zeros(len(nodes), np.int64)
-    for i, node in enumerate(nodes):
-        if node < len(starts) - 1:
-            start = max(starts[node], 0)
-            row = neighbors[start : starts[node + 1]]
-            firsts[i] = start + np.searchsorted(row, wanted[i])
-            stops[i] = start + np.searchsorted(row, wanted[i], side="right")
+    firsts, stops = np.zeros((2, len(nodes)), np.int64)
+    _search_rows(starts, neighbors, readonly(nodes), readonly(wanted), firsts, stops)
     return firsts, stops
+
+
+@kernel
+def _search_rows(
+    starts: Starts, neighbors: Rows, nodes: Rows, wanted: Rows, firsts: Starts, stops: Starts
+) -> None:
+    for i in range(len(nodes)):
+        if nodes[i] < len(starts) - 1:
+            start, stop = max(starts[nodes[i]], 0), min(starts[nodes[i] + 1], len(neighbors))
+            firsts[i] = first_at_least(neighbors, start, stop, wanted[i])
+            stops[i] = first_at_least(neighbors, firsts[i], stop, wanted[i] + 1)

@@ -8,14 +8,13 @@ import numpy as np
 from graphtide._core.arrays import Mask, Matrix, Rows, Values
 from graphtide._core.kernels import inner_kernel, subroutine
 from graphtide._core.lanes import LANES, load, store
-from graphtide.data.entries import EntryTable
+from graphtide.data.entries import EntryTable, first_at_least
 from graphtide.depthlgp.state.current import Current, row_of
 from graphtide.links.signals import walk as steps
 from graphtide.links.signals.columns import Lists, S
 from graphtide.links.signals.rows import (
     Walkable,
     degree_without,
-    first_at_least,
     heaviness,
     latest_time,
     role_at,

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphtide._core.arrays import Counts, Rows
+from graphtide._core.arrays import Counts
 from graphtide._core.kernels import subroutine
-from graphtide.data.entries import EntryTable
+from graphtide.data.entries import EntryTable, first_at_least
 from graphtide.depthlgp.state.current import Current, row_of
 
 wide: Any = np.int64  # Narrow and literal integers would each compile their callee again.
@@ -24,17 +24,6 @@ class Walkable(NamedTuple):
     unit: float
     pace: float
     two_sided: bool
-
-
-@subroutine
-def first_at_least(ordered: Rows, start: int, stop: int, value: int) -> int:
-    while start < stop:
-        middle = (start + stop) >> 1
-        if ordered[middle] < value:
-            start = middle + 1
-        else:
-            stop = middle
-    return start
 
 
 @subroutine

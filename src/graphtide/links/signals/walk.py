@@ -16,11 +16,11 @@ import numpy as np
 from graphtide._core.arrays import Counts, Labels, Mask, Rows, Values
 from graphtide._core.kernels import subroutine
 from graphtide._core.lanes import load, maximum, singles, store
+from graphtide.data.entries import first_at_least
 from graphtide.depthlgp.state.current import Current, row_of
 from graphtide.links.signals.rows import (
     Walkable,
     degree_without,
-    first_at_least,
     heaviness,
     latest_time,
     role_at,
