@@ -7,13 +7,12 @@ nor runs its script again. Its results come back through the cache on disk.
 import os
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, cast
-
-from numba.core import event
 
 from graphtide._core.kernel_cache import folders, writable_folder
 from graphtide._core.kernels import run_tasks
@@ -21,7 +20,9 @@ from graphtide._core.progress import progress
 from graphtide._core.signatures import all_signatures
 
 _MOST_WORKERS = 8  # With more, all would wait for the largest kernel.
-_HELPED = "rank", "predict", "fit"  # The stages that a worker takes during a fit, each backwards.
+# A worker takes each of these stages backwards, until it meets the fit that works forwards.
+_HELPED = "rank", "predict", "fit"
+_FIRST_FIT = threading.Lock()  # Never released, so that a process starts one worker at most.
 
 
 def compile_all(*, n_jobs: int, verbose: bool) -> list[Path]:
@@ -56,31 +57,27 @@ def compile_all(*, n_jobs: int, verbose: bool) -> list[Path]:
 
 @contextmanager
 def compiling_for_fit(n_jobs: int) -> Iterator[None]:
-    """If the block has to compile, let a worker compile what a fit needs last, and `predict`."""
+    """During the first fit of an install, let a worker compile what the fit and `predict` need.
+
+    The block compiles whatever it does not find, and never waits for the worker.
+    """
     with ExitStack() as stack:
         # Where Python is embedded or frozen, `sys.executable` may be the user's own program.
-        if n_jobs > 1 and Path(sys.executable or "").name.lower().startswith("python"):
-            stack.enter_context(event.install_listener("numba:compile", _Helper(stack)))
+        is_python = Path(sys.executable or "").name.lower().startswith("python")
+        if n_jobs > 1 and is_python and _FIRST_FIT.acquire(blocking=False) and _is_cold():
+            stages = [signature.stage for signature in all_signatures()]
+            lines = [k for stage in _HELPED for k in range(len(stages))[::-1] if stages[k] == stage]
+            with suppress(OSError):
+                orders, _ = stack.enter_context(_worker())
+                orders.write(b"".join(b"%d\n" % line for line in lines))
         yield
 
 
-class _Helper(event.Listener):  # type: ignore[misc]
-    """Starts a worker at the first compilation, which works until ``stack`` closes."""
-
-    def __init__(self, stack: ExitStack) -> None:
-        self._stack, self._started = stack, False
-
-    def on_start(self, _: object) -> None:
-        if self._started:
-            return
-        self._started, stages = True, [signature.stage for signature in all_signatures()]
-        lines = [k for stage in _HELPED for k in range(len(stages))[::-1] if stages[k] == stage]
-        with suppress(OSError):  # The fit compiles whatever it does not find.
-            orders, _ = self._stack.enter_context(_worker())
-            orders.write(b"".join(b"%d\n" % line for line in lines))
-
-    def on_end(self, _: object) -> None:
-        pass
+def _is_cold() -> bool:
+    """Return whether most kernels of a fit are missing, and could be kept. No fit needs all."""
+    needed = [signature.resolve() for signature in all_signatures() if signature.stage == "fit"]
+    missing = sum(not kernel.file(arguments) for kernel, arguments in needed)
+    return missing > len(needed) / 2 and writable_folder() is not None
 
 
 @contextmanager

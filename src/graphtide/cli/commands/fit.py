@@ -94,6 +94,8 @@ def fit(
 
     Example: `graphtide fit edges.tsv --vectors vectors.txt -o model`
     """
+    from graphtide._core.ahead import compiling_for_fit
+    from graphtide._core.checks import check_jobs
     from graphtide._core.parking import parked
     from graphtide.data.convert import as_graph
     from graphtide.depthlgp.saved.saving import check_target
@@ -103,15 +105,16 @@ def fit(
     check_stdin(edges, vectors, features)
     refuse_stdout(output)
     check_target(output, force=force)
-    embedder = build_embedder(embedding, seed, jobs) if embedding else None
-    model = build_model(objective, recipe, embedder, seed, jobs, features=features is not None)
-    graph, given = as_graph(edges, **read), read_vectors(vectors, vector_options)
-    if given is not None:  # Training works on a standardised copy, so these can wait on disk.
-        given = given.sorted_by_id()
-        given = given.with_vectors(parked(given.vectors, output.absolute().parent))
-    start = time.perf_counter()
-    inputs = (graph, given) if features is None else (graph, given, features)
-    model.fit(*inputs).save(output, force=force)
+    with compiling_for_fit(check_jobs(jobs)):  # Before the slow imports and the reading.
+        embedder = build_embedder(embedding, seed, jobs) if embedding else None
+        model = build_model(objective, recipe, embedder, seed, jobs, features=features is not None)
+        graph, given = as_graph(edges, **read), read_vectors(vectors, vector_options)
+        if given is not None:  # Training works on a standardised copy, so these can wait on disk.
+            given = given.sorted_by_id()
+            given = given.with_vectors(parked(given.vectors, output.absolute().parent))
+        start = time.perf_counter()
+        inputs = (graph, given) if features is None else (graph, given, features)
+        model.fit(*inputs).save(output, force=force)
     summary = summarize(model.state_)
     summary["seconds"] = time.perf_counter() - start
     sizes = counted(summary["nodes"], "node"), counted(summary["edges"], "edge")
