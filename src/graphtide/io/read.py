@@ -76,7 +76,7 @@ def read_edges(
         edge_doubts.refuse_other_layouts(table)
     edges = edges_from_table(table, options, two_sided=two_sided)
     if guessed:
-        edge_doubts.warn_of_layout(table, edges, two_sided=two_sided or head[:1] == b"%")
+        edge_doubts.check_layout(table, edges, two_sided=two_sided or head[:1] == b"%")
     if name in (None, "csv", "tsv", "edgelist"):
         warn_of_ids(source, table, edges)
     if edges.weight is not None and re.search(rb"\{['}]", head):  # NetworkX's default weight.

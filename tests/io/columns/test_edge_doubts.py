@@ -42,3 +42,21 @@ def test_two_kinds_of_node_stay_apart(file, rows):
     assert rows(path, bipartite=("u:", "i:")) == [("u:1", "i:1"), ("u:1", "i:2")]
     assert rows(path, bipartite=("", "")) == [("1", "2")]
     assert rows(file("user,item\nann,1\n")) == [("1", "ann")]
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy", "n_nodes"),
+    [
+        (
+            "".join(f"{k % 9} {k % 31} {1 + k % 5}\n" for k in range(100)),
+            {"bipartite": ("u", "i")},
+            40,
+        ),
+        ("Mentor,Pupil\n" + "ann,bob\ncat,dan\n" * 50, {"header": True}, 4),
+    ],
+)
+def test_a_reading_that_is_all_but_surely_wrong_needs_an_option(file, text, remedy, n_nodes):
+    with pytest.raises(gt.InputError, match=f"--{next(iter(remedy))}.*--no-header"):
+        gt.read_graph(file(text))
+    assert gt.read_graph(file(text), **remedy).n_nodes == n_nodes
+    assert gt.read_graph(file(text), header=False).n_nodes != n_nodes

@@ -27,6 +27,9 @@ from graphtide.io.options import ReadOptions, bipartite, option
 from graphtide.io.records import EdgeList, as_text
 from graphtide.io.table import Table, plain
 
+_NO_HEADER = "--no-header (in Python, header=False)"
+_TELLING_ROWS = 100  # In fewer, what marks a header or ratings may be chance.
+
 # A column, a pattern that all its cells match, and what that shows.
 _NOTATIONS = (
     (0, r"[(\[][^)\]]*", "opens a bracket; remove the brackets around each edge"),
@@ -56,13 +59,13 @@ def refuse_other_layouts(table: Table) -> None:
         cells = table.column(index).slice(0, 200).to_pylist()
         if all(re.fullmatch(pattern, cell) for cell in cells):
             raise InputError(
-                f"{table.at(0)}: {shown(cells[0])} {sign}. If it is an id, pass --no-header."
+                f"{table.at(0)}: {shown(cells[0])} {sign}. If it is an id, pass {_NO_HEADER}."
             )
     diagonal = (table.column(i)[i].as_py() for i in range(table.width))
     if table.height == table.width > 2 and all(re.fullmatch("[0.e+]+", cell) for cell in diagonal):
         raise InputError(
             f"{table.origin} looks like an adjacency matrix. Give it a first row and a first "
-            "column of ids, or if each row is an edge, pass --no-header."
+            f"column of ids, or if each row is an edge, pass {_NO_HEADER}."
         )
     nodes, edges = (table.column(i)[0].as_py() for i in (0, 1))
     if table.height >= 10 and edges == str(table.height - 1) and re.fullmatch("[0-9]{1,18}", nodes):
@@ -70,7 +73,7 @@ def refuse_other_layouts(table: Table) -> None:
         if 1 <= int(nodes) / pc.count_distinct(ends).as_py() < 1.5:
             raise InputError(
                 f"{table.at(0)}: {nodes} and {edges} look like the numbers of nodes and edges. "
-                "Remove the line, or if it is an edge, pass --no-header."
+                f"Remove the line, or if it is an edge, pass {_NO_HEADER}."
             )
 
 
@@ -87,14 +90,14 @@ def unexplained_text(table: Table) -> InputError:
     )
 
 
-def warn_of_layout(table: Table, edges: EdgeList, *, two_sided: bool) -> None:
-    """Point out what a table with no header may have lost to the order of its columns."""
+def check_layout(table: Table, edges: EdgeList, *, two_sided: bool) -> None:
+    """Refuse, or point out, what a table with no header may have lost to its order of columns."""
     if len(edges) > 2:
-        _warn_of_header(table, edges)
+        _check_first_row(table, edges)
     if len(edges) < 4 or edges.weight is None or edges.relation is not None:
         return
     if not two_sided:
-        _warn_of_ratings(table, edges.weight[:100_000])
+        _check_ratings(table, edges.weight[:100_000])
     # As in "e 1 2" or "1 likes 2": a word, and nodes in the column that was taken for weights.
     ends, third = [set(sample(table.column(i))) for i in (0, 1)], set(sample(table.column(2)))
     for word, node in ((0, 1), (1, 0)):
@@ -108,7 +111,7 @@ def warn_of_layout(table: Table, edges: EdgeList, *, two_sided: bool) -> None:
             )
 
 
-def _warn_of_ratings(table: Table, weights: Weights) -> None:
+def _check_ratings(table: Table, weights: Weights) -> None:
     """Point out marks on a small scale, between two columns that are numbered each on its own."""
     scale, ends = np.unique(weights), [table.column(i).slice(0, len(weights)) for i in (0, 1)]
     if len(scale) < 2 or not np.isin(scale, np.arange(21) / 2).all():
@@ -116,15 +119,21 @@ def _warn_of_ratings(table: Table, weights: Weights) -> None:
     if all(map(holds_integers, ends)):
         left, right = (np.asarray(end.cast(pa.int64())) for end in ends)
         least, most = sorted((left.max(), right.max()))
-        apart = (left == right).any() or (len(left) >= 10 and least < 0.8 * most)
-        if apart and (left <= right).any() and (left >= right).any():
-            table.warn(
-                "the rows look like ratings, but user 1 and item 1 were read as one node; if the "
-                f"columns are two kinds of node, pass {bipartite('user', 'item')}."
+        loops, unequal = (left == right).any(), len(left) >= 10 and least < 0.8 * most
+        if not ((loops or unequal) and (left <= right).any() and (left >= right).any()):
+            return
+        remedy = f"if the columns are two kinds of node, pass {bipartite('user', 'item')}."
+        if loops and unequal and len(left) >= _TELLING_ROWS:
+            raise InputError(
+                f"{table.origin}: the rows look like ratings, and user 1 and item 1 would be one "
+                f"node; {remedy} If they are one kind, pass {_NO_HEADER}."
             )
+        table.warn(
+            f"the rows look like ratings, but user 1 and item 1 were read as one node; {remedy}"
+        )
 
 
-def _warn_of_header(table: Table, edges: EdgeList) -> None:
+def _check_first_row(table: Table, edges: EdgeList) -> None:
     """Point out a first row of words that occur nowhere else, and are unlike the other ids."""
     ends = edges.source, edges.target
     cells = [str(end[0].as_py()) for end in ends]
@@ -135,7 +144,14 @@ def _warn_of_header(table: Table, edges: EdgeList) -> None:
     seen = [cell for end in ends for cell in sample(end.slice(1), 2000)]
     styles = {(cell.islower(), cell.isupper(), bool(re.search(r"[\d @]", cell))) for cell in seen}
     unlike = all((cell.islower(), cell.isupper(), " " in cell) not in styles for cell in cells)
-    if unlike or len(set(seen)) <= 0.75 * len(seen):
+    recurring = len(set(seen)) <= 0.75 * len(seen)
+    if unlike and recurring and len(edges) >= _TELLING_ROWS:
+        raise InputError(
+            f"{table.at(0)}: {shown(cells[0])} and {shown(cells[1])} are unlike the other ids, and "
+            "occur nowhere else. If they name the columns, pass --header (in Python, header=True); "
+            f"if they are nodes, pass {_NO_HEADER}."
+        )
+    if unlike or recurring:
         logger.warning(
             "%s: %s and %s were read as nodes, but occur nowhere else; if they name the columns, "
             "pass --header (in Python, header=True).",
