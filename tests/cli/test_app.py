@@ -1,9 +1,11 @@
 import json
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import graphtide as gt
+from graphtide.io.table import Table
 from tests.cli.shortcuts import table, write
 
 
@@ -40,9 +42,18 @@ def test_quiet_goes_before_or_after_the_command(run, model):
     assert "no node '--quiet'" in run("remove", model, "--", "--quiet").err
 
 
-def test_help_shows_no_value_after_a_flag(run):
-    (line,) = [line for line in run("fit", "--help").out.splitlines() if "--force" in line]
-    assert line.partition("--force")[2].split()[0] == "Replace"
+@pytest.mark.parametrize(
+    ("flag", "after"), [("--force", "Replace"), ("--help", "-h Show"), ("--walks", "N Walks")]
+)
+def test_help_shows_a_value_only_where_one_is_taken(run, flag, after):
+    assert f"{flag} {after}" in " ".join(run("fit", "--help").out.split())
+
+
+def test_jobs_limit_the_reading_of_files_while_the_command_runs(run, model, monkeypatch):
+    seen, before = [], pa.cpu_count()
+    monkeypatch.setattr(Table, "report", lambda *_, **__: seen.append(pa.cpu_count()))
+    run("predict", model, write("new.tsv", "x a"), "--jobs", before + 1)
+    assert (seen, pa.cpu_count()) == ([before + 1], before)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from functools import partial
 from pkgutil import resolve_name
 from typing import Annotated, Any, NoReturn
 
@@ -16,21 +17,31 @@ from graphtide.cli.messages import Notes, say, without_passwords
 from graphtide.cli.process import command_name
 
 
-def _with_bare_flags(options: list[Any]) -> list[Any]:
+def _with_plain_values(options: list[Any]) -> list[Any]:
+    """Or else the help names Python's types, and suggests that a flag takes a value."""
     for option in options:
-        if isinstance(option, TyperOption) and option.is_flag:
-            option.metavar = ""  # Or else the help suggests that a flag takes a value.
+        if isinstance(option, TyperOption) and not option.metavar:
+            option.metavar = "" if option.is_flag else "N"
     return options
+
+
+def _limit_arrow(ctx: Any) -> None:
+    """Hold the reading and writing of files to ``--jobs`` too, while the command runs."""
+    if jobs := ctx.params.get("jobs"):
+        import pyarrow as pa
+
+        ctx.call_on_close(partial(pa.set_cpu_count, pa.cpu_count()))
+        pa.set_cpu_count(jobs)
 
 
 class _Group(TyperGroup):
     def get_params(self, ctx: Any) -> list[Any]:
-        return _with_bare_flags(super().get_params(ctx))
+        return _with_plain_values(super().get_params(ctx))
 
 
 class _Command(TyperCommand):
     def get_params(self, ctx: Any) -> list[Any]:
-        return _with_bare_flags(super().get_params(ctx))
+        return _with_plain_values(super().get_params(ctx))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         try:
@@ -42,6 +53,7 @@ class _Command(TyperCommand):
 
     def invoke(self, ctx: Any) -> None:
         try:
+            _limit_arrow(ctx)
             super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:  # The reader has had enough, as `head` does.
@@ -53,7 +65,7 @@ class _Command(TyperCommand):
 _PANELS = {
     "Learn and predict": "demo:demo fit:fit place:predict recommend:recommend fit:embed "
     "evaluate:evaluate",
-    "Keep a store": "place:add upkeep:remove upkeep:unlink fit:refresh upkeep:compact "
+    "Keep a model up to date": "place:add upkeep:remove upkeep:unlink fit:refresh upkeep:compact "
     "upkeep:salvage",
     "Feed other systems": "export:export sync:sync serve:serve",
     "Look inside": "info:info recommend:similar cluster:cluster explore:explore",

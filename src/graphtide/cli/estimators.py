@@ -10,24 +10,36 @@ from graphtide.cli.options import Options, option_group
 _PANEL = "Embedding"
 
 
-def _embedder_option(kind: type, *flags: str, text: str, default: str) -> Any:
-    option = typer.Option(*flags, help=text, show_default=default, rich_help_panel=_PANEL)
+def _embedder_option(kind: type, *flags: str, text: str, default: str, value: str = "N") -> Any:
+    option = typer.Option(
+        *flags, metavar=value, help=text, show_default=default, rich_help_panel=_PANEL
+    )
     return Annotated[kind | None, option]
 
 
 embeds = option_group(
     "embedding",
     method=_embedder_option(
-        str, "--method", text="node2vec, line, grarep or node2vec++.", default="node2vec"
+        str,
+        "--method",
+        text="node2vec, line, grarep or node2vec++.",
+        default="node2vec",
+        value="NAME",
     ),
     n_components=_embedder_option(int, "--dimensions", "-d", text="Vector length.", default="128"),
     n_walks=_embedder_option(int, "--walks", text="Walks from each node.", default="10"),
     walk_length=_embedder_option(int, "--walk-length", text="Nodes in a walk.", default="80"),
-    window=_embedder_option(int, "--window", text="Reach along a walk.", default="10"),
+    window=_embedder_option(
+        int, "--window", text="Steps within which nodes count as near.", default="10"
+    ),
     p=_embedder_option(float, "-p", text="Below 1, walks stay near their start.", default="1"),
     q=_embedder_option(float, "-q", text="Below 1, walks head outwards.", default="1"),
     order=_embedder_option(
-        str, "--order", text="line: 1, 2 or both. grarep: the longest walk.", default="both; 4"
+        str,
+        "--order",
+        text="line: 1, 2 or both. grarep: the longest walk.",
+        default="both; 4",
+        value="ORDER",
     ),
     n_samples=_embedder_option(int, "--samples", text="line: edges to draw.", default="by size"),
     n_landmarks=_embedder_option(

@@ -36,13 +36,18 @@ _EDGE_OPTIONS = {
     "weight": _option(str, "--weight", "COLUMN", "Column of weights, or `none`."),
     "time": _option(str, "--time", "COLUMN", "Column of times, or `none`."),
     "relation": _option(str, "--relation", "COLUMN", "Column of the kinds of edge."),
-    "repeats": _option(str, "--repeats", "max|sum", "Weight of a repeated pair: largest or sum."),
+    "repeats": _option(
+        str, "--repeats", "max|sum", "A repeated pair keeps its largest weight, or the sum."
+    ),
     "date_order": _option(str, "--date-order", "dmy|mdy", "How to read a date such as 01/02/2024."),
 }
 _GRAPH_OPTIONS = _EDGE_OPTIONS | {
     "directed": _option(bool, "--directed", None, "Edges go from source to target."),
     "bipartite": _option(
-        tuple[str, str], "--bipartite", "PREFIX PREFIX", "For two kinds of node: `user: item:`."
+        tuple[str, str],
+        "--bipartite",
+        "PREFIX PREFIX",
+        "Keep two kinds of node apart, as by `user: item:`.",
     ),
 }
 _ID_OPTIONS = {

@@ -9,7 +9,6 @@ from graphtide._core.arrays import (
     Rows,
     Starts,
 )
-from graphtide._core.checks import check_jobs
 from graphtide._core.kernels import kernel, readonly, run_tasks
 from graphtide.data.ids import Ids
 from graphtide.io.cells.ids import TEXT
@@ -45,7 +44,7 @@ def _fill_by_hashing(chunks: list[pa.Array], codes: Rows) -> pa.Array:
     """Write each id's place among the distinct ones, and return those."""
     text = pa.chunked_array(chunks)
     # Arrow encodes on one thread, so shares are encoded apart. More would cost more to merge.
-    count = min(check_jobs(None), 4) if len(codes) >= _MANY else 1
+    count = min(pa.cpu_count(), 4) if len(codes) >= _MANY else 1
     size = -(-len(codes) // count)
     starts = range(0, len(codes), size)
     shares = run_tasks(_encode, (text[start : start + size] for start in starts), n_jobs=count)

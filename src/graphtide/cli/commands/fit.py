@@ -88,9 +88,9 @@ def fit(
     read: Options,
     vector_options: Options,
 ) -> None:
-    """Learn to place newcomers in the space of a graph's vectors.
+    """Make a model of a graph, which gives vectors to newcomers and recommends links.
 
-    Without `--vectors`, the graph is embedded first.
+    Newcomers are placed in the space of `--vectors`. Without those, the graph is embedded first.
 
     Example: `graphtide fit edges.tsv --vectors vectors.txt -o model`
     """

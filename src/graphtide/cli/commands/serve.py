@@ -16,7 +16,11 @@ def _limit(text: str) -> Any:
 def serve(
     model: Model,
     host: Annotated[
-        str, typer.Option(help=f"Address to listen on. Any but loopback needs `{TOKEN_VARIABLE}`.")
+        str,
+        typer.Option(
+            metavar="ADDRESS",
+            help=f"Address to listen on. Any but loopback needs `{TOKEN_VARIABLE}`.",
+        ),
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="Port; 0 takes a free one.")] = 8000,
     workers: Annotated[int, typer.Option(min=1, help="Number of processes.")] = 1,

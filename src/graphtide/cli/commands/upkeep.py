@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def remove(
     model: Model,
-    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Nodes to remove.")],
+    ids: Annotated[list[str], typer.Argument(metavar="ID", help="Nodes to remove.")],
     as_json: Json = False,
 ) -> None:
     """Take nodes and their edges out. `compact --purge` then erases every trace of them."""
