@@ -27,7 +27,7 @@ from graphtide.depthlgp.transform import predictor
 from graphtide.embedders import skipgram
 
 KERNELS = {
-    "Skip-gram step": skipgram.update,
+    "Skip-gram step": skipgram._train,
     "Sums over neighbours": node_table.add_neighbors,
     "Lone newcomers": solve.solve_lone,
     "Conjugate gradients": solve._iterate,

@@ -16,6 +16,7 @@ from graphtide._core.lanes import (
     singles,
     store,
     total,
+    totals,
 )
 
 
@@ -49,6 +50,20 @@ def test_each_operation_equals_numpy_s_at_any_column(dtype):
         expected = [a + b, 3 - a, a * 0.5, a / b, a * b + c, np.maximum(a, b), sums, a * c]
         np.testing.assert_allclose(out[:, :LANES], expected, rtol=4 * np.finfo(dtype).eps)
         assert not out[:, LANES].any()
+
+
+def test_totals_are_the_sums_in_order_and_then_zeros():
+    @numba.njit
+    def sums(given, out):
+        a, b, c = load(given, 0, 0), load(given, 1, 0), load(given, 2, 0)
+        store(out, 0, 0, totals((a, b, c)))
+        store(out, 1, 0, totals((a, b, c, c, b, a, a, c)))
+
+    given, out = rows(np.float32), np.ones((2, LANES), np.float32)
+    sums(given, out)
+    a, b, c = given[:, :LANES].sum(axis=1)
+    expected = [[a, b, c] + [0] * 13, [a, b, c, c, b, a, a, c] + [0] * 8]
+    np.testing.assert_allclose(out, expected, rtol=1e-6)
 
 
 def test_the_widest_lanes_set_the_precision_and_a_scalar_does_not():

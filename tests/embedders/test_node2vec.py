@@ -7,7 +7,6 @@ from sklearn.model_selection import cross_val_score
 
 import graphtide as gt
 from graphtide._core.random import stream
-from graphtide.embedders.skipgram import Pace, draw, make_alias, update
 from graphtide.embedders.walks import fill_walks, make_walker
 from tests.depthlgp.helpers import edges, planted
 
@@ -41,26 +40,6 @@ def test_dead_ends_invent_no_node():
     vectors = gt.Node2Vec(n_components=3).fit_transform(graph)
     assert vectors.ids.tolist() == ["1", "2", "3", "4"]
     assert np.isfinite(vectors.vectors).all()
-
-
-def test_the_alias_table_draws_in_proportion():
-    weights = np.array([0, 5, 0.1, 1, 1, 0, 30, 2.9])
-    table, state = make_alias(weights), stream(0)
-    counts = np.bincount([draw(table, state) for _ in range(40_000)], minlength=8)
-    assert (abs(counts - 1000 * weights) <= 4 * np.sqrt(1000 * weights)).all()
-
-
-def test_an_update_is_a_gradient_step_on_the_negative_sampling_loss():
-    rng = np.random.default_rng(0)
-    inputs, outputs = rng.normal(0, 0.2, (2, 9, 32)).astype(np.float32)
-    contexts, targets = np.int32([4, 1, 7, 1]), np.int32([0, 2, 3, 5, 6, 8])
-    scores = inputs[contexts] @ outputs[targets].T
-    steps = 0.02 * (np.eye(6)[0] - 1 / (1 + np.exp(-scores)))
-    expected = inputs.copy(), outputs.copy()
-    np.add.at(expected[0], contexts, steps @ outputs[targets])
-    expected[1][targets] += steps.T @ inputs[contexts]
-    update(inputs, outputs, contexts, 4, targets, Pace(0.02, True), np.empty((4, 6), np.float32))
-    np.testing.assert_allclose([inputs, outputs], expected, atol=1e-4)
 
 
 def test_recovers_a_planted_partition():

@@ -179,6 +179,31 @@ def total(_: Any, lanes: Any) -> Any:
     return lanes.dtype(lanes), generate
 
 
+@_instruction
+def totals(_: Any, many: Any) -> Any:
+    """Return lanes that begin with the sums of a tuple of up to eight, and go on with zeros.
+
+    The sums share their shuffles, so this costs half as much as a `total` of each.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def add(left: Any, right: Any, picks: list[int], apart: int) -> Any:
+            masks = (ir.VectorType(_INT32, 8)([k + by for k in picks]) for by in (0, apart))
+            return builder.fadd(*[builder.shuffle_vector(left, right, mask) for mask in masks])
+
+        parts = [add(v, v, [*range(8)], 8) for v in cgutils.unpack_tuple(builder, arguments[0])]
+        zeros = parts[0].type(None)
+        # Shuffles within 128 bits are the cheapest, so the halves meet last.
+        within, across = [0, 2, 8, 10, 4, 6, 12, 14], [0, 1, 2, 3, 8, 9, 10, 11]
+        for picks, apart in (within, 1), (within, 1), (across, 4):
+            pairs = zip(parts[::2], [*parts[1::2], zeros], strict=False)
+            parts = [add(*pair, picks, apart) for pair in pairs]
+        (sums,) = parts
+        return builder.shuffle_vector(sums, zeros, ir.VectorType(_INT32, LANES)([*range(LANES)]))
+
+    return many.dtype(many), generate
+
+
 def _define_operator(name: str, instruction: str) -> None:
     """Emit the instruction in place. With `overload`, each use would be a function to compile."""
 

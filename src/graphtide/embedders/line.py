@@ -3,31 +3,28 @@
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from graphtide._core.arrays import Keys, Vectors
+from graphtide._core.arrays import Vectors
 from graphtide._core.checks import check_choice, check_integer, check_jobs, check_seed
-from graphtide._core.kernels import kernel, run_tasks
-from graphtide._core.lanes import LANES, aligned_zeros, prefetch
+from graphtide._core.kernels import run_tasks
+from graphtide._core.lanes import aligned_zeros
 from graphtide._core.progress import progress
 from graphtide._core.random import stream
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.embedders.base import Embedder
 from graphtide.embedders.skipgram import (
-    NEGATIVES,
-    Alias,
-    Pace,
     draw,
     initial_vectors,
     make_alias,
     pace_at,
-    update,
+    task_size,
+    train_walks,
 )
-from graphtide.embedders.walks import Walker, draw_neighbor, make_walker, visit_rates
+from graphtide.embedders.walks import fill_walks, make_walker, visit_rates
 
-_EDGES_PER_DRAW = 8  # Edges of one node that share their negatives.
+_EDGES_PER_DRAW = 4  # Edges of one node in one step.
 _SAMPLES_PER_NODE = 1000
 _SAMPLES_PER_EDGE = 40
-_TASK_SIZE = 2**22  # Draws x dimensions: a few hundredths of a second.
 
 
 class LINE(Embedder):
@@ -79,7 +76,7 @@ class LINE(Embedder):
         self.verbose = verbose
 
     def _embed(self, graph: Graph, width: int, start: Vectors | None) -> Vectors:
-        samples = _SAMPLES_PER_NODE * graph.n_nodes + _SAMPLES_PER_EDGE * graph.n_edges
+        samples = _default_samples(graph)
         if self.n_samples is not None:
             samples = check_integer("n_samples", self.n_samples, most=10**12)
         parts = []
@@ -109,45 +106,25 @@ class LINE(Embedder):
         inputs = initial_vectors(graph.n_nodes, width, 2 * seed + order, start)
         outputs = inputs if order == 1 else aligned_zeros(*inputs.shape)
         count = -(-samples // _EDGES_PER_DRAW)
-        block = max(min(_TASK_SIZE // inputs.shape[1], count // 32), 1)
+        block = task_size(count, 1, _EDGES_PER_DRAW, width)
+        warm = start is not None and order == 2  # The first order has no contexts to wait for.
 
         def train(first: int) -> None:
-            # The first order has no contexts to wait for.
-            pace = pace_at(first / count, warm=start is not None and order == 2)
-            draws, state = min(block, count - first), stream(seed, order, first)
-            _train_edges(inputs, outputs, walker, ends, noise, draws, pace, state)
+            # Nodes by weighted degree, then edges of each by weight, makes edges by weight.
+            rng = np.random.default_rng([seed, order, first, 1])
+            centres = draw(ends, min(block, count - first), rng)
+            starts = centres.repeat(_EDGES_PER_DRAW).astype(np.int64)
+            edges = np.empty((len(starts), 2), np.int32)
+            fill_walks(walker, starts, stream(seed, order, first), edges)
+            stars = np.column_stack([centres, edges[:, 1].reshape(len(centres), -1)])
+            reaches = np.full((len(centres), 1), _EDGES_PER_DRAW, np.int32)
+            pace = pace_at(first / count, samples / _default_samples(graph), warm=warm)
+            train_walks(inputs, outputs, stars, reaches, noise, pace, rng)
 
         with progress(f"Embedding, order {order}", count, show=self.verbose) as advance:
             run_tasks(train, range(0, count, block), n_jobs=n_jobs, done=lambda _: advance(block))
         return np.asarray(normalize(inputs[:, :width]))
 
 
-@kernel
-def _train_edges(
-    inputs: Vectors,
-    outputs: Vectors,
-    walker: Walker,
-    ends: Alias,
-    noise: Alias,
-    draws: int,
-    pace: Pace,
-    state: Keys,
-) -> None:
-    """Draw nodes by weighted degree and edges of each by weight, which draws edges by weight."""
-    # Each draw is made one turn early, so that its rows arrive while the last is trained.
-    neighbors = np.empty((2, _EDGES_PER_DRAW), np.int32)
-    targets = np.empty((2, NEGATIVES + 1), np.int32)
-    steps = np.empty((_EDGES_PER_DRAW, NEGATIVES + 1), np.float32)
-    count = np.int64(_EDGES_PER_DRAW)
-    for turn in range(draws + 1):
-        coming = turn % 2
-        for k in range(NEGATIVES + 1):
-            targets[coming, k] = draw(noise if k else ends, state)
-            for c in range(0, inputs.shape[1], LANES):
-                prefetch(outputs, targets[coming, k], c)
-        for k in range(_EDGES_PER_DRAW):
-            neighbors[coming, k] = draw_neighbor(walker, targets[coming, 0], state)
-            for c in range(0, inputs.shape[1], LANES):
-                prefetch(inputs, neighbors[coming, k], c)
-        if turn:
-            update(inputs, outputs, neighbors[1 - coming], count, targets[1 - coming], pace, steps)  # type: ignore[arg-type]
+def _default_samples(graph: Graph) -> int:
+    return _SAMPLES_PER_NODE * graph.n_nodes + _SAMPLES_PER_EDGE * graph.n_edges

@@ -10,10 +10,16 @@ from graphtide._core.progress import progress
 from graphtide._core.random import stream
 from graphtide.data.graph import Graph
 from graphtide.embedders.base import Embedder
-from graphtide.embedders.skipgram import initial_vectors, make_alias, pace_at, train_walks
+from graphtide.embedders.skipgram import (
+    initial_vectors,
+    make_alias,
+    pace_at,
+    task_size,
+    train_walks,
+)
 from graphtide.embedders.walks import fill_walks, make_walker, visit_rates
 
-_TASK_SIZE = 2**25  # Positions x window x dimensions: a few hundredths of a second.
+_ENOUGH_PAIRS = 2000  # Of a centre and a context, for each node. The defaults make 8,800.
 
 
 class Node2Vec(Embedder):
@@ -89,16 +95,17 @@ class Node2Vec(Embedder):
         outputs = aligned_zeros(*inputs.shape)
         origins = np.random.default_rng(seed).permutation(np.flatnonzero(np.diff(walker.indptr)))
         count = n_walks * len(origins)
-        # The rate falls from task to task, so even a tiny graph gets a few dozen.
-        block = max(min(_TASK_SIZE // (length * window * inputs.shape[1]), count // 32), 1)
+        block = task_size(count, length, window + 1, width)
+        effort = n_walks * length * (window + 1) / _ENOUGH_PAIRS
 
         def train(first: int) -> None:
-            state = stream(seed, first)
+            rng = np.random.default_rng([seed, first, 1])
             nodes = origins[np.arange(first, min(first + block, count)) % len(origins)]
             walks = np.empty((len(nodes), length), np.int32)
-            fill_walks(walker, nodes, state, walks)
-            pace = pace_at(first / count, warm=start is not None)
-            train_walks(inputs, outputs, walks, window, noise, pace, state)
+            fill_walks(walker, nodes, stream(seed, first), walks)
+            reaches = rng.integers(1, window + 1, walks.shape, np.int32)
+            pace = pace_at(first / count, effort, warm=start is not None)
+            train_walks(inputs, outputs, walks, reaches, noise, pace, rng)
 
         with progress("Embedding", count, show=self.verbose) as advance:
             run_tasks(train, range(0, count, block), n_jobs=n_jobs, done=lambda _: advance(block))

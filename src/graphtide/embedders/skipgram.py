@@ -1,41 +1,38 @@
 """Skip-gram with negative sampling, on shared vectors without locks.
 
-The negatives are drawn once for each centre and shared by its window. The centre's row and the
-negatives' rows then stay in the first-level cache, each context row is read once for all six
-scores, and the six rows are written back once.
+A step moves one centre against its whole window and eight negatives, which are weighted to count as
+five for each context. In expectation that is word2vec's gradient, for under a third of the
+arithmetic. Each step draws five negatives and keeps three of the last step's, which are in cache.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphtide._core.arrays import Keys, Matrix, Rows, Values, Vectors, Weights
-from graphtide._core.kernels import kernel, readonly
+from graphtide._core.arrays import Matrix, Rows, Values, Vectors, Weights
+from graphtide._core.kernels import inner_kernel, kernel, readonly, subroutine
 from graphtide._core.lanes import (
     LANES,
     aligned_zeros,
     fma,
     load,
+    maximum,
     padded,
     prefetch,
     singles,
     store,
     total,
+    totals,
 )
-from graphtide._core.random import below, uniform
 
 NEGATIVES = 5
+_SCORED = 8  # Negatives in a step.
 _RATE = 0.025
 _FINAL_RATE = 1e-4
 _CONTEXT_SHARE = 1 / 8
-_TARGETS = NEGATIVES + 1
-# The contexts of a window are alike, or even the same node, and are all scored before any step.
-# Together they can overshoot, which ends in overflow, so the change of a score is capped.
-_MOST_CHANGE = 1.0
-_SIGMOID_RANGE = 8.0
-_SIGMOID_STEPS = 1024
-_SIGMOID = (1 / (1 + np.exp(-np.linspace(-1, 1, _SIGMOID_STEPS + 1) * _SIGMOID_RANGE))).astype("f")
-_SIGMOID[[0, -1]] = 0, 1
+_TASK_SIZE = 2**26  # Rows x dimensions: a hundredth of a second or two.
+_SURE = 100  # A score at which the sigmoid is flat.
+_STEPS, _LABELS, _CENTRE = range(3)  # The rows of the working space.
 
 
 class Alias(NamedTuple):
@@ -65,27 +62,45 @@ def _pair_up(keep: Values, other: Rows, small: Rows, large: Rows) -> None:
             donor += 1
 
 
-@kernel
-def draw(table: Alias, state: Keys) -> int:
-    position = uniform(state) * len(table.keep)
-    slot = int(position)
-    return slot if position - slot < table.keep[slot] else int(table.other[slot])
+def draw(table: Alias, count: int, rng: np.random.Generator) -> Rows:
+    slots = rng.integers(len(table.keep), size=count, dtype=np.int32)
+    others = table.other.take(slots)
+    return others + (slots - others) * (rng.random(count, np.float32) < table.keep.take(slots))
 
 
 class Pace(NamedTuple):
-    """The learning rate, and whether the nodes' vectors follow it or only their contexts do."""
+    """The learning rate, and whether the nodes' vectors follow it or only their contexts do.
+
+    The contexts of a window are alike, or even the same node, and are all scored before any moves.
+    Together they can overshoot, which ends in overflow, so ``most`` caps the change of a score.
+    """
 
     rate: float
+    most: float
     moves: bool
 
 
-def pace_at(done: float, *, warm: bool) -> Pace:
+def pace_at(done: float, effort: float, *, warm: bool) -> Pace:
     """Return the pace once the share ``done`` of the training is over.
+
+    ``effort`` is its length as a share of what the usual rate needs. A shorter training takes
+    longer steps, or it would end half way. They are noisier, so they make up for only part of it.
 
     A warm start has vectors but no contexts. Those are learned first, or their early errors would
     push the vectors out of their space.
     """
-    return Pace(_RATE + (_FINAL_RATE - _RATE) * done, not warm or done >= _CONTEXT_SHARE)
+    haste = min(effort, 1) ** -0.75
+    rate = haste * _RATE * (1 - done) + _FINAL_RATE * done
+    return Pace(rate, min(haste / 2, 1.0), not warm or done >= _CONTEXT_SHARE)
+
+
+def task_size(walks: int, steps: int, contexts: int, width: int) -> int:
+    """Return how many of the ``walks``, of ``steps`` centres each, to train on in one task.
+
+    The rate falls from task to task, so even a tiny graph gets a few dozen. Short vectors count as
+    longer, since the task's random draws take memory too.
+    """
+    return max(min(_TASK_SIZE // (steps * (contexts + _SCORED) * max(width, 64)), walks // 32), 1)
 
 
 def initial_vectors(count: int, width: int, seed: int, start: Vectors | None = None) -> Vectors:
@@ -103,105 +118,138 @@ def initial_vectors(count: int, width: int, seed: int, start: Vectors | None = N
     return vectors
 
 
-@kernel
-def sigmoid(score: float) -> float:
-    position = (score + np.float32(_SIGMOID_RANGE)) * np.float32(
-        _SIGMOID_STEPS / 2 / _SIGMOID_RANGE
-    )
-    return _SIGMOID[min(max(int(position + np.float32(0.5)), 0), _SIGMOID_STEPS)]  # type: ignore[no-any-return]
-
-
-@kernel
-def update(
-    inputs: Vectors,
-    outputs: Vectors,
-    contexts: Rows,
-    count: int,
-    targets: Rows,
-    pace: Pace,
-    steps: Matrix,
-) -> None:
-    """Take one gradient step for ``contexts[:count]`` against a centre and five negatives.
-
-    ``targets`` holds those six rows of ``outputs``, and ``steps`` is working space of shape
-    (count, 6) or more.
-    """
-    t0, t1, t2, t3, t4, t5 = targets[0], targets[1], targets[2], targets[3], targets[4], targets[5]
-    for i in range(count):
-        s0 = s1 = s2 = s3 = s4 = s5 = singles(0)
-        for c in range(0, inputs.shape[1], LANES):
-            x = load(inputs, contexts[i], c)
-            s0, s1 = fma(x, load(outputs, t0, c), s0), fma(x, load(outputs, t1, c), s1)
-            s2, s3 = fma(x, load(outputs, t2, c), s2), fma(x, load(outputs, t3, c), s3)
-            s4, s5 = fma(x, load(outputs, t4, c), s4), fma(x, load(outputs, t5, c), s5)
-        steps[i, 0], steps[i, 1], steps[i, 2] = total(s0), total(s1), total(s2)
-        steps[i, 3], steps[i, 4], steps[i, 5] = total(s3), total(s4), total(s5)
-    squares = singles(0)
-    for c in range(0, inputs.shape[1], LANES):
-        x, y = load(inputs, contexts[0], c), load(outputs, t0, c)
-        squares = fma(x, x, fma(y, y, squares))
-    limit = np.float32(_MOST_CHANGE) / total(squares)
-    for k in range(_TARGETS):
-        label, whole = np.float32(k == 0), np.float32(0)
-        rate = np.float32(0 if k and targets[k] == t0 else pace.rate)
-        for i in range(count):
-            steps[i, k] = rate * (label - sigmoid(steps[i, k]))
-            whole += steps[i, k]
-        if abs(whole) > limit:
-            for i in range(count):
-                steps[i, k] *= limit / abs(whole)
-    for c in range(0, inputs.shape[1], LANES):
-        # Six rows fill the registers, so each direction gets a loop of its own.
-        s0 = s1 = s2 = s3 = s4 = s5 = singles(0)
-        for i in range(count):
-            x = load(inputs, contexts[i], c)
-            s0, s1, s2 = fma(steps[i, 0], x, s0), fma(steps[i, 1], x, s1), fma(steps[i, 2], x, s2)
-            s3, s4, s5 = fma(steps[i, 3], x, s3), fma(steps[i, 4], x, s4), fma(steps[i, 5], x, s5)
-        y0, y1, y2 = load(outputs, t0, c), load(outputs, t1, c), load(outputs, t2, c)
-        y3, y4, y5 = load(outputs, t3, c), load(outputs, t4, c), load(outputs, t5, c)
-        store(outputs, t1, c, y1 + s1)
-        store(outputs, t2, c, y2 + s2)
-        store(outputs, t3, c, y3 + s3)
-        store(outputs, t4, c, y4 + s4)
-        store(outputs, t5, c, y5 + s5)
-        store(outputs, t0, c, y0 + s0)
-        for i in range(count if pace.moves else 0):
-            x = fma(steps[i, 0], y0, load(inputs, contexts[i], c))
-            x = fma(steps[i, 3], y3, fma(steps[i, 2], y2, fma(steps[i, 1], y1, x)))
-            store(inputs, contexts[i], c, fma(steps[i, 5], y5, fma(steps[i, 4], y4, x)))
-
-
-@kernel
 def train_walks(
     inputs: Vectors,
     outputs: Vectors,
     walks: Rows,
-    window: int,
+    reaches: Rows,
     noise: Alias,
     pace: Pace,
-    state: Keys,
+    rng: np.random.Generator,
 ) -> None:
-    """Train on each position of each walk, with a window of random reach up to ``window``."""
-    length = walks.shape[1]
-    contexts = np.empty(2 * window, np.int32)
-    steps = np.empty((2 * window, _TARGETS), np.float32)
-    targets = np.empty(_TARGETS, np.int32)
-    coming = np.empty(_TARGETS, np.int32)
-    for k in range(1, _TARGETS):
-        coming[k] = draw(noise, state)
+    """Train each ``walks[i, j]`` that has a reach on the nodes up to ``reaches[i, j]`` from it."""
+    negatives = draw(noise, (reaches.size + 1) * NEGATIVES + _SCORED, rng)
+    rows = np.zeros(padded(_SCORED + 2 * int(reaches.max())) + LANES, np.int32)
+    work = aligned_zeros(3, max(len(rows), inputs.shape[1]))
+    work[_LABELS, _SCORED:] = 1
+    _train(inputs, outputs, walks, reaches, negatives, pace, rows, work)
+
+
+@inner_kernel
+def _train(
+    inputs: Vectors,
+    outputs: Vectors,
+    walks: Rows,
+    reaches: Rows,
+    negatives: Rows,
+    pace: Pace,
+    rows: Rows,
+    work: Matrix,
+) -> None:
+    last, first = walks.shape[1] - 1, 0
     for i in range(len(walks)):
-        for centre in range(length):
-            targets[0] = walks[i, centre]
-            for k in range(1, _TARGETS):
-                targets[k], coming[k] = coming[k], draw(noise, state)
-            coming[0] = walks[i, min(centre + 1, length - 1)]
+        for j in range(reaches.shape[1]):
+            for k in range(_SCORED):
+                rows[k] = negatives[first + k]
+            centre, reach, count = walks[i, j], reaches[i, j], np.int64(_SCORED)
+            for position in range(max(j - reach, 0), min(j + reach, last) + 1):
+                rows[count] = walks[i, position]
+                count += position != j
             for c in range(0, inputs.shape[1], LANES):
-                prefetch(inputs, walks[i, min(centre + window + 1, length - 1)], c)
-                for k in range(_TARGETS):
-                    prefetch(outputs, coming[k], c)
-            reach, count = 1 + below(state, window), np.int64(0)
-            for position in range(max(centre - reach, 0), min(centre + reach + 1, length)):
-                if position != centre:
-                    contexts[count] = walks[i, position]
-                    count += 1
-            update(inputs, outputs, contexts, count, targets, pace, steps)  # type: ignore[arg-type]
+                prefetch(inputs, walks[i, min(j + 2, last)], c)
+                prefetch(outputs, walks[i, min(j + reach + 2, last)], c)
+                store(work, _CENTRE, c, load(inputs, centre, c))
+            first += NEGATIVES
+            coming = negatives[first + _SCORED : first + _SCORED + NEGATIVES]
+            _score(outputs, rows, count, work, coming)
+            for k in range(_SCORED):  # A negative is void if it is the centre or its own context.
+                if rows[k] == centre or rows[k] == rows[_SCORED + k * (count - _SCORED) // _SCORED]:
+                    work[_STEPS, k] = -_SURE
+            _size_steps(outputs, rows, count, work, pace)
+            _move(inputs, outputs, centre, rows, count, work, pace, coming)
+
+
+@subroutine
+def _score(outputs: Vectors, rows: Rows, count: np.int64, work: Matrix, coming: Rows) -> None:
+    """Multiply the centre by ``outputs[rows[:count]]``, four at a time.
+
+    Here and in `_move`, the rows of ``coming`` are asked for a few lines at a time. Asked for all
+    at once, they would fill the processor's queue of misses, and it would wait.
+    """
+    for k in range(0, count, 4):
+        s0 = s1 = s2 = s3 = singles(0)
+        r0, r1, r2, r3 = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
+        wanted = coming[min(k // 2, NEGATIVES - 1)]
+        for c in range(0, outputs.shape[1], LANES):
+            prefetch(outputs, wanted, c)
+            x = load(work, _CENTRE, c)
+            s0, s1 = fma(x, load(outputs, r0, c), s0), fma(x, load(outputs, r1, c), s1)
+            s2, s3 = fma(x, load(outputs, r2, c), s2), fma(x, load(outputs, r3, c), s3)
+        store(work, _STEPS, k, totals((s0, s1, s2, s3)))
+    store(work, _STEPS, count, _SURE)  # The spare lanes become contexts with nothing to learn.
+
+
+@subroutine
+def _size_steps(outputs: Vectors, rows: Rows, count: np.int64, work: Matrix, pace: Pace) -> None:
+    """Turn scores into steps: pulls for the contexts, and pushes for the negatives."""
+    squares = pulls = pushes = singles(0)
+    for c in range(0, outputs.shape[1], LANES):
+        x, y = load(work, _CENTRE, c), load(outputs, rows[_SCORED], c)
+        squares = fma(x, x, fma(y, y, squares))
+    for k in range(0, count, LANES):
+        errors = load(work, _LABELS, k) - _sigmoid(load(work, _STEPS, k))
+        store(work, _STEPS, k, errors)
+        pulls += maximum(errors, 0)
+        pushes += maximum(0 - errors, 0)
+    limit = pace.most / total(squares)
+    pull = min(pace.rate, limit / total(pulls))
+    push = min(pace.rate * NEGATIVES / _SCORED * (count - _SCORED), limit / total(pushes))
+    for k in range(0, count, LANES):
+        errors = load(work, _STEPS, k)
+        store(work, _STEPS, k, maximum(errors, 0) * pull - maximum(0 - errors, 0) * push)
+
+
+@subroutine
+def _sigmoid(scores: Any) -> Any:
+    """Return 1 / (1 + exp(-scores)) to 0.0001, with exp(16 t) as a cubic to the 16th power."""
+    t = maximum(scores * (-1 / 16), -1)
+    power = fma(fma(fma(t, 1 / 6, 1 / 2), t, 1), t, 1)
+    for _ in range(4):
+        power *= power
+    return 1 / (1 + power)
+
+
+@subroutine
+def _move(
+    inputs: Vectors,
+    outputs: Vectors,
+    centre: int,
+    rows: Rows,
+    count: np.int64,
+    work: Matrix,
+    pace: Pace,
+    coming: Rows,
+) -> None:
+    """Move each row along the centre, and the centre along each row."""
+    for k in range(0, count, 4):
+        r0, r1, r2, r3 = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
+        g0, g1 = work[_STEPS, k], work[_STEPS, k + 1]
+        g2, g3 = work[_STEPS, k + 2], work[_STEPS, k + 3]
+        wanted = coming[min(k // 2 + 1, NEGATIVES - 1)]
+        for c in range(0, outputs.shape[1], LANES):
+            prefetch(outputs, wanted, c)
+            x = load(work, _CENTRE, c)
+            change = _add(outputs, r0, c, g0, x) * g0
+            change = fma(_add(outputs, r1, c, g1, x), g1, change)
+            change = fma(_add(outputs, r2, c, g2, x), g2, change)
+            change = fma(_add(outputs, r3, c, g3, x), g3, change)
+            if pace.moves:
+                store(inputs, centre, c, load(inputs, centre, c) + change)
+
+
+@subroutine
+def _add(vectors: Vectors, row: int, column: int, step: float, lanes: Any) -> Any:
+    """Add ``step * lanes`` in place, and return what was there."""
+    before = load(vectors, row, column)
+    store(vectors, row, column, fma(step, lanes, before))
+    return before
