@@ -103,3 +103,15 @@ def test_new_edges_get_the_prefixes_of_a_two_sided_graph():
 def test_points_are_not_taken_for_edges(blobs):
     with pytest.raises(gt.InputError, match="look like points"):
         FokkerPlanckClustering().fit(CLIQUES).predict(blobs[0])
+
+
+@pytest.mark.parametrize(("n", "m"), [(100, 1500), (600, 3000)])
+def test_a_random_network_is_one_cluster_until_communities_form(n, m):
+    graph = nx.gnm_random_graph(n, m, seed=0)
+    before = FokkerPlanckClustering().fit(graph)
+    assert before.n_clusters_ == 1
+    assert not before.hierarchy_.cut(t=before.t_).any()
+    graph.remove_edges_from([(a, b) for a, b in list(graph.edges)[m // 20 :] if (a - b) % 3])
+    graph.add_edges_from((a, b) for a, b in nx.gnm_random_graph(n, m, 1).edges if a % 3 == b % 3)
+    after = FokkerPlanckClustering().fit(graph, previous=before)
+    assert ari(after.ids_.astype(int) % 3, after.labels_) > 0.8

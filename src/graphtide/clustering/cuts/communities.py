@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy import special
+from scipy import sparse, special
 
 from graphtide._core.arrays import Labels, Mask, Values
 from graphtide.clustering.cuts.agglomeration import merged_down
@@ -32,6 +32,7 @@ _GAP = 5.0  # Solid groups count if mass mixes so many times faster in them than
 _PROBED = 200_000  # Stored weights that are enough to tell whether there is such a gap.
 _SIZEABLE = 0.1  # Of the mean volume of k clusters.
 _NEARLY = 0.97
+_FEWEST_JUDGED = 200  # With fewer edges, true communities can hardly be told from chance ones.
 
 
 class Communities(NamedTuple):
@@ -66,9 +67,12 @@ def free_communities(
     """
     labels, t = at_time(network, 1.0, random), 1.0
     leaky = network.leaks(labels).sum() > _LEAKY * network.volumes.sum()
-    if leaky and not of_vectors and _pays(network, labels):
-        for _ in range(3):
-            labels = at_time(network, t := planted_time(network, labels), random)
+    if leaky and not of_vectors:
+        if _pays(network, labels):
+            for _ in range(3):
+                labels = at_time(network, t := planted_time(network, labels), random)
+        elif _is_chance(network, labels, random.spawn(1)[0]):
+            return Communities(components(network.matrix()), t)
     if (solid := _solid_parts(network, labels, random)) is None:
         return Communities(labels, t, _fewer(network, labels))
     t = planted_time(network, solid)
@@ -128,6 +132,20 @@ def _pays(network: Network, labels: Labels) -> bool:
     per_edge = special.rel_entr([inside, 1 - inside], [by_chance, 1 - by_chance]).sum()
     per_node = special.entr(np.bincount(labels) / len(labels)).sum()
     return bool(n_edges * per_edge > len(labels) * per_node)
+
+
+def _is_chance(network: Network, labels: Labels, random: Generator) -> bool:
+    """Whether the same edges, with their ends shuffled, have communities nearly as stable."""
+    edges = sparse.triu(network.matrix(), 1)
+    if edges.nnz < _FEWEST_JUDGED:
+        return False
+    ends = random.permutation(np.r_[edges.row, edges.col]).reshape(2, -1)
+    half = sparse.csr_array((edges.data, tuple(ends)), edges.shape)
+    shuffled = Network.of(half + half.T)
+    # Shuffling may link a pair twice, which makes more of chance in a dense graph.
+    density = 2 * edges.nnz / network.size**2
+    by_chance = shuffled.stability(at_time(shuffled, 1.0, random)) * math.sqrt(1 - density)
+    return network.stability(labels) < by_chance * (1.02 + 1.5 / math.sqrt(edges.nnz))
 
 
 def _solid_parts(network: Network, labels: Labels, random: Generator) -> Labels | None:
