@@ -274,3 +274,14 @@ def test_new_rows_with_their_columns_in_another_order_are_refused(blobs):
             assert_array_equal(clusters.predict(same), clusters.labels_)
         with pytest.raises(gt.InputError, match="column 'pay' where the fitted ones had 'age'"):
             clusters.predict(table[["id", "pay", "age"]])
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_curve_is_cut_at_its_true_gap_and_at_no_chance_one(noise, seed):
+    random = np.random.default_rng(seed)
+    angles = 3 * random.random(1000)
+    beyond = angles > 2
+    angles += 0.3 * beyond
+    points = np.c_[np.cos(angles), np.sin(angles)] + noise * random.normal(size=(1000, 2))
+    assert ari(beyond, FokkerPlanckClustering().fit_predict(points)) == 1

@@ -1,4 +1,4 @@
-"""Undoes cuts at chance gaps, which stop the flow on a line or among a handful of points."""
+"""Undoes cuts at chance gaps, which stop the flow along a curve or among a handful of points."""
 
 from functools import cache
 
@@ -7,9 +7,14 @@ from scipy import special
 from scipy.spatial import KDTree
 
 from graphtide._core.arrays import Counts, Labels, Values, Vectors
+from graphtide.clustering.flow.chain import Chain
 from graphtide.clustering.flow.stability import renumbered
+from graphtide.clustering.graphs.points import WIDE
 
 _HANDFUL = 40
+_THIN = 0.4  # The spread of a curve's points across it, over their spread along it.
+_FEWEST = 6  # Points on each side of a border.
+_MOST_ASTRAY = 0.1  # The share of them that may lie on the wrong side, along the curve.
 
 
 def without_chance_gaps(points: Vectors, copies: Counts, labels: Labels, level: float) -> Labels:
@@ -40,6 +45,50 @@ def without_chance_gaps(points: Vectors, copies: Counts, labels: Labels, level: 
         name, members = max(means) + 1, np.concatenate([alive.pop(part) for part in weakest])
         alive[name], means[name], labels[members] = members, points[members].mean(axis=0), name
     return renumbered(labels)
+
+
+def joined_along_curves(chain: Chain, points: Vectors, labels: Labels, level: float) -> Labels:
+    """Merge the clusters that continue each other as one curve, if chance explains the border.
+
+    They merge in pairs and are judged again, so that a crumb cannot join two that lie apart.
+    """
+    if len(points) <= _HANDFUL or not 1 < points.shape[1] < WIDE or not labels.any():
+        return labels
+    here, there = labels[chain.rows], labels[chain.weights.indices]
+    k, crossing = int(labels.max()) + 1, here < there
+    members = np.split(points[np.argsort(labels, kind="stable")], np.bincount(labels).cumsum()[:-1])
+    borders = np.divmod(np.unique(here[crossing].astype(np.int64) * k + there[crossing]), k)
+    chances = [(_chance_on_curve(members[a], members[b]), a, b) for a, b in np.transpose(borders)]
+    names, alone = np.arange(k), np.ones(k, bool)
+    for chance, a, b in sorted(chances, reverse=True):
+        if chance * len(points) >= level and alone[a] and alone[b]:
+            names[b], alone[[a, b]] = a, False
+    if alone.all():
+        return labels
+    return joined_along_curves(chain, points, renumbered(names[labels]), level)
+
+
+def _chance_on_curve(first: Vectors, second: Vectors) -> float:
+    """Return `_chance_on_line` for the longest straight stretch through a border, or else 0."""
+    end = first[0]
+    for side in (second, first, second):  # This leads to where the two come closest.
+        end = side[np.linalg.norm(side - end, axis=1).argmin()]
+    first, second = (x[np.linalg.norm(x - end, axis=1).argsort()] for x in (first, second))
+    while min(len(first), len(second)) >= _FEWEST:
+        axis = second.mean(axis=0) - first.mean(axis=0)
+        axis /= np.linalg.norm(axis) or 1
+        along, whole = np.transpose(
+            [((x @ axis).var(), x.var(axis=0).sum()) for x in (first, second)]
+        )
+        if (whole - along).max() < _THIN**2 * along.max():
+            places = np.r_[first, second] @ axis
+            left, right = np.split(np.sort(places), [len(first)])
+            astray = np.count_nonzero(places[: len(first)] > left[-1])
+            in_turn = astray <= _MOST_ASTRAY * min(len(first), len(second))
+            return _chance_on_line(left, right) if in_turn else 0.0
+        most = max(len(first), len(second)) // 3
+        first, second = first[:most], second[:most]
+    return 0.0
 
 
 def _chance_on_line(left: Values, right: Values) -> float:

@@ -20,7 +20,7 @@ from graphtide.clustering.cuts.communities import (
     free_communities,
     islands,
 )
-from graphtide.clustering.cuts.gaps import without_chance_gaps
+from graphtide.clustering.cuts.gaps import joined_along_curves, without_chance_gaps
 from graphtide.clustering.flow.field import Field
 from graphtide.clustering.flow.stability import renumbered
 from graphtide.clustering.graphs.affinity import components
@@ -70,6 +70,7 @@ def partition(field: Field, request: Request) -> Partition:
     if k is None and request.t is None and geometry.points is not None:
         level = min(_LEVEL, 2 / n)  # More points show a true gap more clearly.
         labels = without_chance_gaps(geometry.points, field.copies, found.labels, level)
+        labels = joined_along_curves(field.chain, geometry.points, labels, level)
         if labels.max() < found.labels.max():
             found = replace(found, labels=labels, alternative=None)
     if request.t is None and k != 1 and hides_communities(field, found.labels, request.seed):
