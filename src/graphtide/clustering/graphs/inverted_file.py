@@ -25,7 +25,7 @@ def scan_cells(points: Vectors, k: int, seed: int, n_jobs: int) -> tuple[Rows, R
     centres = _centres(points, min(max(n // _CELL_SIZE, 2), int(4 * n**0.5)), seed)
     probed = scan_all(centres, points, min(_PROBES[-1], len(centres)), n_jobs)
     tour, cells = _by_cell(np.arange(n), probed[:, :1], len(centres))
-    found = _Nearest(ordered := points[tour], ordered, k)
+    found = Nearest(ordered := points[tour], ordered, k)
 
     def scan(start: int, stop: int) -> None:
         for first, last in pairwise(_PROBES):
@@ -42,7 +42,7 @@ def scan_cells(points: Vectors, k: int, seed: int, n_jobs: int) -> tuple[Rows, R
 
 def scan_all(points: Vectors, queries: Vectors, k: int, n_jobs: int = 1) -> Rows:
     """Return the rows of each query's k nearest points."""
-    found = _Nearest(points, queries, k)
+    found = Nearest(points, queries, k)
 
     def scan(start: int, stop: int) -> None:
         found.offer(0, len(points), np.arange(start, stop))
@@ -51,12 +51,12 @@ def scan_all(points: Vectors, queries: Vectors, k: int, n_jobs: int = 1) -> Rows
     return found.rows
 
 
-class _Nearest:
+class Nearest:
     """The nearest points that each query has been offered, in order, and then -1."""
 
     def __init__(self, points: Vectors, queries: Vectors, k: int) -> None:
         self._both = [readonly(np.ascontiguousarray(x, np.float32)) for x in (points, queries)]
-        self._squares = np.full((len(queries), k), np.inf, np.float32)
+        self.squares = np.full((len(queries), k), np.inf, np.float32)
         self.rows = np.full((len(queries), k), -1, np.int32)
 
     def offer(self, start: int, stop: int, askers: Rows) -> None:
@@ -71,7 +71,7 @@ class _Nearest:
                 some = askers[at : at + _TILE]
                 own = _subtract(queries, some, tile[0], asked := room[0][: len(some)])
                 rough = asked @ centred.T, own, lengths
-                _offer(*rough, tile, first, queries, some, room[1], self._squares, self.rows)
+                _offer(*rough, tile, first, queries, some, room[1], self.squares, self.rows)
 
 
 def _by_cell(rows: Rows, cells: Rows, count: int) -> tuple[Rows, Rows]:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from graphtide._core.arrays import Matrix, Rows, Values, Vectors
-from graphtide._core.kernels import inner_kernel, kernel
+from graphtide._core.kernels import inner_kernel
+from graphtide.clustering.graphs.inverted_file import Nearest
 from graphtide.clustering.graphs.neighbors import Neighbors, nearest
 from graphtide.clustering.graphs.search import insert, squared_distance
 
 _ASKED = 4  # A point that lost neighbours looks in the lists of so many of the others.
-_BLOCK = 8_000_000  # Distances held at once.
 
 
 def mended(points: Vectors, lists: Rows, k: int) -> Neighbors:
@@ -16,17 +16,15 @@ def mended(points: Vectors, lists: Rows, k: int) -> Neighbors:
 
     A neighbour that has gone is -1. The new points, which come last, are measured against all.
     """
-    n, lists = len(points), lists.astype(np.int32)
-    squares, near = np.full((n, k), np.inf, np.float32), np.full((n, k), -1, np.int32)
-    x = np.ascontiguousarray(points, np.float32)
-    _keep(x, lists, squares, near)
-    lengths, block = np.einsum("ij,ij->i", x, x), max(1, _BLOCK // n)
-    for start in range(len(lists), n, block):
-        _meet(x, lengths, x[start : start + block] @ x.T, start, len(lists), squares, near)
-    distances = np.sqrt(squares, dtype=np.float64)
+    x, old = np.ascontiguousarray(points, np.float32), len(lists)
+    found = Nearest(x, x, k)
+    _keep(x, lists.astype(np.int32), found.squares, found.rows)
+    found.offer(old, len(x), np.arange(old))
+    distances, near = np.sqrt(found.squares, dtype=np.float64), found.rows
     if len(short := np.flatnonzero(near[:, -1] < 0)):
-        found = nearest(points, points[short], k + 1)
-        distances[short], near[short] = found.distances[:, 1:], found.rows[:, 1:]
+        lengths, rows, _ = nearest(points, points[short], k + 1)
+        others = np.argsort(rows == short[:, None], axis=1, kind="stable")[:, :k]
+        distances[short], near[short] = (np.take_along_axis(a, others, 1) for a in (lengths, rows))
     return Neighbors(distances, near, None)
 
 
@@ -40,29 +38,6 @@ def _keep(x: Vectors, lists: Rows, squares: Matrix, near: Rows) -> None:
                 if lists[i, slot] >= 0:
                     for j in lists[lists[i, slot]]:
                         _offer(x, i, j, squares[i], near[i])
-
-
-@kernel
-def _meet(
-    x: Vectors,
-    lengths: Values,
-    products: Matrix,
-    start: int,
-    n_old: int,
-    squares: Matrix,
-    near: Rows,
-) -> None:
-    # The products only rule points out, with room for their rounding.
-    reach = squares[:, -1].copy()
-    for row in range(len(products)):
-        i = start + row
-        for j in range(len(x)):
-            rough = (lengths[i] + lengths[j]) * 0.99999 - 2 * products[row, j]
-            if rough < reach[i]:
-                _offer(x, i, j, squares[i], near[i])
-                reach[i] = squares[i, -1]
-            if j < n_old and rough < reach[j]:
-                _offer(x, j, i, squares[j], near[j])
 
 
 @inner_kernel
