@@ -48,7 +48,7 @@ def summing_kernel(function: F) -> F:
 def readonly(array: AnyArray) -> AnyArray:
     """Return a read-only view, so that memory maps and plain arrays share one compilation."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

@@ -46,12 +46,12 @@ def layer_after(state: State, version: int) -> tuple[Json, dict[str, Source]]:
     parts, part_arrays = parts_to_disk(
         {name: state.parts.get(name) for name in state.part_names.after(version)}
     )
-    edges = [read() for read in state.edge_rows.after(version)]
+    edges = [read().data for read in state.edge_rows.after(version)]
     arrays: dict[str, Source] = {
         "ids/text": ids.text,
         "ids/offsets": ids.offsets,
         "ids/slots": ids.slots,
-        "edges": np.concatenate([np.zeros(0, EDGE), *edges]),
+        "edges": np.frombuffer(b"".join(edges), EDGE),
         "history": state.history[state.history["version"] > version],
         **prefixed("receipts", state.receipts.table(version)),
         **part_arrays,

@@ -19,10 +19,9 @@ Kernels read a pair of tables, so that a few changed rows can lie over a memory 
 *reference* r is row r of the first table or, if negative, row ~r of the second.
 """
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from graphtide._core.arrays import (
     Matrix,
@@ -36,7 +35,6 @@ from graphtide._core.lanes import LANES, doubles, fma, load, prefetch, store, to
 WEIGHT, MASS, DEGREE, SIZE, PLACED, SEEN, SUPPORTED = range(7)
 ETA, ZETA = 0, 1  # The rows of the strengths, which have a column for each dimension.
 
-T = TypeVar("T", bound=np.generic)
 Tables = tuple[Matrix, Matrix]
 
 
@@ -98,13 +96,10 @@ def alone(table: Matrix) -> Tables:
     return readonly(table), readonly(table[:0])
 
 
-def fetch(tables: tuple[NDArray[T], NDArray[T]], references: Rows) -> NDArray[T]:
+def fetch(tables: Tables, references: Rows) -> Matrix:
     """Return a copy of the rows referred to."""
-    over = np.flatnonzero(references < 0)
-    if len(over) == len(references):
-        return tables[1].take(~references, axis=0)
-    rows = tables[0].take(references, axis=0, mode="clip")
-    rows[over] = tables[1][~references[over]]
+    rows, over = np.empty((len(references), tables[0].shape[1]), tables[0].dtype), references < 0
+    rows[~over], rows[over] = tables[0][references[~over]], tables[1][~references[over]]
     return rows
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphtide._core.arrays import AnyArray, Mask, Rows
+from graphtide._core.arrays import AnyArray, Bytes, Mask, Rows
 from graphtide._core.kernels import kernel, readonly, run_blocks
 from graphtide.depthlgp.solver.batch import distinct
-from graphtide.depthlgp.solver.table import Tables, fetch
+from graphtide.depthlgp.solver.table import Tables
 from graphtide.depthlgp.state.log import Log
 from graphtide.storage.arrays import ArrayFile, Guard
 
@@ -59,7 +59,7 @@ class Layered:
 
     def __init__(self, base: NDArray[Any], guard: Guard | None = None) -> None:
         self.n_base, self.dtype, self.row_shape = len(base), base.dtype, base.shape[1:]
-        self._base, self._guard = readonly(base), guard
+        self._base, self._guard = readonly(np.ascontiguousarray(base)), guard
         self._patch = np.zeros((1, *self.row_shape), self.dtype)
         self._slots = np.zeros(0, np.int32)
         self._used = 1
@@ -139,7 +139,11 @@ class Layered:
         return (base, patch), np.where((found == 0) & (rows < len(base)), rows, ~found)
 
     def take(self, rows: Rows) -> NDArray[Any]:
-        return fetch(*self.locate(rows))
+        base, patch, slots = self.layers(rows)
+        taken = np.empty((len(rows), *self.row_shape), self.dtype)
+        rows = np.ascontiguousarray(rows, np.int64)
+        _take(_as_bytes(base), _as_bytes(patch), slots, readonly(rows), _as_bytes(taken))
+        return taken
 
     def between(self, start: int, stop: int) -> NDArray[Any]:
         if self.n_changed == 0 and stop <= self.n_base:
@@ -185,6 +189,20 @@ class Layered:
         self._used += len(fresh)
         self._written.add(version, rows.astype(np.int32))
         return slots, fresh
+
+
+def _as_bytes(array: NDArray[Any]) -> Bytes:
+    """View each row as bytes, so that one kernel serves arrays of all types."""
+    return np.ndarray((len(array), array[:1].nbytes), np.uint8, array)
+
+
+@kernel
+def _take(base: Bytes, patch: Bytes, slots: Rows, rows: Rows, out: Bytes) -> None:
+    for i, row in enumerate(rows):
+        slot = slots[row] if 0 <= row < len(slots) else 0
+        source = base[row] if slot == 0 and 0 <= row < len(base) else patch[slot]
+        for k in range(out.shape[1]):
+            out[i, k] = source[k]
 
 
 @kernel

@@ -4,24 +4,39 @@ import numpy as np
 import scipy
 
 from graphtide._core.arrays import Counts, Matrix, Values, Vectors, Weights
+from graphtide._core.kernels import readonly, summing_kernel
 from graphtide.depthlgp.solver.table import Layout
 
 CENTER, SCALE = 0, 1  # The rows of a `space`, which standardises the user's vectors.
+_NOWHERE = np.zeros((0, 0), np.float32)
 
 
 def table_rows(vectors: Vectors, space: Matrix, layout: Layout) -> Matrix:
     """Return rows of the node table whose latent states are the standardised vectors."""
     rows = np.zeros((len(vectors), layout.columns), np.float32)
-    rows[:, layout.size] = write_standardized(vectors, space, rows[:, : vectors.shape[1]])
+    rows[:, layout.size] = standardize(vectors, space, rows)
     rows[:, layout.placed] = 1
     return rows
 
 
-def write_standardized(vectors: Vectors, space: Matrix, out: Vectors) -> Values:
-    """Write the standardised vectors to ``out``, and return their sizes as the table holds them."""
-    np.subtract(vectors, space[CENTER], out=out)
-    out /= space[SCALE]
-    return 0.5 * np.log(np.einsum("ij,ij->i", out, out) / out.shape[1] + 1e-4)  # type: ignore[no-any-return]
+def standardize(vectors: Vectors, space: Matrix, out: Matrix = _NOWHERE) -> Values:
+    """Return the sizes of the standardised vectors, and begin the rows of ``out`` with those."""
+    sizes = np.empty(len(vectors), np.float32)
+    vectors, space = (readonly(np.ascontiguousarray(a, np.float32)) for a in (vectors, space))
+    _standardize(vectors, space, out, sizes)
+    return sizes
+
+
+@summing_kernel
+def _standardize(vectors: Vectors, space: Matrix, out: Matrix, sizes: Values) -> None:
+    for row in range(len(vectors)):
+        squares = np.float32(0)
+        for c in range(vectors.shape[1]):
+            value = (vectors[row, c] - space[CENTER, c]) / space[SCALE, c]
+            squares += value * value
+            if len(out):
+                out[row, c] = value
+        sizes[row] = 0.5 * np.log(squares / vectors.shape[1] + 1e-4)
 
 
 def weight_inputs(degrees: Counts | Values | int, sizes: Values) -> Matrix:

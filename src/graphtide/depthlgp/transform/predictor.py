@@ -121,7 +121,7 @@ class Predictor(NamedTuple):
 
     def node_weights(self, vectors: Vectors, degrees: Counts | int) -> Weights:
         """Return the weights of nodes that training has not seen."""
-        sizes = known.write_standardized(vectors, self.space, np.empty(vectors.shape, np.float32))
+        sizes = known.standardize(vectors, self.space)
         weights = known.node_weights(known.weight_inputs(degrees, sizes), self.prior)
         return weights.astype(np.float32)
 
