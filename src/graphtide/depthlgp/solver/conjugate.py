@@ -51,9 +51,10 @@ class Work(NamedTuple):
     scales: Matrix
 
     @staticmethod
-    def for_groups(groups: Groups, chosen: Mask, dtype: Any) -> "Work":
+    def for_groups(groups: Groups, chosen: range, dtype: Any) -> "Work":
         """Return room for the largest of the chosen groups."""
-        size, anchors = (np.diff(s)[chosen].max() for s in (groups.starts, groups.anchor_starts))
+        ends = slice(chosen.start, chosen.stop + 1)
+        size, anchors = (np.diff(s[ends]).max() for s in (groups.starts, groups.anchor_starts))
         # One allocation is large enough for huge pages sooner than several.
         rows = aligned_zeros(6 * size + anchors, LANES, dtype)
         return Work._make(np.split(rows, size * np.arange(1, 7)))
@@ -71,7 +72,7 @@ class Stars(NamedTuple):
 
 @kernel
 def solve_groups(
-    task: tuple[int, int, int, int],
+    task: tuple[int, int, int],
     terms: Matrix,
     groups: Groups,
     tables: Tables,
@@ -83,24 +84,25 @@ def solve_groups(
     unsolved: Mask,
     work: Work,
 ) -> float:
-    """Solve what is ``unsolved`` of a range of groups, in a range of columns.
+    """Solve what is ``unsolved`` of some groups, and return the worst relative residual.
 
-    Return the worst relative residual. ``unsolved`` has a row for each group, and a column for
-    each set of lanes. ``strengths`` has the type of ``work``.
+    ``task`` is the first group and a range of columns. From that group on, ``terms`` has a row for
+    each member, and ``unsolved`` one for each group, with a column for each set of lanes.
+    ``strengths`` has the type of ``work``.
     """
     worst, width = 0.0, strengths.shape[1]
-    for group in range(task[0], task[1]):
+    for group, pending in enumerate(unsolved, task[0]):
         start, stop = groups.starts[group], groups.starts[group + 1]
         first, last = groups.anchor_starts[group], groups.anchor_starts[group + 1]
         shared = groups.link_starts[len(groups.members) + first : len(groups.members) + last + 1]
         own, totals = groups.link_starts[start : stop + 1], groups.totals[start:stop]
         stars = Stars(own, shared, groups.link_members, groups.link_weights, totals)
-        members = groups.members[start:stop]
-        for column in range(task[2], task[3], LANES):
-            if not unsolved[group, column // LANES]:
+        members, rows = groups.members[start:stop], terms[start - groups.starts[task[0]] :]
+        for column in range(task[1], task[2], LANES):
+            if not pending[column // LANES]:
                 continue
             eta, zeta = load(strengths, ETA, column), load(strengths, ZETA, column)
-            _own_terms(terms[start:stop], members, prior, width, column, eta, zeta, work)
+            _own_terms(rows, members, prior, width, column, eta, zeta, work)
             _through_anchors(stars, groups.anchors[first:last], tables, width, column, zeta, work)
             largest, growth = _through_members(stars, groups.longest[start:stop], eta, zeta, work)
             if largest > _STIFF or (growth > _MOST_GROWTH and strengths.itemsize == 4):
@@ -111,7 +113,7 @@ def solve_groups(
             for i in range(len(members)):
                 prefetch(states, members[min(i + AHEAD, len(members) - 1)], column)
                 store(states, members[i], column, load(work.solution, i, 0))
-            unsolved[group, column // LANES] = False
+            pending[column // LANES] = False
     return worst
 
 

@@ -92,8 +92,8 @@ def make_groups(batch: Batch, labels: Labels) -> Groups:
 def _link_members(batch: Batch, groups: Groups) -> None:
     """Put each group's members in order, and fill in their stars."""
     starts, neighbors, members = batch.new_starts, batch.new_nodes, groups.members
-    order, places = np.zeros(len(members), np.int64), np.zeros(len(starts), np.int64)
-    degrees, tally = np.zeros(len(starts), np.int64), np.zeros(_SIZES + 1, np.int64)
+    order, places = np.zeros(len(members), np.int32), np.zeros(len(starts), np.int64)
+    degrees, tally = np.zeros(len(starts), np.int32), np.zeros(_SIZES + 1, np.int64)
     for row in members:
         degrees[row] = starts[row + 1] - starts[row]
     _depth_first(starts, neighbors, members, order)
@@ -161,10 +161,10 @@ def _link_anchors(batch: Batch, n_edges: Counts, groups: Groups) -> None:
     most = 0
     for count in n_edges:
         most = max(most, count)
-    slots, tally = np.zeros(2 * most, np.int64), np.zeros(_SIZES + 1, np.int64)
-    nodes, uses = np.zeros(most, np.int64), np.zeros(most, np.int64)
-    numbers, shared = np.zeros(most, np.int64), np.zeros(most, np.int64)
-    order, cursors = np.zeros(most, np.int64), np.zeros(most, np.int64)
+    slots, tally = np.empty(2 * most, np.int32), np.zeros(_SIZES + 1, np.int64)
+    nodes, uses = np.empty(most, np.int32), np.empty(most, np.int32)
+    numbers, shared = np.empty(most, np.int32), np.empty(most, np.int32)
+    order, cursors = np.empty(most, np.int64), np.empty(most, np.uint32)
     known = _Known(nodes, uses, numbers, shared)
     star = len(groups.members)
     for group in range(len(n_edges)):

@@ -34,7 +34,7 @@ from graphtide._core.lanes import (
     prefetch,
     store,
 )
-from graphtide.depthlgp.solver.batch import Batch
+from graphtide.depthlgp.solver.batch import Batch, distinct
 from graphtide.depthlgp.solver.conjugate import MAX_ITERATIONS, Work, solve_groups
 from graphtide.depthlgp.solver.groups import Groups
 from graphtide.depthlgp.solver.stiff import solve_stiff
@@ -42,7 +42,6 @@ from graphtide.depthlgp.solver.table import ETA, ZETA, Tables, read, read_prior,
 
 TOLERANCE = 3e-8  # Keeps every state of a group of 10,000 within 1e-5 of the exact one.
 _TASK_MEMBERS = 1024
-_Task = tuple[int, int, int, int]  # A range of groups, and one of columns.
 
 
 class System(NamedTuple):
@@ -79,29 +78,12 @@ def solve(
     if len(groups.members) == 0:
         return states
 
-    terms = np.empty((len(groups.members), tables[0].shape[1]), states.dtype)
-    arguments = groups.members, batch, tables, width, terms
-    run_blocks(_gather_terms, len(terms), *arguments, n_jobs=n_jobs)
-    unsolved = np.ones((len(groups.starts) - 1, width // LANES), bool)
+    def solve_range(chosen: range, n_jobs: int = 1) -> float:
+        return _solve_range(system._replace(prior=prior), chosen, right, tolerance, states, n_jobs)
 
-    def solve_in(dtype: Any, tasks: list[_Task]) -> list[float]:
-        chosen = np.asarray(unsolved.any(axis=1))
-        work_of = cache(lambda _thread: Work.for_groups(groups, chosen, dtype))
-        equations = terms, groups, tables, strengths.astype(dtype), prior, given, tolerance
-
-        def solve_task(task: _Task) -> float:
-            return solve_groups(task, *equations, states, unsolved, work_of(get_ident()))
-
-        return run_tasks(solve_task, [task for task in tasks if chosen[task[0]]], n_jobs=n_jobs)
-
-    # A large group waits for memory, and float32 halves what it reads.
-    large, small = _tasks(groups, width)
-    residuals = solve_in(states.dtype, large) + solve_in(np.float64, large + small)
-    for group in np.flatnonzero(unsolved.any(axis=1)).tolist():
-        found, error = solve_stiff(groups, group, terms, tables, strengths, prior, right, tolerance)
-        states[groups.members[groups.starts[group] : groups.starts[group + 1]]] = found
-        residuals.append(error)
-    if (residual := max(residuals)) > tolerance:
+    large, small = _ranges(groups)
+    residuals = [solve_range(chosen, n_jobs) for chosen in large]
+    if (residual := max(residuals + run_tasks(solve_range, small, n_jobs=n_jobs))) > tolerance:
         from sklearn.exceptions import ConvergenceWarning
 
         message = (
@@ -112,17 +94,59 @@ def solve(
     return states
 
 
-def _tasks(groups: Groups, width: int) -> tuple[list[_Task], list[_Task]]:
-    """Return the tasks of large groups, which are split, and of small ones, which go together."""
+def _ranges(groups: Groups) -> tuple[list[range], list[range]]:
+    """Return the large groups, each alone, and the small ones, which go together."""
     n_groups = len(groups.starts) - 1
     if len(groups.members) <= _TASK_MEMBERS:
-        return [], [(0, n_groups, 0, width)]
+        return [], [range(n_groups)]
     large = np.flatnonzero(np.diff(groups.starts) > _TASK_MEMBERS)
-    tasks = [(g, g + 1, c, c + LANES) for g in large.tolist() for c in range(0, width, LANES)]
     filled = np.flatnonzero(np.diff(groups.starts // _TASK_MEMBERS)) + 1
-    cuts = np.unique(np.concatenate([[0, n_groups], filled, large, large + 1])).tolist()
-    split = set(large.tolist())
-    return tasks, [(a, b, 0, width) for a, b in pairwise(cuts) if a not in split]
+    cuts = distinct(np.array([0, n_groups]), filled, large, large + 1).tolist()
+    alone = {group: range(group, group + 1) for group in large.tolist()}
+    return [*alone.values()], [range(a, b) for a, b in pairwise(cuts) if a not in alone]
+
+
+def _solve_range(
+    system: System,
+    chosen: range,
+    right: Vectors | None,
+    tolerance: float,
+    states: Vectors,
+    n_jobs: int,
+) -> float:
+    """Write the states of some groups, each in the cheapest way that is exact enough for it.
+
+    Return the worst relative residual.
+    """
+    batch, groups, tables, strengths, prior = system
+    assert prior is not None
+    starts, width = groups.starts[chosen.start : chosen.stop + 1], strengths.shape[1]
+    members = groups.members[starts[0] : starts[-1]]
+    terms = np.empty((len(members), tables[0].shape[1]), states.dtype)
+    arguments = members, batch, tables, width, terms
+    run_blocks(_gather_terms, len(terms), *arguments, n_jobs=n_jobs, block=2 * _TASK_MEMBERS)
+    unsolved = np.ones((len(chosen), width // LANES), bool)
+    large = starts[1] - starts[0] > _TASK_MEMBERS
+
+    def solve_in(dtype: Any) -> list[float]:
+        work_of = cache(lambda _thread: Work.for_groups(groups, chosen, dtype))
+        equations = terms, groups, tables, strengths.astype(dtype), prior, right is not None
+
+        def solve_columns(first: int, last: int) -> float:
+            task, work = (chosen.start, first, last), work_of(get_ident())
+            return solve_groups(task, *equations, tolerance, states, unsolved, work)
+
+        return run_blocks(solve_columns, width, n_jobs=n_jobs, block=LANES if large else width)
+
+    # A large group waits for memory, and float32 halves what it reads.
+    residuals = solve_in(states.dtype) if large else []
+    residuals += solve_in(np.float64) if unsolved.any() else []
+    for k in np.flatnonzero(unsolved.any(axis=1)).tolist():
+        own = slice(*starts[k : k + 2] - starts[0])
+        equations = terms[own], tables, strengths, prior, right
+        states[members[own]], error = solve_stiff(groups, chosen[k], *equations, tolerance)
+        residuals.append(error)
+    return max(residuals)
 
 
 @kernel

@@ -45,7 +45,7 @@ def solve_stiff(
     right: Vectors | None,
     tolerance: float,
 ) -> tuple[Vectors, float]:
-    """Return the states of a group's members, and the largest error that may be left."""
+    """Return the states of a group's members, which have ``terms``, and the error that is left."""
     width, members = strengths.shape[1], slice(*groups.starts[group : group + 2])
     layout, rows = Layout.of(terms, width), groups.members[members]
     stars = groups.stars(group)
@@ -54,7 +54,7 @@ def solve_stiff(
     size, (eta, zeta) = len(rows), strengths[[ETA, ZETA]]
     inside = stars[:size]
 
-    first, second, degree, mass = (terms[members, at].astype(float) for at in layout.parts)
+    first, second, degree, mass = (terms[:, at].astype(float) for at in layout.parts)
     ground = eta * degree + zeta * (mass + inside @ degree)
     ground += prior[rows, :width] if len(prior) else 1
     if right is None:
