@@ -116,14 +116,19 @@ def _from_frame(frame: Any, reading: Reading) -> Few:
         _require(height != width or as_adjacency_table(frame) is None)
         names = tuple(frame.columns)
         # Each public way to the cells takes several times as long as placing the newcomer.
-        arrays = frame._iter_column_arrays()  # noqa: SLF001
-        columns = [np.asarray(array, object).tolist() for array in arrays]
+        columns = [*map(_cells, frame._iter_column_arrays())]  # noqa: SLF001
         return _from_table(None if names == tuple(range(width)) else names, columns, reading)
     _require(isinstance(frame, pa.Table) or is_instance(frame, "polars", "DataFrame"))
     _require(0 < len(frame) <= _MOST_EDGES and frame.shape[1] <= 16)
     named = frame.to_pydict() if isinstance(frame, pa.Table) else frame.to_dict(as_series=False)
     _require(len(named) == frame.shape[1])
     return _from_table(tuple(named), [*named.values()], reading)
+
+
+def _cells(column: Any) -> Cells:
+    if column.dtype.kind != "M":
+        return np.asarray(column, object).tolist()  # type: ignore[no-any-return]
+    return [None if column.isna().any() else date.min] * len(column)  # Only their kind matters.
 
 
 def _from_table(names: tuple[Any, ...] | None, columns: list[Cells], reading: Reading) -> Few:

@@ -15,6 +15,9 @@ from graphtide.depthlgp.state.state import State
 from graphtide.io.cells.ids import as_id
 from graphtide.io.records import Column, EdgeList
 
+_Text = tuple[Bytes, Starts]
+_NO_IDS = Ids(np.zeros(0, np.uint8), np.zeros(1, np.int64))
+
 
 class Identity(NamedTuple):
     """Digests of a batch's id and of its content, and the receipt of an earlier try."""
@@ -47,20 +50,20 @@ def _digest(content: bytes) -> bytes:
 
 def fingerprint(edges: EdgeList, *, directed: bool) -> bytes:
     """Sum up rows, whatever their order and form. Stores keep the result, so it must not change."""
-    ids = [_hashes(column) for column in (edges.source, edges.target, edges.relation)]
-    values = np.full((3, len(edges)), np.inf)  # Stands for a blank, which has many spellings.
+    values = np.empty((3, len(edges)))
     for k, column in enumerate((edges.weight, edges.time, edges.last_time)):
-        if column is not None:
-            np.fmin(column, np.inf, out=values[k])
-    total = int(_sum_rows(ids[0], ids[1], ids[2], values.view(np.uint64), directed))
-    return struct.pack("<3Q", len(edges), total, int(_hashes(edges.nodes).sum()))
+        # Infinity stands for a blank, which has many spellings.
+        values[k] = np.inf if column is None else np.fmin(column, np.inf)
+    source, target, relation, nodes = map(
+        _text, (edges.source, edges.target, edges.relation, edges.nodes)
+    )
+    sums = _sum_up(source, target, relation, nodes, values.view(np.uint64), directed)
+    return struct.pack("<3Q", len(edges), *sums)
 
 
-def _hashes(column: Column | None) -> Keys:
-    if column is None:
-        return np.zeros(0, np.uint64)
-    ids = Ids.from_arrow(column)
-    return _hash_ids(ids.text, ids.offsets)
+def _text(column: Column | None) -> _Text:
+    ids = _NO_IDS if column is None else Ids.from_arrow(column)
+    return ids.text, ids.offsets
 
 
 @inner_kernel
@@ -71,30 +74,31 @@ def _mix(state: np.uint64) -> np.uint64:
     return state ^ (state >> np.uint64(31))
 
 
-@kernel
-def _hash_ids(text: Bytes, offsets: Starts) -> Keys:
-    hashes = np.empty(len(offsets) - 1, np.uint64)
-    for i in range(len(hashes)):
-        state = _mix(np.uint64(offsets[i + 1] - offsets[i]))
-        for position in range(offsets[i], offsets[i + 1]):
-            state = _mix(state ^ np.uint64(text[position]))
-        hashes[i] = state
-    return hashes
+@inner_kernel
+def _hash(ids: _Text, row: int) -> np.uint64:
+    text, offsets = ids
+    state = _mix(np.uint64(offsets[row + 1] - offsets[row]))
+    for position in range(offsets[row], offsets[row + 1]):
+        state = _mix(state ^ np.uint64(text[position]))
+    return state
 
 
 @kernel
-def _sum_rows(
-    source: Keys, target: Keys, relation: Keys, values: Keys, directed: bool
-) -> np.uint64:
-    total = np.uint64(0)
-    for row in range(len(source)):
-        first, second = source[row], target[row]
+def _sum_up(
+    source: _Text, target: _Text, relation: _Text, nodes: _Text, values: Keys, directed: bool
+) -> tuple[np.uint64, np.uint64]:
+    """Return the sum of the rows' hashes, and that of the nodes'."""
+    of_rows = of_nodes = np.uint64(0)
+    for row in range(values.shape[1]):
+        first, second = _hash(source, row), _hash(target, row)
         if not directed and first > second:
             first, second = second, first
         state = _mix(_mix(first) ^ second)
-        if len(relation):
-            state = _mix(state ^ relation[row])
-        for value in values[:, row]:
-            state = _mix(state ^ value)
-        total += state
-    return total
+        if len(relation[1]) > 1:
+            state = _mix(state ^ _hash(relation, row))
+        for k in range(len(values)):
+            state = _mix(state ^ values[k, row])
+        of_rows += state
+    for row in range(len(nodes[1]) - 1):
+        of_nodes += _hash(nodes, row)
+    return of_rows, of_nodes

@@ -53,9 +53,9 @@ class LayeredIds:
     def find_few(self, names: Bytes, count: int) -> Rows:
         """As `find`, with less overhead, for ``count`` ids that have a NUL between them."""
         rows = np.empty(count, np.int64)
-        for ids, start in zip(self._tables, self._starts, strict=True):
+        for k, ids in enumerate(self._tables):
             if len(ids.offsets) > 1:
-                _find_few(ids.text, ids.offsets, ids.slots, start, names, rows)
+                _find_few(ids.text, ids.offsets, ids.slots, self._starts[k], names, rows)
         return rows
 
     def take(self, rows: Rows, coming: Ids | None = None) -> Ids:

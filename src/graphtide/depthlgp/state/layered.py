@@ -89,27 +89,29 @@ class Layered:
                 if self._unread:
                     self._reserve(0, 0)
                 self._seen = np.zeros(self._n_stored, np.bool_)
-        if not len(rows := _unseen(self._seen, np.ascontiguousarray(rows, np.int64))):
+        unseen = np.empty(len(rows), np.int64)
+        if not (count := _find_unseen(self._seen, np.ascontiguousarray(rows, np.int64), unseen)):
             return
         with self._reading:
-            rest = rows
+            rest = rows = unseen[:count]
             for run in reversed(self._runs.after() if self._unread else []):
                 found, positions, rest = _match(run.rows, rest, self._slots)
                 if len(found):
                     values = run.take(positions)
-                    slots, fresh = _assign_slots(self._slots, found, self._used)
+                    slots, fresh = self._assign(found)
                     self._patch[slots] = values
-                    self._used, self._unread = self._used + len(fresh), self._unread - len(fresh)
+                    self._unread -= len(fresh)
             if self._guard:
                 self._guard.check(rest)
             self._seen[rows] = True
 
     def _reserve(self, n_rows: int, more: int) -> None:
         """Make room for the slots of so many rows, and for ``more`` rows in the patch."""
-        slots, patch = self._slots, self._patch
-        self._slots = with_room(slots, max(n_rows, self.n_base, self._n_stored) + 1)
-        self._patch = with_room(patch, self._used + self._unread + more, self._used)
-        if self._slots is not slots or self._patch is not patch:
+        n_slots = max(n_rows, self.n_base, self._n_stored) + 1
+        n_patched = self._used + self._unread + more
+        if n_slots > len(self._slots) or n_patched > len(self._patch):
+            self._slots = with_room(self._slots, n_slots)
+            self._patch = with_room(self._patch, n_patched, self._used)
             self._publish()
 
     @property
@@ -183,12 +185,16 @@ class Layered:
         """Return the slots of rows, and the rows that are new to the patch, which now end it."""
         if len(rows) == 0:
             return rows, rows
-        n_rows = int(rows.max()) + 1
+        n_rows = int(rows[rows.argmax()]) + 1  # For a few rows, `max` takes longer.
         self._reserve(n_rows, min(len(rows), n_rows))
-        slots, fresh = _assign_slots(self._slots, rows, self._used)
-        self._used += len(fresh)
         self._written.add(version, rows.astype(np.int32))
-        return slots, fresh
+        return self._assign(rows)
+
+    def _assign(self, rows: Rows) -> tuple[Rows, Rows]:
+        slots, fresh = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+        count = _assign_slots(self._slots, rows, self._used, slots, fresh)
+        self._used += count
+        return slots, fresh[:count]
 
 
 def _as_bytes(array: NDArray[Any]) -> Bytes:
@@ -206,13 +212,13 @@ def _take(base: Bytes, patch: Bytes, slots: Rows, rows: Rows, out: Bytes) -> Non
 
 
 @kernel
-def _unseen(seen: Mask, rows: Rows) -> Rows:
-    unseen, count = np.empty(len(rows), np.int64), 0
+def _find_unseen(seen: Mask, rows: Rows, unseen: Rows) -> int:
+    count = 0
     for row in rows:
         if 0 <= row < len(seen) and not seen[row]:
             unseen[count] = row
             count += 1
-    return unseen[:count]
+    return count
 
 
 @kernel
@@ -233,11 +239,11 @@ def _match(held: Rows, rows: Rows, slots: Rows) -> tuple[Rows, Rows, Rows]:
 
 
 @kernel
-def _assign_slots(slots: Rows, rows: Rows, first: int) -> tuple[Rows, Rows]:
-    found, fresh, count = np.empty_like(rows), np.empty_like(rows), 0
+def _assign_slots(slots: Rows, rows: Rows, first: int, found: Rows, fresh: Rows) -> int:
+    count = 0
     for i, row in enumerate(rows):
         if slots[row] == 0:
             slots[row], fresh[count] = first + count, row
             count += 1
         found[i] = slots[row]
-    return found, fresh[:count]
+    return count

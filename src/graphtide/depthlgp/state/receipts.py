@@ -60,9 +60,10 @@ class Receipts:
         """Return the latest receipt with this key."""
         if key in self._by_key:
             return self._by_key[key]
-        start = np.frombuffer(key, "<i8")[0]
+        start = int.from_bytes(key[:8], "little", signed=True)
         for table in reversed(self._tables.after()):
-            batches = table["batches"]
+            if not len(batches := table["batches"]):
+                continue
             for at in (batches.view("<i8")[::_WORDS] == start).nonzero()[0][::-1]:
                 found, content, version, count = batches[at].tolist()
                 if found == key:

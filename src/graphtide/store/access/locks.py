@@ -39,7 +39,9 @@ class Access:
     def __enter__(self) -> State:
         self._state_lock.acquire()
         try:
-            view = self._view if self._readers and self._view else self._latest()
+            view = self._view
+            if view is None or not (self._readers or view.is_latest()):
+                view = self._latest()
         except BaseException:
             self._state_lock.release()
             raise
