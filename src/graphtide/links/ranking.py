@@ -12,7 +12,7 @@ from graphtide.links.among import Among
 from graphtide.links.askers import Askers
 from graphtide.links.request import Request
 from graphtide.links.scene import LARGEST_POOL, WIDTH, is_reached
-from graphtide.links.signals.content import Pool
+from graphtide.links.signals.content import Pool, is_cold
 from graphtide.links.signals.gathering import Retrieval
 
 _BLOCK = 10_000  # Candidates that are described at a time.
@@ -37,7 +37,7 @@ def best_candidates(request: Request, k: int, among: Any) -> _Ranked:
         if side:  # A stray edge within a side can lead a walk astray.
             values[scene.census.sides[found] == side] = -1
         if content and cold:
-            more = cold.retrieve(content, askers.owners, lists.seeds, k)
+            more = cold.retrieve(content, askers.owners, lists.seeds, k, scene.examples(question))
             for i, row in enumerate(more):
                 row[np.isin(row, askers.basket(i).neighbors)] = -1
             found = np.hstack([found, more])
@@ -87,8 +87,13 @@ def given_scores(
     request: Request, askers: Askers, side: int, candidates: Rows
 ) -> tuple[Values, Mask]:
     """Return the scores of a row of candidates for each node, and which its edges lead to."""
-    lists = request.scene.describe(askers, request.question, candidates, request.content)
-    return request.scene.scores(lists, side), is_reached(lists)
+    scene, content = request.scene, request.content
+    lists = scene.describe(askers, request.question, candidates, content)
+    scores, examples = scene.scores(lists, side), scene.examples(request.question)
+    if content and examples is not None and (cold := is_cold(lists) & (candidates >= 0)).any():
+        nodes, places = np.unique_inverse(candidates[cold])
+        scores[cold] *= content.pool(nodes).suitability(content, examples)[places]
+    return scores, is_reached(lists)
 
 
 def pair_scores(request: Request, positions: Rows, others: Rows) -> Values:

@@ -46,6 +46,7 @@ class Scene:
         self._asks: dict[int, Ask] = {}
         self._prefixes: dict[str, Among] = {}
         self._pools: dict[int, Pool] = {}
+        self._examples: dict[int, Rows] = {}
 
     def with_prefix(self, prefix: str) -> Among:
         if (among := self._prefixes.get(prefix)) is None:
@@ -79,6 +80,24 @@ class Scene:
         if question not in self._asks:
             self._asks[question] = self.ranker.rules.ask(self.state.reading, question)
         return self._asks[question]
+
+    def examples(self, question: int) -> Rows | None:
+        """Return nodes with features that fill a relation, over some that only fill others.
+
+        A node without edges shows by its likeness to them whether it is of the kind asked for.
+        """
+        reading = self.state.reading
+        if not self.content or len(reading.relations) < 2 or question >= reading.n_roles:
+            return None
+        if question not in self._examples:
+            fillers, found = self.state.derived_from_base(_fillers), np.full((2, MOST_SEEDS), -1)
+            own = fillers.best(question)
+            for row, nodes in enumerate([own, fillers.of_others(question)] if len(own) else []):
+                featured = self.content.pool(nodes).nodes
+                some = featured[:: 1 + len(featured) // MOST_SEEDS]
+                found[row, : len(some)] = some
+            self._examples[question] = found
+        return self._examples[question]
 
     def retrieval(
         self, side: int, question: int, count: int, among: Among | None = None

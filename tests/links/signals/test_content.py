@@ -1,6 +1,7 @@
 import zlib
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.preprocessing import normalize
 
@@ -101,3 +102,21 @@ def test_cosines_are_those_of_the_dense_rows():
         profiles = np.vstack([dense[own], normalize(mine.sum(axis=0, keepdims=True))])
         expected = np.column_stack([dense @ profiles.T, (dense @ mine.T).max(axis=1).clip(0)])
         assert found[own] == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_node_without_edges_is_offered_for_the_relation_that_its_like_fill():
+    homes = [(f"u{k}", f"c{k % 8}", "lives in") for k in range(40)]
+    bought = [(f"u{k}", f"p{(k + j) % 12}", "bought") for k in range(40) for j in range(4)]
+    graph = gt.Graph(
+        pd.DataFrame(homes + bought, columns=["source", "target", "by"]), relation="by"
+    )
+    texts = {f"c{k}": f"town map region{k % 4}" for k in range(10)}
+    texts |= {f"p{k}": f"shop sale kind{k % 4}" for k in range(14)}
+    new = {node: texts.pop(node) for node in ("c8", "c9", "p12", "p13")}
+    model = fit(graph, texts)
+    for relation, kind in (("lives in", "c"), ("bought", "p")):
+        found = model.recommend("u0", k=4, features=new, among=new, relation=relation)
+        assert [node[0] == kind for node in found.candidate] == [True, True, False, False]
+        assert found.score[2] < found.score[1] / 10
+        scores = model.score_links(found, features=new, relation=relation)
+        assert scores == pytest.approx(found.score, rel=1e-5)

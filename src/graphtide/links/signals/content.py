@@ -18,6 +18,7 @@ from graphtide.links.signals.rows import wide
 _OWN, _ALL_SEEDS, _SOME_SEEDS = range(3)  # Lanes of a profile. The seeds share out the rest.
 _ALIKE, _NEARLY = 12, 0.6  # So many lenders at most, with this share of the best one's cosine.
 _BY_WORDS, _BY_VECTORS = 48, 16  # Places in a short list.
+_FAINT = 0.01  # A cosine that says nothing.
 
 
 class Content:
@@ -119,10 +120,20 @@ class Pool:
             found.append(self._best(cosines, _ALIKE))
         return np.vstack(found)
 
-    def retrieve(self, content: Content, owners: Rows, seeds: Rows, k: int) -> Rows:
+    def suitability(self, content: Content, examples: Rows | None) -> Values:
+        """Return 1 for each node, or less if it is far more like the second row of ``examples``."""
+        if examples is None:
+            return np.ones(len(self.nodes), np.float32)
+        right, wrong = self.cosines(content, np.full(2, -1), examples)[..., 2] + _FAINT
+        return np.asarray(np.minimum(2 * right / wrong, 1) ** 2)
+
+    def retrieve(
+        self, content: Content, owners: Rows, seeds: Rows, k: int, examples: Rows | None = None
+    ) -> Rows:
         """Return candidates for lists of ``k``: by features, and by the vectors they predict."""
         near = self.cosines(content, owners, seeds).sum(axis=2)
         near[(near != 0).any(axis=1)] += 3  # Even opposite features say something.
+        near *= self.suitability(content, examples)
         by_words = self._best(near, max(_BY_WORDS, 2 * k))
         tastes = np.array([content.taste(row) for row in seeds])
         by_vectors = self._best(tastes @ self.directions.T, _BY_VECTORS)

@@ -114,3 +114,8 @@ class Fillers(NamedTuple):
 
     def best(self, question: int) -> Rows:
         return self.nodes[self.starts[question] : self.starts[question + 1]][:_MOST_POPULAR]
+
+    def of_others(self, question: int) -> Rows:
+        """Return the best for any other role that never fill this one."""
+        best = np.concatenate([self.best(role) for role in range(len(self.starts) - 1)])
+        return np.setdiff1d(best, self.nodes[self.starts[question] : self.starts[question + 1]])
