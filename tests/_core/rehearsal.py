@@ -153,6 +153,8 @@ def clusters(folder):
             store.cluster(graph=on_graph)
             store.add(batch(name), revise=True)
             store.predict(batch("x")), store.predict(batch("x")[:1]), store.cluster_sizes()
+            store.compact()
+            store.predict(batch("x"))
         store.refresh()
 
 

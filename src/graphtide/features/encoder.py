@@ -114,12 +114,12 @@ class Encoder:
             if numbers:
                 values = _dense(values)
                 present |= ~np.isnan(values).all(axis=1)
-                numbers.apply(values, rows.numbers[:, column : column + source.width])
+                numbers.apply(values, rows.numbers, column)
                 column += source.width
             if terms:
                 counts = bins.counts(values) if bins else _sparse(values)
                 places = slice(slot, slot + source.slots)
-                terms.apply(counts, term, rows.terms[:, places], rows.weights[:, places])
+                terms.apply(counts, term, rows.terms, rows.weights, places)
                 known = rows.weights[:, slot] != 0
                 if source.kind == "text":
                     _note_unseen(source, table, ~known & (np.diff(counts.indptr) > 0))

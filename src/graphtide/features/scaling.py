@@ -15,6 +15,7 @@ MOST_SLOTS = 256  # Terms that one node keeps of one block.
 _FEWEST_SLOTS = 8
 _CLIP = 4.0
 _BINS = 8
+_BLOCK = 1024
 _SAMPLE = 20_000
 
 
@@ -31,9 +32,12 @@ class Numbers(NamedTuple):
         scaler = RobustScaler(quantile_range=(10, 90), unit_variance=True).fit(_sample(values))
         return cls(scaler.center_, scaler.scale_)
 
-    def apply(self, values: Matrix, out: Matrix) -> None:
-        """Write the scaled values. A blank counts as the median, and outliers are clipped."""
-        _scale_numbers(readonly(values), readonly(self.center), readonly(self.scale), out)
+    def apply(self, values: Matrix, out: Matrix, column: int) -> None:
+        """Write scaled values from ``column`` on. Blanks are the median, and outliers clipped."""
+        learned = readonly(self.center), readonly(self.scale)
+        for start in range(0, len(values), _BLOCK):  # One type serves all, without a whole copy.
+            block = np.ascontiguousarray(values[start : start + _BLOCK], np.float64)
+            _scale_numbers(readonly(block), *learned, out[start:], column)
 
 
 class Bins(NamedTuple):
@@ -77,12 +81,18 @@ class Terms(NamedTuple):
         return cls(used[kept].astype(np.int64), idf[kept])
 
     def apply(
-        self, counts: scipy.sparse.csr_array, first: int, terms: Rows, weights: Weights
+        self,
+        counts: scipy.sparse.csr_array,
+        first: int,
+        terms: Rows,
+        weights: Weights,
+        places: slice,
     ) -> None:
-        """Write each row's heaviest terms, numbered from ``first``. Unseen terms are left out."""
+        """Write to ``places`` each row's heaviest known terms, numbered from ``first``."""
         starts, columns = counts.indptr.astype(np.int64), counts.indices.astype(np.int64)
         learned = readonly(self.vocabulary), readonly(self.idf)
-        _weigh_terms(starts, columns, counts.data.astype(float), *learned, first, terms, weights)
+        out = terms, weights, places.start, places.stop - places.start
+        _weigh_terms(starts, columns, counts.data.astype(float), *learned, first, *out)
 
 
 def slots_for(counts: scipy.sparse.csr_array) -> int:
@@ -99,12 +109,12 @@ def _sample(values: Matrix) -> Matrix:
 
 
 @kernel
-def _scale_numbers(values: Matrix, center: Values, scale: Values, out: Matrix) -> None:
+def _scale_numbers(values: Matrix, center: Values, scale: Values, out: Matrix, column: int) -> None:
     factors, limit = 1 / (scale * np.sqrt(len(scale))), _CLIP / np.sqrt(len(scale))
     for row in range(len(values)):
         for k in range(len(center)):
             value = (values[row, k] - center[k]) * factors[k]
-            out[row, k] = 0 if np.isnan(value) else min(max(value, -limit), limit)
+            out[row, column + k] = 0 if np.isnan(value) else min(max(value, -limit), limit)
 
 
 @kernel
@@ -117,9 +127,11 @@ def _weigh_terms(
     first: int,
     terms: Rows,
     weights: Weights,
+    slot: int,
+    slots: int,
 ) -> None:
     longest = np.max(starts[1:] - starts[:-1]) if len(starts) > 1 else 0
-    found, values, slots = np.empty(longest, np.int64), np.empty(longest), terms.shape[1]
+    found, values = np.empty(longest, np.int64), np.empty(longest)
     for row in range(len(starts) - 1):
         n = 0
         for entry in range(starts[row], starts[row + 1]):
@@ -138,4 +150,4 @@ def _weigh_terms(
             squares += values[j] ** 2
         factor = 1 / np.sqrt(squares)
         for j in range(n):
-            terms[row, j], weights[row, j] = first + found[j], values[j] * factor
+            terms[row, slot + j], weights[row, slot + j] = first + found[j], values[j] * factor
