@@ -75,7 +75,10 @@ def compiling_for_fit(n_jobs: int) -> Iterator[None]:
 
 def _is_cold() -> bool:
     """Return whether most kernels of a fit are missing, and could be kept. No fit needs all."""
-    needed = [signature.resolve() for signature in all_signatures() if signature.stage == "fit"]
+    try:
+        needed = [signature.resolve() for signature in all_signatures() if signature.stage == "fit"]
+    except (AttributeError, ImportError):  # A kernel was renamed, and `make signatures` must fit.
+        return False
     missing = sum(not kernel.file(arguments) for kernel, arguments in needed)
     return missing > len(needed) / 2 and writable_folder() is not None
 
