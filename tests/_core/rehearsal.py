@@ -15,6 +15,7 @@ import pandas as pd
 import graphtide as gt
 from graphtide._core.dispatchers import Kernel
 from graphtide._core.signatures import Signature
+from graphtide.clustering.graphs import neighbors
 from graphtide.data import numbering
 from graphtide.links.training import lessons
 from graphtide.service.operations import warm_up
@@ -90,6 +91,7 @@ def models(folder):
     yield "predict"
     gt.load(folder / "first").predict(pd.DataFrame(batch("x"), columns=["source", "target"]))
     yield "other"
+    model.predict([("g0", "n1"), *((f"g{k}", f"g{k // 2}") for k in range(1, 3000))])
     with patch.object(folders, "_CHECKED_BYTES", 0):
         live(model, folder / "plain")
     live(fit(recipe="paper")(small), folder / "paper")
@@ -148,6 +150,9 @@ def clusters(folder):
             old.predict(after), old.embedding_, old.hierarchy_.cut(n_clusters=3)
             gt.FokkerPlanckClustering(**options, **more).fit(after, previous=old)
         gt.DiffusionMap().fit(before)
+    with patch.object(neighbors, "EXACT_POINTS", 0):
+        old = gt.FokkerPlanckClustering().fit(points[:450])
+        old.predict(points), gt.FokkerPlanckClustering().fit(points, previous=old)
     with gt.Store(folder / "plain") as store:
         for name, on_graph in (("s", False), ("t", False), ("u", True), ("v", True)):
             store.cluster(graph=on_graph)

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from graphtide._core.arrays import Keys, Mask, Matrix, Rows, Values, Vectors
+from graphtide._core.kernels import readonly
 from graphtide.clustering.graphs.affinity import Affinity, Geometry, Links
 from graphtide.clustering.graphs.bridges import bridged
 from graphtide.clustering.graphs.keys import find_keys, row_keys
@@ -235,7 +236,8 @@ class NeighborAffinity(PointAffinity):
             found = nearest(self.points, points[new], k, order=self.order, n_jobs=n_jobs)
             distances[new], near[new] = found.distances, self.held[found.rows]
         scale = _scale(distances)
-        values = link_weights(distances, near, self.scale, self.radius, self.one_sided)
+        fitted = readonly(self.scale), readonly(self.radius)
+        values = link_weights(distances, near, *fitted, self.one_sided)
         weights = self._matrix(values, near)
         # Copies raise the density of the nodes, and so of a point among them.
         crowding = (2 * np.log(self.scale[near]) - self.sparsity[near]).mean(axis=1)
