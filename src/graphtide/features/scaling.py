@@ -90,9 +90,9 @@ class Terms(NamedTuple):
     ) -> None:
         """Write to ``places`` each row's heaviest known terms, numbered from ``first``."""
         starts, columns = counts.indptr.astype(np.int64), counts.indices.astype(np.int64)
-        learned = readonly(self.vocabulary), readonly(self.idf)
-        out = first, terms, weights, places.start, places.stop - places.start
-        _weigh_terms(starts, columns, counts.data.astype(float), *learned, *out)
+        vocabulary, idf = readonly(self.vocabulary), readonly(self.idf)
+        out = terms, weights, places.start, places.stop - places.start
+        _weigh_terms(starts, columns, counts.data.astype(float), vocabulary, idf, first, *out)
 
 
 def slots_for(counts: scipy.sparse.csr_array) -> int:
