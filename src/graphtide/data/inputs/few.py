@@ -78,11 +78,11 @@ def _from_edge_list(edges: EdgeList, reading: Reading) -> Few:
 
 def _from_rows(rows: Cells, reading: Reading) -> Few:
     kinds = {*map(type, rows)}
-    if kinds == {dict}:
-        names = tuple(rows[0])
-        _require(sum(map(len, rows)) == len(rows) * len(names))
-        return _from_table(names, [[row[name] for row in rows] for name in names], reading)
     if not kinds <= _ROWS:
+        if kinds == {dict}:
+            names = tuple(rows[0])
+            _require(sum(map(len, rows)) == len(rows) * len(names))
+            return _from_table(names, [[row[name] for row in rows] for name in names], reading)
         _require(all(issubclass(kind, tuple | list) for kind in kinds))
     columns: list[Cells] = [*zip_longest(*rows)]
     _require(len(columns) <= 4 and reading.columns.get("weight") is not False)
@@ -220,13 +220,14 @@ def _are_numbers(kinds: set[type]) -> bool:
 
 
 def _weights(cells: Cells, limit: float) -> Weights:
-    kinds, given = {*map(type, cells)}, cells
-    if type(None) in kinds:
-        kinds.remove(type(None))
+    given = cells
+    if not {*map(type, cells)} <= _PYTHON_NUMBERS:
         given = [cell for cell in cells if cell is not None] or [0]
+        _require(_are_numbers({*map(type, given)}))
     # Only the sum is sure to show a NaN.
-    _require(_are_numbers(kinds) and math.fsum(given) < math.inf and max(given) < limit)
-    return np.array(cells, float)
+    if math.fsum(given) < math.inf and max(given) < limit:
+        return np.array(cells, float)
+    raise _DeclinedError
 
 
 def _check_times(cells: Cells, reading: Reading) -> None:

@@ -18,6 +18,8 @@ from graphtide.depthlgp.solver.table import PLACED
 from graphtide.depthlgp.state.state import State
 from graphtide.depthlgp.transform.finish import Network
 
+_BYTE, _SINGLE = np.dtype(np.uint8), np.dtype(np.float32)  # NumPy takes these faster than types.
+
 
 class Lone(NamedTuple):
     """A placed newcomer. ``neighbors`` are sorted rows, and ``weights`` are as they are stored."""
@@ -36,7 +38,7 @@ def lone_edges(state: State, few: Few) -> tuple[str, Rows, Weights] | None:
     given, settings = len(weights), state.settings
     if settings.weighted and wants_notes() and np.isnan(weights).any():
         return None
-    names = np.frombuffer(text, np.uint8)
+    names = np.frombuffer(text, _BYTE)
     rows = state.ids.find_few(names, 2 * given)
     start, stop, count = _gather(
         names, rows, weights, settings.unit, state.reading.repeats == "sum"
@@ -52,8 +54,8 @@ def place_lone(state: State, few: Few | None) -> Lone | None:
         return None
     node, neighbors, weights = edges
     width, dimension, parameters = state.derived_from_base(_parameters)
-    states, vectors = np.empty((1, width), np.float32), np.empty((1, dimension), np.float32)
-    confidence, unit = np.empty(1, np.float32), state.settings.unit
+    states, vectors = np.empty((1, width), _SINGLE), np.empty((1, dimension), _SINGLE)
+    confidence, unit = np.empty(1, _SINGLE), state.settings.unit
     layers = state.table.layers(neighbors)
     if not _place(layers, parameters, neighbors, weights, unit, states, vectors, confidence):
         return None

@@ -195,7 +195,8 @@ def solve_lone(
     for i in range(start, stop):
         row = rows[i]
         for column in range(0, width, LANES):
-            _prefetch_neighbors(batch, tables[0], rows[min(i + 1, stop - 1)], width, column)
+            if i + 1 < stop:
+                _prefetch_neighbors(batch, tables[0], rows[i + 1], width, column)
             eta, zeta = load(strengths, ETA, column), load(strengths, ZETA, column)
             first, second, degree, mass = _known_terms(batch, tables, row, width, column)
             own, right = read_prior(prior, row, column)
