@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 BENCHMARKS ?= quality updates newcomers embedding hardware scale store edges replay reading backtest \
 	features roles words recommendations clustering clustering_growth clustering_scale \
-	service sync spark_cluster paper
+	startup service sync spark_cluster paper
 PEERS := $(patsubst benchmarks/peers/%.txt,$(VENV)/peers/%/.ready,$(wildcard benchmarks/peers/*.txt))
 
 .PHONY: demo test signatures bench peers clean
