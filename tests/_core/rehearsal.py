@@ -85,8 +85,8 @@ def models(folder):
     yield "embed"
     vectors = gt.Node2Vec(**QUICK).fit_transform(small)
     yield "fit"
-    fit()(small, vectors).save(folder / "first")
-    yield "rank"
+    gt.DepthLGP(n_steps=0).fit(small, vectors).save(folder / "first")
+    yield "train"
     model = fit()(graph(600))
     yield "predict"
     gt.load(folder / "first").predict(pd.DataFrame(batch("x"), columns=["source", "target"]))

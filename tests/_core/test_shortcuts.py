@@ -19,6 +19,12 @@ def items(matrix, flags, row, column):
     return matrix[row, column], matrix[0][row], flags[-1], matrix.T[column, row]
 
 
+def arrays(rows, like):
+    spoiled = np.empty((rows, 3), like.dtype)
+    spoiled[:] = 7
+    return spoiled.sum(), np.zeros((rows, 3), like.dtype), np.zeros(rows + 1, np.bool_)
+
+
 def outcome(function, arguments):
     copies = [a.copy() if isinstance(a, np.ndarray) else a for a in arguments]
     return repr((function(*copies), copies, function.nopython_signatures[0].return_type))
@@ -32,6 +38,7 @@ MATRIX, FLAGS = np.arange(1200, dtype=np.float32).reshape(4, 300), np.zeros(300,
     [
         (extremes, (np.nan, np.float32(-2.5))),
         (extremes, (np.uint32(4_000_000_000), np.int32(-7))),
+        (arrays, (np.int32(2), MATRIX)),
         (items, (MATRIX, FLAGS, np.int32(-3), np.uint8(243))),
     ],
 )

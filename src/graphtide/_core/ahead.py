@@ -21,7 +21,7 @@ from graphtide._core.signatures import all_signatures
 
 _MOST_WORKERS = 8  # With more, all would wait for the largest kernel.
 # A worker takes each of these stages backwards, until it meets the fit that works forwards.
-_HELPED = "rank", "predict", "fit"
+_HELPED = "train", "predict", "fit"
 _FIRST_FIT = threading.Lock()  # Never released, so that a process starts one worker at most.
 
 

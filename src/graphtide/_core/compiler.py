@@ -55,10 +55,23 @@ class _Borrow(AnalysisPass):  # type: ignore[misc]
         return False
 
 
+class _Whole(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        if module.name == "wrapper":  # The entry from Python is optimised with the whole anyway.
+            module.data_layout = self._codegen._data_layout  # noqa: SLF001
+        else:
+            super()._optimize_functions(module)
+
+
 class KernelCompiler(Compiler):  # type: ignore[misc]
     """Compiles a kernel for calls from Python."""
 
+    library_class: Any = _Whole
+
     def define_pipelines(self) -> Any:
+        state = self.state
+        state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
         (pipeline,) = super().define_pipelines()
         pipeline.add_pass_after(_Borrow, AnnotateTypes)
         pipeline.add_pass_after(InlineBuiltins, IRProcessing)
@@ -84,8 +97,8 @@ class PartCompiler(KernelCompiler):
     Numba would optimise it and turn it into machine code, and then do both again in each caller.
     """
 
+    library_class = _Part
+
     def define_pipelines(self) -> Any:
-        state = self.state
-        state.flags.no_compile = True
-        state.library = _Part(state.targetctx.codegen(), state.func_id.func_qualname)
+        self.state.flags.no_compile = True
         return super().define_pipelines()

@@ -1,7 +1,8 @@
 """The commonest operations of kernels, with Numba's meaning but in a few instructions.
 
-Numba compiles a function for each `min`, `max` and `int` of new types, and copies an array's whole
-description to the stack for each item that is read. LLVM undoes all that, which takes time.
+Numba compiles a function for each `min`, `int` or `np.zeros` of new types, and copies an array's
+whole description to the stack for each item that is read. LLVM takes time to undo that.
+Numba's implementations are imported late, as a run that compiles nothing needs none.
 """
 
 import operator
@@ -10,16 +11,18 @@ from typing import Any
 from numba import types
 from numba.core import cgutils, ir
 from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.ir_utils import get_definition, guard
+from numba.core.ir_utils import build_definitions, find_callname, guard
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
-from numba.cpython.builtins import do_minmax
+from numba.core.typing.npydecl import parse_dtype, parse_shape
 from numba.extending import intrinsic
 
 
 def _extreme(beats: Any) -> Any:
     def choose(typing: Any, first: Any, second: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            from numba.cpython.builtins import do_minmax
+
             return do_minmax(context, builder, signature.args, arguments, beats)
 
         return typing.unify_types(first, second)(first, second), generate
@@ -34,11 +37,29 @@ def _integer(_: Any, number: Any) -> Any:
     return (number if isinstance(number, types.Integer) else types.intp)(number), generate
 
 
-# By the builtin and the number of its arguments.
+def _allocation(*, zeroed: bool) -> Any:
+    def allocate(_: Any, shape: Any, dtype: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            from numba.np.arrayobj import _empty_nd_impl, _parse_empty_args
+
+            parsed = _parse_empty_args(context, builder, signature, arguments)
+            array = _empty_nd_impl(context, builder, *parsed)
+            if zeroed:
+                cgutils.memset(builder, array.data, builder.mul(array.itemsize, array.nitems), 0)
+            return array._getvalue()  # noqa: SLF001
+
+        return types.Array(parse_dtype(dtype), parse_shape(shape), "C")(shape, dtype), generate
+
+    return intrinsic(allocate)
+
+
+# By the function's name and module, and the number of its arguments.
 _INSTRUCTIONS = {
-    (min, 2): _extreme(operator.lt),
-    (max, 2): _extreme(operator.gt),
-    (int, 1): intrinsic(_integer),
+    (("min", "builtins"), 2): _extreme(operator.lt),
+    (("max", "builtins"), 2): _extreme(operator.gt),
+    (("int", "builtins"), 1): intrinsic(_integer),
+    (("empty", "numpy"), 2): _allocation(zeroed=False),
+    (("zeros", "numpy"), 2): _allocation(zeroed=True),
 }
 
 
@@ -50,10 +71,15 @@ class InlineBuiltins(FunctionPass):  # type: ignore[misc]
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
+        code = state.func_ir
+        for block in code.blocks.values():
             for call in block.find_exprs("call"):
-                if isinstance(called := guard(get_definition, state.func_ir, call.func), ir.Global):
-                    called.value = _INSTRUCTIONS.get((called.value, len(call.args)), called.value)
+                name = guard(find_callname, code, call)
+                inline = _INSTRUCTIONS.get((name, len(call.args)))
+                loading = block.find_variable_assignment(call.func.name)
+                if inline and loading and not (call.kws or call.vararg):
+                    loading.value = ir.Global(name[0], inline, call.loc)
+        code._definitions = build_definitions(code.blocks)  # noqa: SLF001
         return True
 
 
