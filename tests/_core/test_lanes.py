@@ -1,5 +1,9 @@
 """Lanes rest on Numba's internals, so each operation is compared with NumPy's."""
 
+import platform
+import re
+
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 import pytest
@@ -13,6 +17,7 @@ from graphtide._core.lanes import (
     maximum,
     padded,
     prefetch,
+    prefetch_to_write,
     singles,
     store,
     total,
@@ -28,6 +33,7 @@ def rows(dtype, count=3):
 def arithmetic(given, column, out):
     a, b, c = load(given, 0, column), load(given, 1, column), load(given, 2, column)
     prefetch(given, 2, column)
+    prefetch_to_write(out, 0, 0)
     store(out, 0, 0, a + b)
     store(out, 1, 0, 3 - a)
     store(out, 2, 0, a * 0.5)
@@ -95,3 +101,18 @@ def test_rows_are_padded_and_start_on_a_cache_line():
     for count in range(1, 9):
         zeros = aligned_zeros(count, LANES)
         assert (zeros.ctypes.data % 64, zeros.shape, zeros.any()) == (0, (count, LANES), False)
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="x86 registers")
+@pytest.mark.parametrize(
+    ("processor", "register"),
+    [("x86-64", "xmm"), ("haswell", "ymm"), ("skylake-avx512", "zmm"), ("icelake-server", "zmm")],
+)
+def test_lanes_fill_the_widest_registers_of_each_processor(processor, register):
+    # LLVM keeps the loops that it vectorises itself to 256 bits on Intel's processors.
+    arithmetic(rows(np.float32), 0, np.zeros((8, LANES), np.float32))
+    code = llvm.parse_assembly(arithmetic.inspect_llvm(arithmetic.signatures[0]))
+    machine = llvm.Target.from_default_triple().create_target_machine(cpu=processor)
+    assert set(re.findall(r"(?:mul|fmadd\d+)ps\s.*%(.mm)", machine.emit_assembly(code))) == {
+        register
+    }

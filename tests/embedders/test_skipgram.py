@@ -20,8 +20,8 @@ def loss(vectors, walk, reaches, noise):
     return value
 
 
-def trained(vectors, walks, reaches, noise, pace):
-    moved, rng = vectors.astype(np.float32), np.random.default_rng(0)
+def trained(vectors, walks, reaches, noise, pace, seed=0):
+    moved, rng = vectors.astype(np.float32), np.random.default_rng(seed)
     train_walks(*moved, np.int32(walks), np.int32(reaches), make_alias(noise), pace, rng)
     return moved
 
@@ -53,11 +53,12 @@ def test_small_steps_follow_the_gradient_of_the_loss(reaches):
 
 def test_the_negatives_count_as_five_for_each_context():
     vectors = np.random.default_rng(0).normal(0, 0.1, (2, 6, LANES))
-    walk, noise, count = np.array([0, 1, 2]), np.array([0.2, 0.3, 0, 0.1, 0.15, 0.25]), 4000
-    moved = trained(vectors, [walk] * count, [[2]] * count, noise, Pace(1e-6, 1.0, True))
+    walk, noise, count = np.array([0, 1, 2]), np.array([0.2, 0.3, 0, 0.1, 0.15, 0.25]), 50
+    given = vectors, [walk] * count, [[2]] * count, noise, Pace(3e-5, 1.0, True)
+    moved = np.mean([trained(*given, seed) for seed in range(200)], axis=0, dtype=float)
     expected = descent(vectors, walk, [2], noise)
-    found = (moved - vectors) / 1e-6 / count
-    assert np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected)
+    found = (moved - vectors) / 3e-5 / count
+    assert np.linalg.norm(found - expected) < 0.03 * np.linalg.norm(expected)
 
 
 def test_only_contexts_learn_while_the_vectors_wait():

@@ -114,19 +114,22 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
     return types.void(array, row, column, value), generate
 
 
-@_instruction
-def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """Ask for the cache line at ``array[row, column]`` without waiting for it."""
-
+def _prefetching(*, write: bool) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer = builder.bitcast(
             _address(context, builder, signature, arguments), cgutils.voidptr_t
         )
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, _INT32(0), _INT32(3), _INT32(1)])
+        builder.call(function, [pointer, _INT32(int(write)), _INT32(3), _INT32(1)])
 
-    return types.void(array, row, column), generate
+    return _instruction(lambda _, array, row, column: (types.void(array, row, column), generate))
+
+
+prefetch = _prefetching(write=False)
+"""Ask for the cache line at ``array[row, column]`` without waiting for it."""
+prefetch_to_write = _prefetching(write=True)
+"""Like `prefetch`, but take the line from the other cores at once, not at the first write."""
 
 
 def _conversion(dtype: Any) -> Callable[..., Any]:

@@ -22,7 +22,7 @@ from graphtide.embedders.skipgram import (
 )
 from graphtide.embedders.walks import fill_walks, make_walker, visit_rates
 
-_EDGES_PER_DRAW = 4  # Edges of one node in one step.
+_EDGES_PER_DRAW = 6  # Edges of one node in one step.
 _SAMPLES_PER_NODE = 1000
 _SAMPLES_PER_EDGE = 40
 

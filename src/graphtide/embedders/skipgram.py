@@ -1,8 +1,8 @@
 """Skip-gram with negative sampling, on shared vectors without locks.
 
-A step moves one centre against its whole window and eight negatives, which are weighted to count as
-five for each context. In expectation that is word2vec's gradient, for under a third of the
-arithmetic. Each step draws five negatives and keeps three of the last step's, which are in cache.
+A step moves one centre against its whole window and 16 negatives, which are weighted to count as
+five for each context. In expectation that is word2vec's gradient, for under half of the arithmetic.
+Each step draws five negatives and keeps the others from the last step, so they are in cache.
 """
 
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from graphtide._core.lanes import (
     load,
     maximum,
     padded,
-    prefetch,
+    prefetch_to_write,
     singles,
     store,
     total,
@@ -26,7 +26,7 @@ from graphtide._core.lanes import (
 )
 
 NEGATIVES = 5
-_SCORED = 8  # Negatives in a step.
+_SCORED = 16  # Negatives in a step. With eight, the vectors of a dense graph are noisier.
 _RATE = 0.025
 _FINAL_RATE = 1e-4
 _CONTEXT_SHARE = 1 / 8
@@ -156,8 +156,8 @@ def _train(
                 rows[count] = walks[i, position]
                 count += position != j
             for c in range(0, inputs.shape[1], LANES):
-                prefetch(inputs, walks[i, min(j + 2, last)], c)
-                prefetch(outputs, walks[i, min(j + reach + 2, last)], c)
+                prefetch_to_write(inputs, walks[i, min(j + 2, last)], c)
+                prefetch_to_write(outputs, walks[i, min(j + reach + 2, last)], c)
                 store(work, _CENTRE, c, load(inputs, centre, c))
             first += NEGATIVES
             coming = negatives[first + _SCORED : first + _SCORED + NEGATIVES]
@@ -181,7 +181,7 @@ def _score(outputs: Vectors, rows: Rows, count: np.int64, work: Matrix, coming: 
         r0, r1, r2, r3 = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
         wanted = coming[min(k // 2, NEGATIVES - 1)]
         for c in range(0, outputs.shape[1], LANES):
-            prefetch(outputs, wanted, c)
+            prefetch_to_write(outputs, wanted, c)
             x = load(work, _CENTRE, c)
             s0, s1 = fma(x, load(outputs, r0, c), s0), fma(x, load(outputs, r1, c), s1)
             s2, s3 = fma(x, load(outputs, r2, c), s2), fma(x, load(outputs, r3, c), s3)
@@ -237,7 +237,7 @@ def _move(
         g2, g3 = work[_STEPS, k + 2], work[_STEPS, k + 3]
         wanted = coming[min(k // 2 + 1, NEGATIVES - 1)]
         for c in range(0, outputs.shape[1], LANES):
-            prefetch(outputs, wanted, c)
+            prefetch_to_write(outputs, wanted, c)
             x = load(work, _CENTRE, c)
             change = _add(outputs, r0, c, g0, x) * g0
             change = fma(_add(outputs, r1, c, g1, x), g1, change)
