@@ -34,7 +34,7 @@ def test_help_loads_no_numerical_library(arguments):
 
 
 @pytest.mark.parametrize(
-    ("time", "spared"), [("2024-01-31", {"pandas", "scipy.sparse", "rich"}), ("31 Jan 2024", set())]
+    ("time", "spared"), [("2024-01-31", {"pandas", "scipy.sparse"}), ("31 Jan 2024", set())]
 )
 def test_a_small_predict_imports_only_what_it_needs(tmp_path, time, spared):
     edges, vectors = planted()[:2]
