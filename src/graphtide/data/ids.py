@@ -6,6 +6,7 @@ being loaded.
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from os.path import commonprefix
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ import pyarrow.compute as pc
 
 from graphtide._core.arrays import (
     Bytes,
+    Keys,
     Rows,
     Starts,
     Strings,
@@ -21,7 +23,7 @@ from graphtide._core.arrays import (
 from graphtide._core.kernels import inner_kernel, kernel, readonly, run_blocks
 from graphtide.io.records import as_text
 
-_LOOKAHEAD = 256
+_LOOKAHEAD, _MANY = 256, 1000
 _NO_TEXT = pa.array([], pa.large_string())
 
 
@@ -84,7 +86,21 @@ class Ids:
 
     def order(self) -> Rows:
         """Return the rows in the order of their ids' code points."""
+        if len(self) >= _MANY:  # Numbers sort several times as fast, and mostly they all differ.
+            keys = self._leading_bytes()
+            order = keys.argsort()
+            if np.diff(keys[order]).all():
+                return order
         return np.asarray(pc.sort_indices(self.to_arrow()), np.int64)
+
+    def _leading_bytes(self) -> Keys:
+        """Return as a number each id's first eight bytes after those with which all begin."""
+        ends = [end.as_py().encode() for end in pc.min_max(self.to_arrow()).values()]
+        starts = self.offsets[:-1] + len(commonprefix(ends))  # noqa: RUF071
+        text = np.concatenate([self.text[: self.offsets[-1]], np.zeros(8, np.uint8)])
+        words = np.ndarray(len(text) - 7, ">u8", text, strides=1)[starts]
+        beyond = (8 * np.maximum(starts + 8 - self.offsets[1:], 0)).astype(np.uint64)
+        return words >> beyond << beyond  # type: ignore[no-any-return]
 
     @cached_property
     def slots(self) -> Rows:

@@ -75,7 +75,8 @@ def resolve(
         check_feature_ids(features.ids, anchors, rows[: 2 * count], known)
         arrivals = arrivals._replace(features=(anchors, features.rows))
         anchors = anchors[features.rows.present]
-    return arrivals._replace(woken=woken_by(state, arrivals.high, arrivals.low, anchors))
+    woken = woken_by(state, arrivals.named, arrivals.high, arrivals.low, anchors)
+    return arrivals._replace(woken=woken)
 
 
 def _number(state: State, ids: pa.Array, n_jobs: int) -> tuple[Ids, Rows]:

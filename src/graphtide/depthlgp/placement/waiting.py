@@ -15,12 +15,15 @@ NO_ROWS = np.zeros(0, np.int64)
 _STEPS = 12  # Each step of a search is a look-up. Deeper groups are found among all that wait.
 
 
-def woken_by(state: State, high: Rows, low: Rows, anchors: Rows) -> Rows:
-    """Return the stored rows without a vector that new pairs, or new ``anchors``, may connect."""
+def woken_by(state: State, named: Rows, high: Rows, low: Rows, anchors: Rows) -> Rows:
+    """Return the stored rows without a vector that new pairs, or new ``anchors``, may connect.
+
+    ``named`` has all stored rows among them.
+    """
+    if state.has_vector(named).all():
+        return NO_ROWS
     known, ends = len(state.ids), np.concatenate([high, low, anchors])
     lacking = ~state.has_vector(ends)
-    if not (lacking & (ends < known)).any():
-        return NO_ROWS
     # All nodes that have a vector count as one, which is numbered 0 and linked to the anchors.
     nodes, numbers = np.unique(np.append(-1, np.where(lacking, ends, -1)), return_inverse=True)
     first, second, third = np.split(numbers[1:], [len(high), 2 * len(high)])
