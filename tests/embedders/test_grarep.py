@@ -1,6 +1,7 @@
 import networkx as nx
 import numpy as np
 import pytest
+from sklearn.preprocessing import normalize
 
 import graphtide as gt
 from graphtide.embedders import grarep
@@ -62,6 +63,14 @@ def test_graph_smaller_than_the_vectors_and_with_an_isolated_node():
     assert vectors.vectors.shape == (5, 128)
     assert np.isfinite(vectors.vectors).all()
     assert vectors.vectors.any(axis=1).all()
+
+
+def test_tiny_components_are_told_apart():
+    pairs = [(f"a{k}", f"b{k}") for k in range(30)]
+    rows = [*nx.planted_partition_graph(40, 15, 0.9, 0.001, seed=0).edges, *pairs]
+    found = gt.GraRep(n_components=16, order=2).fit_transform(rows)
+    ends = [normalize(found[list(side)]) for side in zip(*pairs, strict=True)]
+    assert (ends[0] @ ends[1].T).argmax(axis=1).tolist() == list(range(30))
 
 
 def test_a_star_with_less_rank_than_dimensions_repeats():

@@ -44,6 +44,12 @@ def test_heavy_edges_decide():
     assert agreement(embed(edges)) > 0.9
 
 
+@pytest.mark.parametrize("order", [1, 2])
+def test_nodes_with_only_light_edges_are_trained(order):
+    edges = [(a, b, 1 if max(a, b) < 40 else 1e-6) for a, b in EDGES]
+    assert agreement(embed(edges, order=order)) > 0.9
+
+
 def test_row_order_changes_nothing():
     turned = [(b, a) for a, b in reversed(EDGES)]
     np.testing.assert_array_equal(embed(EDGES).vectors, embed(turned).vectors)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
+from sklearn.preprocessing import normalize
 
 import graphtide as gt
 from graphtide._core.random import stream
@@ -42,15 +43,38 @@ def test_dead_ends_invent_no_node():
     assert np.isfinite(vectors.vectors).all()
 
 
+def accuracy(rows, **options):
+    vectors = gt.Node2Vec(**options).fit_transform(rows)
+    groups = [int(node[1:]) % 5 for node in vectors.ids]
+    return cross_val_score(LogisticRegression(), vectors.vectors, groups).mean()
+
+
 def test_recovers_a_planted_partition():
     rows, _ = planted(groups=5)
-    accuracy = []
-    for options in ({"n_walks": 1, "walk_length": 2}, {"walk_length": 30, "n_jobs": 2}):
-        vectors = gt.Node2Vec(n_components=20, **options).fit_transform(rows)
-        groups = [int(node[1:]) % 5 for node in vectors.ids]
-        accuracy.append(cross_val_score(LogisticRegression(), vectors.vectors, groups).mean())
-    assert accuracy[0] < 0.5
-    assert accuracy[1] > 0.95
+    assert accuracy(rows, n_components=20, n_walks=1, walk_length=2) < 0.5
+    assert accuracy(rows, n_components=20, walk_length=30, n_jobs=2) > 0.95
+
+
+@pytest.mark.parametrize(("width", "blocks"), [(5, 1), (70, 2)])
+def test_smoothing_equals_the_dense_formula(width, blocks):
+    graph = gt.Graph(edges("0 1 1; 1 2 3; 0 2 1; 1 3 0.5; 3 4 1; 5 6 2; 6 7 1"))
+    embedder = gt.Node2Vec(n_components=width, n_walks=1, n_jobs=1)
+    plain = embedder.fit_transform(graph).vectors
+    weights = graph.adjacency.toarray()
+    step = np.eye(8) / 4 + 0.75 * weights / weights.sum(axis=1, keepdims=True)
+    parts = [normalize(part) for part in np.hsplit(plain - plain.mean(axis=0), blocks)]
+    for _ in range(3):
+        parts = [normalize(step @ part) for part in parts]
+    expected = 3 * normalize(np.hstack(parts))
+    found = embedder.set_params(smoothing=3).fit_transform(graph).vectors
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_smoothing_makes_up_for_short_walks():
+    rows, _ = planted(groups=5)
+    short = {"n_components": 20, "n_walks": 1, "walk_length": 3, "n_jobs": 1}
+    assert accuracy(rows, **short) < 0.8
+    assert accuracy(rows, **short, smoothing=8) > 0.95
 
 
 def test_one_thread_repeats_exactly_for_any_row_order():
@@ -90,7 +114,15 @@ def test_a_node_without_edges_gets_no_vector(caplog):
 
 
 @pytest.mark.parametrize(
-    "options", [{"p": 0}, {"q": np.nan}, {"window": 0}, {"walk_length": 1}, {"n_components": 10**9}]
+    "options",
+    [
+        {"p": 0},
+        {"q": np.nan},
+        {"window": 0},
+        {"smoothing": -1},
+        {"walk_length": 1},
+        {"n_components": 10**9},
+    ],
 )
 def test_bad_options_are_named(options):
     with pytest.raises(gt.InputError, match=f"^{next(iter(options))} is"):

@@ -34,6 +34,9 @@ embeds = option_group(
     ),
     p=_embedder_option(float, "-p", text="Below 1, walks stay near their start.", default="1"),
     q=_embedder_option(float, "-q", text="Below 1, walks head outwards.", default="1"),
+    smoothing=_embedder_option(
+        int, "--smoothing", text="node2vec: passes of averaging over neighbours.", default="0"
+    ),
     order=_embedder_option(
         str,
         "--order",

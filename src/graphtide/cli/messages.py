@@ -20,7 +20,7 @@ _RENAMED = {
 }
 _ALIKE = (
     "bipartite date_order decimal delimiter direction encoding format method objective order "
-    "among before recipe relation repeats since walk_length window"
+    "among before recipe relation repeats since smoothing walk_length window"
 )
 _FLAGS = _RENAMED | {name: "--" + name.replace("_", "-") for name in _ALIKE.split()}
 

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import eigh, lu
+from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, eigsh
 from threadpoolctl import threadpool_limits
 
-from graphtide._core.arrays import Matrix, Rows, Starts, Vectors, Weights
+from graphtide._core.arrays import Matrix, Rows, Vectors
 from graphtide._core.checks import check_integer, check_jobs, check_seed
 from graphtide._core.errors import InputError, logger
-from graphtide._core.kernels import kernel, run_tasks
-from graphtide._core.lanes import LANES, fma, load, singles, store
+from graphtide._core.kernels import run_tasks
 from graphtide._core.progress import progress
 from graphtide.data.graph import Graph
 from graphtide.embedders.base import Embedder, linked_rows
+from graphtide.embedders.diffusion import BLOCK, multiplier, transitions
 
-_BLOCK = 4 * LANES  # Columns that advance together.
 _DENSE_ENTRIES = 2**27  # Half a gigabyte for each of the two dense arrays.
 _LEAST_LANDMARKS = 1024
 _SPARSE_PATHS = 2**25  # A power stays sparse while forming it follows no more paths than this,
@@ -27,6 +27,7 @@ _SPARSE_SHARE = 0.05  # and no more than this share of the entries of a square m
 _DIRECT = 2048  # Up to this many columns, LAPACK finds the singular vectors.
 _POWER_STEPS = 4
 _ROWS = 1024
+_FAINT = 0.1  # The length given to a lost component's vectors, as a share of the typical one.
 
 
 class GraRep(Embedder):
@@ -103,14 +104,30 @@ class GraRep(Embedder):
                 factor *= (len(linked) / matrix.shape[1]) ** 0.25
                 vectors[linked[:, None], columns[: factor.shape[1]]] = factor
                 tick(1)
+        _mark_lost_components(graph.adjacency, vectors, rng)
         return vectors
+
+
+def _mark_lost_components(
+    adjacency: sp.csr_array, vectors: Vectors, rng: np.random.Generator
+) -> None:
+    """Give each component that no singular vector covers a short random vector of its own.
+
+    At zero, its nodes would be no nearer to each other than to those of every other lost one.
+    """
+    count, components = connected_components(adjacency, directed=False)
+    squares = np.einsum("ij,ij->i", vectors, vectors)
+    faint = _FAINT * np.sqrt(squares.mean())
+    lost = np.bincount(components, squares > (_FAINT * faint) ** 2, count) == 0
+    marks = rng.normal(0, faint / np.sqrt(vectors.shape[1]), (lost.sum(), vectors.shape[1]))
+    rows = np.flatnonzero(lost[components])
+    vectors[rows] = marks[np.cumsum(lost)[components[rows]] - 1]
 
 
 def _log_powers(adjacency: sp.csr_array, order: int, landmarks: Rows, n_jobs: int) -> Iterator[Any]:
     """Yield X for each step: sparse and whole, or dense on the landmarks and valid for one turn."""
     n, degrees = adjacency.shape[0], np.diff(adjacency.indptr)
-    walk = adjacency / adjacency.data.max()
-    walk = sp.csr_array((walk.data / walk.sum(axis=1).repeat(degrees), walk.indices, walk.indptr))
+    walk = transitions(adjacency)
     power, means, done = walk, walk.mean(axis=0), 0
     while True:
         scores = power.copy()
@@ -128,41 +145,25 @@ def _log_powers(adjacency: sp.csr_array, order: int, landmarks: Rows, n_jobs: in
             "GraRep estimates steps %d and up from %s of the %s nodes.",
             *(done + 1, f"{len(landmarks):,}", f"{n:,}"),
         )
-    columns, starts = power.tocsc().astype(np.float32), range(0, len(landmarks), _BLOCK)
+    columns, starts = power.tocsc().astype(np.float32), range(0, len(landmarks), BLOCK)
     blocks: dict[int, Matrix] = {}
     scores = np.empty((n, len(landmarks)), np.float32)
-    parts = walk.indptr.astype(np.int64), walk.indices.astype(np.int32), walk.data.astype("f")
+    multiply = multiplier(walk)
 
     def advance(start: int) -> None:
-        chosen = landmarks[start : start + _BLOCK]
+        chosen = landmarks[start : start + BLOCK]
         if start not in blocks:
-            blocks[start] = np.zeros((n, _BLOCK), np.float32)
+            blocks[start] = np.zeros((n, BLOCK), np.float32)
             blocks[start][:, : len(chosen)] = columns[:, chosen].toarray()
-        before, blocks[start] = blocks[start], np.empty((n, _BLOCK), np.float32)
-        _multiply(*parts, before, blocks[start])
+        before, blocks[start] = blocks[start], np.empty((n, BLOCK), np.float32)
+        multiply(before, blocks[start])
         ratios = blocks[start][:, : len(chosen)] / np.maximum(means[chosen], 1e-30).astype("f")
-        scores[:, start : start + _BLOCK] = np.log(np.maximum(ratios, 1, out=ratios), out=ratios)
+        scores[:, start : start + BLOCK] = np.log(np.maximum(ratios, 1, out=ratios), out=ratios)
 
     for _ in range(done, order):
         means = means @ walk
         run_tasks(advance, starts, n_jobs=n_jobs)
         yield scores
-
-
-@kernel
-def _multiply(indptr: Starts, indices: Rows, weights: Weights, block: Matrix, out: Matrix) -> None:
-    """Multiply a CSR matrix by a block of 64 columns, with each row's sum held in registers."""
-    for row in range(len(out)):
-        s0 = s1 = s2 = s3 = singles(0)
-        for edge in range(indptr[row], indptr[row + 1]):
-            other, w = indices[edge], weights[edge]
-            s0, s1 = fma(w, load(block, other, 0), s0), fma(w, load(block, other, LANES), s1)
-            s2 = fma(w, load(block, other, 2 * LANES), s2)
-            s3 = fma(w, load(block, other, 3 * LANES), s3)
-        store(out, row, 0, s0)
-        store(out, row, LANES, s1)
-        store(out, row, 2 * LANES, s2)
-        store(out, row, 3 * LANES, s3)
 
 
 def _left_factor(matrix: Any, rank: int, rng: np.random.Generator, n_jobs: int) -> Vectors:

@@ -31,8 +31,8 @@ class LINE(Embedder):
     """Embed a graph from its edges, as in "LINE: Large-scale Information Network Embedding".
 
     The first order gives similar vectors to nodes that are linked, and the second to nodes that
-    have the same neighbours. Edges are drawn in proportion to their weight. Each order's vectors
-    are scaled to length one.
+    have the same neighbours. A node's edges are drawn in proportion to their weight. Each order's
+    vectors are scaled to length one.
 
     Parameters
     ----------
@@ -102,6 +102,9 @@ class LINE(Embedder):
     ) -> Vectors:
         seed, n_jobs = check_seed(self.random_state), check_jobs(self.n_jobs)
         walker, visits = make_walker(graph.adjacency), visit_rates(graph.adjacency)
+        # A node whose edges are all light would hardly be drawn, and keep its random start.
+        degrees = np.diff(walker.indptr)
+        visits = np.maximum(visits, visits.sum() / degrees.sum() * degrees)
         ends, noise = make_alias(visits), make_alias(visits**0.75)
         inputs = initial_vectors(graph.n_nodes, width, 2 * seed + order, start)
         outputs = inputs if order == 1 else aligned_zeros(*inputs.shape)
@@ -110,7 +113,6 @@ class LINE(Embedder):
         warm = start is not None and order == 2  # The first order has no contexts to wait for.
 
         def train(first: int) -> None:
-            # Nodes by weighted degree, then edges of each by weight, makes edges by weight.
             rng = np.random.default_rng([seed, order, first, 1])
             centres = draw(ends, min(block, count - first), rng)
             starts = centres.repeat(_EDGES_PER_DRAW).astype(np.int64)

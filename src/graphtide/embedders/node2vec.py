@@ -10,6 +10,7 @@ from graphtide._core.progress import progress
 from graphtide._core.random import stream
 from graphtide.data.graph import Graph
 from graphtide.embedders.base import Embedder
+from graphtide.embedders.diffusion import smooth
 from graphtide.embedders.skipgram import (
     initial_vectors,
     make_alias,
@@ -39,6 +40,9 @@ class Node2Vec(Embedder):
         Greatest distance along a walk at which two nodes count as related.
     p, q : float
         A small ``p`` keeps walks near their start; a small ``q`` sends them outwards.
+    smoothing : int
+        Passes after training, each of which moves every vector most of the way to its neighbours'
+        mean. They remove the noise of a short training for very little time.
     random_state : int or None
         Threads update shared vectors without locks, so a seed repeats exactly only with
         ``n_jobs=1``.
@@ -62,6 +66,7 @@ class Node2Vec(Embedder):
         window: int = 10,
         p: float = 1.0,
         q: float = 1.0,
+        smoothing: int = 0,
         random_state: int | None = 0,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -72,12 +77,17 @@ class Node2Vec(Embedder):
         self.window = window
         self.p = p
         self.q = q
+        self.smoothing = smoothing
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
 
     def _embed(self, graph: Graph, width: int, start: Vectors | None) -> Vectors:
-        return self._skip_gram(graph, width, start)[0]
+        passes = check_integer("smoothing", self.smoothing, least=0, most=50)
+        vectors = self._skip_gram(graph, width, start)[0]
+        if passes:
+            smooth(graph.adjacency, vectors, passes, check_jobs(self.n_jobs))
+        return vectors
 
     def _skip_gram(
         self, graph: Graph, width: int, start: Vectors | None

@@ -1,0 +1,72 @@
+"""Averaging vectors over neighbours, a block of columns at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphtide._core.arrays import Matrix, Rows, Starts, Values, Vectors
+from graphtide._core.kernels import kernel, run_tasks
+from graphtide._core.lanes import LANES, aligned_zeros, fma, load, singles, store, total
+
+BLOCK = 4 * LANES  # Columns that advance together.
+_OWN_SHARE = 0.25  # Without one, the two sides of a bipartite graph would only swap.
+_LENGTH = 3.0  # About that of a vector after node2vec's default walks.
+
+
+def transitions(adjacency: sp.csr_array) -> sp.csr_array:
+    """Return the random walk's transition matrix."""
+    walk = adjacency / adjacency.data.max()
+    shares = walk.data / walk.sum(axis=1).repeat(np.diff(walk.indptr))
+    return sp.csr_array((shares, walk.indices, walk.indptr), shape=walk.shape)
+
+
+def multiplier(matrix: sp.csr_array, length: float = 0.0) -> Callable[[Matrix, Matrix], None]:
+    """Return a function that writes ``matrix @ block`` to ``out``, both `BLOCK` columns wide.
+
+    With a ``length``, it scales each row to that.
+    """
+    parts = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype("f")
+    return lambda block, out: _multiply(*parts, block, out, length)
+
+
+@kernel
+def _multiply(
+    indptr: Starts, indices: Rows, weights: Values, block: Matrix, out: Matrix, length: float
+) -> None:
+    for row in range(len(out)):
+        s0 = s1 = s2 = s3 = singles(0)
+        for edge in range(indptr[row], indptr[row + 1]):
+            other, w = indices[edge], weights[edge]
+            s0, s1 = fma(w, load(block, other, 0), s0), fma(w, load(block, other, LANES), s1)
+            s2 = fma(w, load(block, other, 2 * LANES), s2)
+            s3 = fma(w, load(block, other, 3 * LANES), s3)
+        squares = total(fma(s0, s0, s1 * s1) + fma(s2, s2, s3 * s3)) if length else np.float32(0)
+        scale = np.float32(length) / np.sqrt(squares) if squares else np.float32(1)
+        store(out, row, 0, s0 * scale)
+        store(out, row, LANES, s1 * scale)
+        store(out, row, 2 * LANES, s2 * scale)
+        store(out, row, 3 * LANES, s3 * scale)
+
+
+def smooth(adjacency: sp.csr_array, vectors: Vectors, passes: int, n_jobs: int) -> None:
+    """Move each vector most of the way to its neighbours' mean, ``passes`` times, in place.
+
+    Averaging keeps what all vectors share and lets the longest take over. So they are centred, and
+    each block of columns keeps one length throughout.
+    """
+    count = -(-vectors.shape[1] // BLOCK)
+    own, length = sp.eye_array(len(vectors), format="csr"), _LENGTH / count**0.5
+    rescale = multiplier(own, length)
+    average = multiplier(_OWN_SHARE * own + (1 - _OWN_SHARE) * transitions(adjacency), length)
+
+    def advance(columns: Vectors) -> None:
+        block, spare = (aligned_zeros(len(columns), BLOCK) for _ in range(2))
+        used = slice(columns.shape[1])
+        np.subtract(columns, columns.mean(axis=0), out=block[:, used])
+        for step in rescale, *[average] * passes:
+            step(block, spare)
+            block, spare = spare, block
+        columns[:] = block[:, used]
+
+    run_tasks(advance, np.array_split(vectors, count, axis=1), n_jobs=n_jobs)
