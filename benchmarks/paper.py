@@ -101,9 +101,9 @@ class Bench:
                 arrays = stored(cache / f"skip-gram-{digest(graph)}.npz", compute)
                 return arrays["vectors"], arrays["contexts"]
 
-            def fit(self, graph):
+            def fit(self, graph, *, start=None):
                 if not (path := cache / f"plus-{digest(graph)}").exists():
-                    super().fit(graph).save(path)
+                    super().fit(graph, start=start).save(path)
                 self.state_ = gt.load(path).state_
                 return self
 
