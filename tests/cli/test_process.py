@@ -7,12 +7,16 @@ import subprocess
 import sys
 import time
 
+import pyarrow as pa
 import pytest
 
 import graphtide as gt
 from tests.depthlgp.helpers import TRI, planted
 
 COMMAND = [sys.executable, "-m", "graphtide"]
+SPARED = {"scipy.sparse"}
+if int(pa.__version__.split(".")[0]) >= 27:  # Older versions may try to import it at every call.
+    SPARED |= {"pandas"}
 
 
 def python(code, **options):
@@ -33,9 +37,7 @@ def test_help_loads_no_numerical_library(arguments):
     assert not loaded & {"numba", "numpy", "scipy", "pandas", "sklearn", "pyarrow"}
 
 
-@pytest.mark.parametrize(
-    ("time", "spared"), [("2024-01-31", {"pandas", "scipy.sparse"}), ("31 Jan 2024", set())]
-)
+@pytest.mark.parametrize(("time", "spared"), [("2024-01-31", SPARED), ("31 Jan 2024", set())])
 def test_a_small_predict_imports_only_what_it_needs(tmp_path, time, spared):
     edges, vectors = planted()[:2]
     gt.DepthLGP(n_steps=1).fit(edges, vectors).save(tmp_path / "model")

@@ -27,7 +27,7 @@ def prepare(arguments: list[str]) -> None:
 
 
 def _keep_pandas_from_arrow() -> None:
-    """Arrow imports pandas to see whether its first list is a Series, and never tries again.
+    """Arrow imports pandas to see whether its first list is a Series, and lets one failure stand.
 
     Afterwards it takes pandas' objects for plain sequences, so the command must give it none.
     """
