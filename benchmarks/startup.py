@@ -53,12 +53,12 @@ def ahead(scratch, jobs):
     whole = seconds(partial(graphtide, folder, f"compile --jobs {jobs}"))
     yield "`graphtide compile`", f"{whole:.0f} s", "", ""
     subprocess.run(["chmod", "-R", "a-w", folder / "kernels"], check=True)
-    notes = graphtide(folder, FIT, PREDICT, *OTHERS)
+    notes = graphtide(folder, FIT, PREDICT)
+    imports = partial(python, folder, "-c", "import numba, pyarrow")
+    times = race({"ours": partial(graphtide, folder, PREDICT), "imports": imports}, rounds=11)
+    notes += graphtide(folder, *OTHERS)
     compiling = sum("Compiling" in note for note in notes)
     yield "Commands that compile after that, read-only", f"{compiling} of {len(notes)}", "", ""
-    imports = partial(python, folder, "-c", "import numba, pyarrow")
-    graphtide(folder, FIT)
-    times = race({"ours": partial(graphtide, folder, PREDICT), "imports": imports}, rounds=11)
     yield versus("The `predict` command on ten newcomers", *times.values(), "the imports alone")
 
 
