@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from graphtide._core.arrays import Counts, Labels, Values, Vectors
 from graphtide.clustering.flow.chain import Chain
 from graphtide.clustering.flow.stability import renumbered
+from graphtide.clustering.graphs.bridges import BRIDGE_WEIGHT
 from graphtide.clustering.graphs.points import WIDE
 
 _HANDFUL = 40
@@ -57,8 +58,12 @@ def joined_along_curves(chain: Chain, points: Vectors, labels: Labels, level: fl
     here, there = labels[chain.rows], labels[chain.weights.indices]
     k, crossing = int(labels.max()) + 1, here < there
     members = np.split(points[np.argsort(labels, kind="stable")], np.bincount(labels).cumsum()[:-1])
-    borders = np.divmod(np.unique(here[crossing].astype(np.int64) * k + there[crossing]), k)
-    chances = [(_chance_on_curve(members[a], members[b]), a, b) for a, b in np.transpose(borders)]
+    pairs = here[crossing].astype(np.int64) * k + there[crossing]
+    borders = np.column_stack(np.divmod(np.unique(pairs), k))
+    touching = np.unique(pairs[chain.weights.data[crossing] > BRIDGE_WEIGHT])
+    n_touched = np.bincount(np.concatenate(np.divmod(touching, k)), minlength=k)
+    in_line = (n_touched[borders] <= 2).all(axis=1)  # A piece of a curve has none alongside.
+    chances = [(_chance_on_curve(members[a], members[b]), a, b) for a, b in borders[in_line]]
     names, alone = np.arange(k), np.ones(k, bool)
     for chance, a, b in sorted(chances, reverse=True):
         if chance * len(points) >= level and alone[a] and alone[b]:

@@ -10,7 +10,7 @@ from graphtide.clustering.graphs.affinity import components
 from graphtide.clustering.graphs.neighbors import nearest
 from graphtide.dynamics.entries import Sparse
 
-_WEIGHT = 1e-6
+BRIDGE_WEIGHT = 1e-6
 _ENDS = 120
 
 
@@ -39,7 +39,7 @@ def bridged(weights: Sparse, nodes: Vectors, norm: int, length: float) -> Sparse
         ranks = np.arange(1.0, len(order) + 1), (part[here[order]], part[there[order]])
         tree = minimum_spanning_tree(sparse.csr_matrix(ranks, (count, count)))
         kept = order[tree.data.astype(np.int64) - 1]
-        faint = _WEIGHT / np.clip(gaps[kept] / length, 1, 1e4)
+        faint = BRIDGE_WEIGHT / np.clip(gaps[kept] / length, 1, 1e4)
         bridges = sparse.csr_array((faint, (here[kept], there[kept])), weights.shape)
         weights = weights + (bridges + bridges.T)
         if len(kept) == count - 1:
