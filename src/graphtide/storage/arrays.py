@@ -7,8 +7,6 @@ import math
 import mmap
 import os
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,24 +21,21 @@ from graphtide.storage.checksums import BLOCK, WORDS, check_rows, checksums
 from graphtide.storage.packing import Arrays, Json, Source, parse_dtype, read_header, write_header
 
 _CHUNK_BYTES = 1 << 20
-_SYNC_BYTES = 1 << 23  # Syncing as we go keeps the disk busy, and Ctrl-C from waiting long.
+_SYNC_BYTES = 1 << 26  # Syncing as we go keeps Ctrl-C from waiting long.
 _FIRST_ROW = np.zeros(1, np.int64)
 
 
 def write_arrays(file: BinaryIO, values: Json, arrays: Mapping[str, Source]) -> None:
     """Write an empty file, durably."""
     file.write(write_header(values, arrays, BLOCK))
-    sums, written, synced, syncing = [], 0, 0, None
-    with ThreadPoolExecutor(1) as pool:
-        for chunk in chain.from_iterable(map(_chunks, arrays.values())):
+    sums, written, synced = [], 0, 0
+    for array in arrays.values():
+        for chunk in _chunks(array):
             sums.append(checksums(readonly(chunk.view("<u4").reshape(-1, WORDS)), written // BLOCK))
             written += file.write(chunk.data)
             if written - synced >= _SYNC_BYTES:
-                if syncing:
-                    syncing.result()
-                synced, syncing = written, pool.submit(os.fsync, file.fileno())
-        if syncing:
-            syncing.result()
+                os.fsync(file.fileno())
+                synced = written
     file.writelines(part.data for part in sums)
     file.flush()
     os.fsync(file.fileno())
