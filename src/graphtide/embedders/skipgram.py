@@ -146,18 +146,18 @@ def _train(
     rows: Rows,
     work: Matrix,
 ) -> None:
-    last, first = walks.shape[1] - 1, 0
+    last, first, widest = walks.shape[1] - 1, 0, 0
     for i in range(len(walks)):
         for j in range(reaches.shape[1]):
             for k in range(_SCORED):
                 rows[k] = negatives[first + k]
             centre, reach, count = walks[i, j], reaches[i, j], np.int64(_SCORED)
+            widest = max(widest, reach)
             for position in range(max(j - reach, 0), min(j + reach, last) + 1):
                 rows[count] = walks[i, position]
                 count += position != j
             for c in range(0, inputs.shape[1], LANES):
-                prefetch_to_write(inputs, walks[i, min(j + 2, last)], c)
-                prefetch_to_write(outputs, walks[i, min(j + reach + 2, last)], c)
+                prefetch_to_write(outputs, walks[i, min(j + widest + 1, last)], c)
                 store(work, _CENTRE, c, load(inputs, centre, c))
             first += NEGATIVES
             coming = negatives[first + _SCORED : first + _SCORED + NEGATIVES]
@@ -165,6 +165,8 @@ def _train(
             for k in range(_SCORED):  # A negative is void if it is the centre or its own context.
                 if rows[k] == centre or rows[k] == rows[_SCORED + k * (count - _SCORED) // _SCORED]:
                     work[_STEPS, k] = -_SURE
+            for c in range(0, inputs.shape[1], LANES):
+                prefetch_to_write(inputs, walks[i, min(j + 2, last)], c)
             _size_steps(outputs, rows, count, work, pace)
             _move(inputs, outputs, centre, rows, count, work, pace, coming)
 
@@ -179,7 +181,7 @@ def _score(outputs: Vectors, rows: Rows, count: np.int64, work: Matrix, coming: 
     for k in range(0, count, 4):
         s0 = s1 = s2 = s3 = singles(0)
         r0, r1, r2, r3 = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
-        wanted = coming[min(k // 2, NEGATIVES - 1)]
+        wanted = coming[min(k // 12, 1)]
         for c in range(0, outputs.shape[1], LANES):
             prefetch_to_write(outputs, wanted, c)
             x = load(work, _CENTRE, c)
@@ -235,7 +237,7 @@ def _move(
         r0, r1, r2, r3 = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
         g0, g1 = work[_STEPS, k], work[_STEPS, k + 1]
         g2, g3 = work[_STEPS, k + 2], work[_STEPS, k + 3]
-        wanted = coming[min(k // 2 + 1, NEGATIVES - 1)]
+        wanted = coming[min(k // 8 + 2, NEGATIVES - 1)]
         for c in range(0, outputs.shape[1], LANES):
             prefetch_to_write(outputs, wanted, c)
             x = load(work, _CENTRE, c)
