@@ -17,21 +17,19 @@ from threadpoolctl import threadpool_limits
 
 import graphtide as gt
 from graphtide._core.kernels import run_blocks
-from graphtide.data.convert import as_edges
-from graphtide.depthlgp.placement import arrivals
-from graphtide.depthlgp.placement import place as placing
-from graphtide.depthlgp.solver import solve
+from graphtide.depthlgp.placement import arrivals, batches, pending
+from graphtide.depthlgp.solver import conjugate, solve
 from graphtide.depthlgp.solver import table as node_table
 from graphtide.depthlgp.solver.groups import make_groups
-from graphtide.depthlgp.transform import predictor
+from graphtide.depthlgp.transform import finish
 from graphtide.embedders import skipgram
 
 KERNELS = {
     "Skip-gram step": skipgram._train,
     "Sums over neighbours": node_table.add_neighbors,
     "Lone newcomers": solve.solve_lone,
-    "Conjugate gradients": solve._iterate,
-    "The network's layers": predictor._affine,
+    "Conjugate gradients": conjugate.solve_groups,
+    "The network's layers": finish.finish_rows,
 }
 _X86 = r"^\s*v?(?:add|sub|mul|div|fn?madd\d*|fn?msub\d*)([ps])[sd]\s"
 _ARM = r"^\s*f(?:add|sub|mul|div|mla|mls|madd|msub)\s+([vsd])\d"
@@ -68,7 +66,7 @@ def threads(data, model, new):
 def limits(model, new, jobs):
     """Compare predict with the time that its reads and its products take at the machine's best."""
     state = model.state_
-    placed = placing.place(state, arrivals.resolve(state, as_edges(new)))
+    placed = pending.place_pending(state, arrivals.resolve(state, batches.read_batch(state, new)))
     batch, rows, count = placed.batch, state.table.base, len(placed.rows)
     apart = solve.System(
         batch,
