@@ -57,17 +57,30 @@ def test_recovers_a_planted_partition():
 
 @pytest.mark.parametrize(("width", "blocks"), [(5, 1), (70, 2)])
 def test_smoothing_equals_the_dense_formula(width, blocks):
-    graph = gt.Graph(edges("0 1 1; 1 2 3; 0 2 1; 1 3 0.5; 3 4 1; 5 6 2; 6 7 1"))
-    embedder = gt.Node2Vec(n_components=width, n_walks=1, n_jobs=1)
-    plain = embedder.fit_transform(graph).vectors
-    weights = graph.adjacency.toarray()
-    step = np.eye(8) / 4 + 0.75 * weights / weights.sum(axis=1, keepdims=True)
-    parts = [normalize(part) for part in np.hsplit(plain - plain.mean(axis=0), blocks)]
-    for _ in range(3):
-        parts = [normalize(step @ part) for part in parts]
-    expected = 3 * normalize(np.hstack(parts))
-    found = embedder.set_params(smoothing=3).fit_transform(graph).vectors
-    np.testing.assert_allclose(found, expected, atol=1e-4)
+    rng = np.random.default_rng(0)
+    graph = gt.Graph(
+        [(k, (k + far) % 1500, rng.uniform(1, 3)) for k in range(1500) for far in (1, 2)]
+    )
+    embedder = gt.Node2Vec(n_components=width, n_walks=1, walk_length=5, n_jobs=1)
+    vectors = embedder.fit_transform(graph).vectors.astype(float)
+    step = np.eye(1500) / 4 + 0.75 * normalize(graph.adjacency.toarray(), "l1")
+
+    def averaged(vectors, passes):
+        parts = [normalize(part) for part in np.hsplit(vectors, blocks)]
+        for _ in range(passes):
+            parts = [normalize(step @ part) for part in parts]
+        return np.hstack(parts)
+
+    vectors = averaged(vectors - vectors.mean(axis=0), 4)
+    left, _, right = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
+    found = embedder.set_params(smoothing=6).fit_transform(graph).vectors
+    np.testing.assert_allclose(found, 3 * normalize(averaged(left @ right, 2)), atol=2e-3)
+
+
+@pytest.mark.parametrize("rows", ["a b", "a b; b c; c a", "a b; a c; a d; e f; q q"])
+def test_smoothing_keeps_the_length_in_a_graph_smaller_than_the_vectors(rows):
+    vectors = gt.Node2Vec(smoothing=40).fit_transform(edges(rows)).vectors
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 3, rtol=1e-4)
 
 
 def test_smoothing_makes_up_for_short_walks():

@@ -1,9 +1,11 @@
 """Averaging vectors over neighbours, a block of columns at a time."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
+from threadpoolctl import threadpool_limits
 
 from graphtide._core.arrays import Matrix, Rows, Starts, Values, Vectors
 from graphtide._core.kernels import kernel, run_tasks
@@ -11,6 +13,7 @@ from graphtide._core.lanes import LANES, aligned_zeros, fma, load, singles, stor
 
 BLOCK = 4 * LANES  # Columns that advance together.
 _OWN_SHARE = 0.25  # Without one, the two sides of a bipartite graph would only swap.
+_ROUND = 4  # Passes between two whitenings.
 _LENGTH = 3.0  # About that of a vector after node2vec's default walks.
 
 
@@ -52,21 +55,34 @@ def _multiply(
 def smooth(adjacency: sp.csr_array, vectors: Vectors, passes: int, n_jobs: int) -> None:
     """Move each vector most of the way to its neighbours' mean, ``passes`` times, in place.
 
-    Averaging keeps what all vectors share and lets the longest take over. So they are centred, and
-    each block of columns keeps one length throughout.
+    Averaging lets the longest vectors and the strongest directions take over. So each block of
+    columns keeps one length throughout, and the vectors are whitened every few passes.
     """
     count = -(-vectors.shape[1] // BLOCK)
     own, length = sp.eye_array(len(vectors), format="csr"), _LENGTH / count**0.5
     rescale = multiplier(own, length)
     average = multiplier(_OWN_SHARE * own + (1 - _OWN_SHARE) * transitions(adjacency), length)
 
-    def advance(columns: Vectors) -> None:
+    def advance(columns: Vectors, steps: int) -> None:
         block, spare = (aligned_zeros(len(columns), BLOCK) for _ in range(2))
         used = slice(columns.shape[1])
-        np.subtract(columns, columns.mean(axis=0), out=block[:, used])
-        for step in rescale, *[average] * passes:
+        block[:, used] = columns
+        for step in rescale, *[average] * steps:
             step(block, spare)
             block, spare = spare, block
         columns[:] = block[:, used]
 
-    run_tasks(advance, np.array_split(vectors, count, axis=1), n_jobs=n_jobs)
+    with threadpool_limits(1, "blas"):
+        for done in range(0, passes, _ROUND):
+            vectors -= np.full(len(vectors), 1 / len(vectors), np.float32) @ vectors
+            if done:
+                vectors[:] = vectors @ _whitening(vectors)
+            task = partial(advance, steps=min(_ROUND, passes - done))
+            run_tasks(task, np.array_split(vectors, count, axis=1), n_jobs=n_jobs)
+
+
+def _whitening(centred: Vectors) -> Matrix:
+    """Return the symmetric matrix that gives all directions one variance, but those of rounding."""
+    variances, axes = np.linalg.eigh(centred.T @ centred)
+    floor = max(1e-5 * variances[-1], 1e-30)
+    return axes / np.sqrt(np.maximum(variances, floor)) @ axes.T  # type: ignore[no-any-return]

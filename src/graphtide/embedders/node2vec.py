@@ -83,7 +83,7 @@ class Node2Vec(Embedder):
         self.verbose = verbose
 
     def _embed(self, graph: Graph, width: int, start: Vectors | None) -> Vectors:
-        passes = check_integer("smoothing", self.smoothing, least=0, most=50)
+        passes = check_integer("smoothing", self.smoothing, least=0, most=1000)
         vectors = self._skip_gram(graph, width, start)[0]
         if passes:
             smooth(graph.adjacency, vectors, passes, check_jobs(self.n_jobs))
