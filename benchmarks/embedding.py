@@ -37,20 +37,14 @@ def walks(count, length, window, **others):
 
 DEFAULT = walks(10, 80, 10)
 PLAIN = [walks(1, 10, 5), walks(1, 20, 5), walks(1, 40, 10), walks(3, 40, 10), DEFAULT]
-SMOOTHED = [
-    walks(1, 5, 4, smoothing=8),
-    walks(1, 5, 4, smoothing=16),
-    walks(1, 10, 5, smoothing=16),
-    walks(1, 20, 5, smoothing=8),
-    walks(3, 40, 10, smoothing=4),
-    DEFAULT | {"smoothing": 1},
-]
+SMOOTHED = [walks(1, 5, 4, smoothing=count) for count in (4, 8, 16, 32, 64)]
+SMOOTHED += [DEFAULT | {"smoothing": 1}]
 ITERATIONS = [4, 8, 12, 16, 24, 32, 40, 64]
 CURVES = {
     "graphtide, smoothed": SMOOTHED,
     "graphtide": PLAIN,
     "Cleora": [{"iterations": count, "whiten": False} for count in ITERATIONS],
-    "Cleora, whitened": [{"iterations": count, "whiten": True} for count in (8, 16, 24, 40)],
+    "Cleora, whitened": [{"iterations": count, "whiten": True} for count in (8, 16, 24, 40, 64)],
     "GRAPE": PLAIN,
     "fastnode2vec": PLAIN,
 }
@@ -128,7 +122,10 @@ def equal(data, jobs):
     edges, score = read_edges(data, "lastfm_asia"), label_scorer(data, "lastfm_asia")
     rows = [
         (f"{p}, {q}", *row)
-        for p, q, tools in ((1, 1, ["GRAPE", "PecanPy", "fastnode2vec"]), (0.5, 2, ["fastnode2vec"]))
+        for p, q, tools in (
+            (1, 1, ["GRAPE", "PecanPy", "fastnode2vec"]),
+            (0.5, 2, ["fastnode2vec"]),
+        )
         for row in side_by_side(tools, edges, DEFAULT | {"p": p, "q": q}, score, jobs)
     ]
     publish("embedding", table(["p, q", *COSTS, "Micro-F1:"], rows))
