@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import graphtide as gt
 from graphtide._core.kernels import run_blocks
+from graphtide._core.signatures import all_signatures
 from graphtide.depthlgp.placement import arrivals, batches, pending
 from graphtide.depthlgp.solver import conjugate, solve
 from graphtide.depthlgp.solver import table as node_table
@@ -36,9 +37,11 @@ _ARM = r"^\s*f(?:add|sub|mul|div|mla|mls|madd|msub)\s+([vsd])\d"
 
 
 def instructions():
-    """Count the floating-point arithmetic in each kernel's assembly."""
+    """Count the floating-point arithmetic in each kernel's assembly, before any is cached."""
+    signatures = dict(signature.resolve() for signature in all_signatures()[::-1])
     for name, kernel in KERNELS.items():
-        code = kernel.inspect_asm(kernel.signatures[0])
+        kernel.compile(signatures[kernel])
+        code = kernel.inspect_asm(signatures[kernel])
         kinds = re.findall(_X86, code, re.MULTILINE) + re.findall(_ARM, code, re.MULTILINE)
         packed = sum(kind in "pv" for kind in kinds)
         yield (
@@ -122,11 +125,11 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as cache:
             fresh = os.environ | {"FRESH_KERNELS": "1", "NUMBA_CACHE_DIR": cache}
             sys.exit(subprocess.call([sys.executable, *sys.argv], env=fresh))
+    header = ["Kernel", "Vector instructions:", "Scalar:", "Register bits:"]
+    publish("instructions", table(header, instructions()))
     old, new = split(read_edges(options.data, "com_dblp"), 50_000)
     model = quick_model(old, options.jobs)
     header = ["Task", "One thread:", "Two:", "Gain:"]
     publish("threads", table(header, threads(options.data, model, new)))
     header = ["Stage", "graphtide:", "The machine's limit", "Share:"]
     publish("limits", table(header, limits(model, new, options.jobs)))
-    header = ["Kernel", "Vector instructions:", "Scalar:", "Register bits:"]
-    publish("instructions", table(header, instructions()))
