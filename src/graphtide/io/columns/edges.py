@@ -91,7 +91,7 @@ def _advice(table: Table, options: ReadOptions, columns: EdgeColumns, ignored: l
         return ""
     suited = {
         "weight": table.named(AMOUNTS),
-        "time": (i for i in ignored[:_MOST_TRIED] if holds_dates(table.column(i))),
+        "time": (i for i in ignored[:_MOST_TRIED] if _could_be_times(table, i)),
         "relation": table.named(RELATIONS),
     }
     found = [
@@ -101,6 +101,13 @@ def _advice(table: Table, options: ReadOptions, columns: EdgeColumns, ignored: l
         for i in islice((i for i in places if i in ignored), 1)
     ]
     return f", of which {' and '.join(found)}" if found else ""
+
+
+def _could_be_times(table: Table, ignored: int) -> bool:
+    try:
+        return holds_dates(table.column(ignored))
+    except InputError:  # A column that is not used need not be readable.
+        return False
 
 
 def _weights(table: Table, index: int) -> Weights | None:
