@@ -55,8 +55,8 @@ def _described(kind: Any) -> Any:
 def _type(described: Any) -> Any:
     """Undo `_described`.
 
-    >>> _type(["int64", "float32 2 C r"])
-    Tuple(int64, Array(float32, 2, 'C', True, aligned=True))
+    >>> _described(_type(["int64", "float32 2 C r"]))
+    ['int64', 'float32 2 C r']
     """
     if isinstance(described, dict):
         ((name, members),) = described.items()
