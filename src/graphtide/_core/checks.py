@@ -11,6 +11,7 @@ import numpy as np
 from graphtide._core.errors import InputError
 
 T = TypeVar("T")
+_MOST_JOBS = 4096
 
 
 def check_integer(name: str, value: object, *, least: int = 1, most: int | None = None) -> int:
@@ -40,11 +41,13 @@ def check_choice(name: str, value: T, choices: Collection[T]) -> T:
 
 def check_jobs(n_jobs: object) -> int:
     """Return the threads to use. None and -1 mean all usable cores, -2 all but one, and so on."""
+    if type(n_jobs) is int and 0 < n_jobs <= _MOST_JOBS:  # Abstract types are slow to test for.
+        return n_jobs
     n_jobs = -1 if n_jobs is None else n_jobs
     if isinstance(n_jobs, Integral) and n_jobs < 0:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return max((cores or 1) + 1 + int(n_jobs), 1)
-    return check_integer("n_jobs", n_jobs, most=4096)
+    return check_integer("n_jobs", n_jobs, most=_MOST_JOBS)
 
 
 def check_seed(random_state: object) -> int:

@@ -22,6 +22,8 @@ def predict(
     state: State, edges: Any, *, features: Any = None, joint: bool, n_jobs: int | None
 ) -> Placement:
     """Return vectors for the nodes of ``edges`` and ``features`` that have none, sorted by id."""
+    if n_jobs is not None:  # The quick path has no time to count the cores.
+        check_jobs(n_jobs)
     if features is None:
         if (few := read_few(edges, state.reading)) is None:
             edges = read_batch(state, edges)

@@ -167,3 +167,10 @@ def test_the_usual_forms_need_no_general_reader(kind, caplog, monkeypatch):
             frames = pd.DataFrame(records), pd.DataFrame(rows), pa.Table.from_pylist(records)
             for edges in (rows, [*map(list, rows)], records, *frames):
                 assert model.predict(edges).ids[0].endswith("99")
+
+
+@pytest.mark.parametrize("n_jobs", [0, 5000, 1.0, True, "2"])
+def test_one_newcomer_is_not_placed_with_a_bad_number_of_threads(n_jobs):
+    model = fit(PAIRS).set_params(n_jobs=n_jobs)
+    with pytest.raises(gt.InputError, match=f"^n_jobs is {n_jobs!r}"):
+        model.predict([(99, 1)])
