@@ -83,6 +83,12 @@ def test_smoothing_keeps_the_length_in_a_graph_smaller_than_the_vectors(rows):
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 3, rtol=1e-4)
 
 
+def test_smoothing_bears_weights_whose_ratio_no_float_holds():
+    rows = [(0, 1, 1e-300), (1, 2, 1e300), (2, 3, 1.0), (4, 5, 1e-300)]
+    vectors = gt.Node2Vec(n_components=8, smoothing=6).fit_transform(rows).vectors
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 3, rtol=1e-4)
+
+
 def test_smoothing_makes_up_for_short_walks():
     rows, _ = planted(groups=5)
     short = {"n_components": 20, "n_walks": 1, "walk_length": 3, "n_jobs": 1}

@@ -20,6 +20,7 @@ _LENGTH = 3.0  # About that of a vector after node2vec's default walks.
 def transitions(adjacency: sp.csr_array) -> sp.csr_array:
     """Return the random walk's transition matrix."""
     walk = adjacency / adjacency.data.max()
+    np.maximum(walk.data, np.finfo(float).tiny, out=walk.data)  # No row may round to zeros.
     shares = walk.data / walk.sum(axis=1).repeat(np.diff(walk.indptr))
     return sp.csr_array((shares, walk.indices, walk.indptr), shape=walk.shape)
 
