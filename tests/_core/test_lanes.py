@@ -91,6 +91,15 @@ def test_a_bounds_check_sees_the_last_lane():
         first_sum(np.ones((1, LANES + 1)), 2)
 
 
+def test_a_bounds_check_lets_a_prefetch_look_past_the_end():
+    @numba.njit(boundscheck=True)
+    def first_sum(given):
+        prefetch(given, 5, 0)
+        return total(load(given, 0, 0))
+
+    assert first_sum(np.ones((1, LANES))) == LANES
+
+
 def test_an_array_with_gaps_is_refused():
     with pytest.raises(TypeError, match="C-ordered"):
         numba.njit(lambda given: total(load(given, 0, 0)))(rows(np.float32)[:, ::2])

@@ -66,7 +66,7 @@ def _convert(context: Any, builder: Any, value: Any, source: Any, target: _Lanes
     return (builder.fpext if wider else builder.fptrunc)(value, vector)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, used: bool = True) -> Any:
     """Point at ``array[row, column:column + LANES]``, given as the first three arguments."""
     kind = signature.args[0]
     if kind.ndim != 2 or kind.layout != "C":
@@ -74,10 +74,10 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     row, column = (
         context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (1, 2)
     )
-    if context.enable_boundscheck:
+    if used and context.enable_boundscheck:
         last = builder.add(column, column.type(LANES - 1))
         item_pointer(context, builder, kind, arguments[0], [row, last])
-    pointer = item_pointer(context, builder, kind, arguments[0], [row, column])
+    pointer = item_pointer(context, builder, kind, arguments[0], [row, column], used=used)
     return builder.bitcast(pointer, context.get_value_type(_Lanes(kind.dtype)).as_pointer())
 
 
@@ -117,7 +117,7 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
 def _prefetching(*, write: bool) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer = builder.bitcast(
-            _address(context, builder, signature, arguments), cgutils.voidptr_t
+            _address(context, builder, signature, arguments, used=False), cgutils.voidptr_t
         )
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
@@ -127,7 +127,7 @@ def _prefetching(*, write: bool) -> Callable[..., Any]:
 
 
 prefetch = _prefetching(write=False)
-"""Ask for the cache line at ``array[row, column]`` without waiting for it."""
+"""Ask for the cache line at ``array[row, column]`` without waiting. It may be out of bounds."""
 prefetch_to_write = _prefetching(write=True)
 """Like `prefetch`, but take the line from the other cores at once, not at the first write."""
 

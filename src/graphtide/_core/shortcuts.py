@@ -84,10 +84,20 @@ class InlineBuiltins(FunctionPass):  # type: ignore[misc]
 
 
 def item_pointer(
-    context: Any, builder: Any, kind: Any, array: Any, indices: Any, *, wrap: bool = False
+    context: Any,
+    builder: Any,
+    kind: Any,
+    array: Any,
+    indices: Any,
+    *,
+    wrap: bool = False,
+    used: bool = True,
 ) -> Any:
-    """Point at one item of a C-ordered array. With ``wrap``, negative indices count back."""
-    model, checks = context.data_model_manager[kind], context.enable_boundscheck
+    """Point at one item of a C-ordered array. With ``wrap``, negative indices count back.
+
+    An item that will not be ``used`` may lie outside, even if bounds are checked.
+    """
+    model, checks = context.data_model_manager[kind], used and context.enable_boundscheck
     data, shape = (model.get(builder, array, field) for field in ("data", "shape"))
     sizes = cgutils.unpack_tuple(builder, shape)
     return cgutils.get_item_pointer2(
