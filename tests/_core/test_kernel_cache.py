@@ -1,5 +1,6 @@
 """Each run is a process of its own, on a copy of the core with two small kernels."""
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -32,9 +33,10 @@ def set_callee(package, step):
     (package / "callee.py").write_text(HEAD + f"@kernel\ndef inner(x): return x + {step}\n")
 
 
-def run(package, before=""):
+def run(package, before="", site=None):
     """Return the kernel's result, and whether it came from the cache."""
-    settings = {"PYTHONPATH": str(package.parent), "XDG_CACHE_HOME": str(package.parent / "home")}
+    site, home = site or package.parent, package.parent / "home"
+    settings = {"PYTHONPATH": str(site), "XDG_CACHE_HOME": str(home)}
     command = [*AS_USER, sys.executable, "-B", "-c", before + RUN]
     result, hits = subprocess.check_output(command, env=os.environ | settings).split()
     return int(result), hits != b"0"
@@ -52,6 +54,28 @@ def test_an_upgraded_callee_is_used_and_a_read_only_cache_too(package):
     assert len(list(package.glob("__pycache__/graphtide-*"))) == 1
     subprocess.run(["chmod", "-R", "a-w", package.parent], check=True)
     assert run(package) == (6, True)
+
+
+def zipped(package):
+    return shutil.make_archive(package.parent, "zip", package.parent, package.name)
+
+
+def without_source(package):
+    site = package.parents[1] / "compiled"
+    shutil.copytree(package, site / package.name, dirs_exist_ok=True)
+    compileall.compile_dir(site, force=True, quiet=1, legacy=True)
+    for source in list(site.rglob("*.py")):
+        source.unlink()
+    return site
+
+
+@pytest.mark.parametrize("ship", [zipped, without_source])
+def test_an_upgrade_is_noticed_where_the_source_is_not_in_files(package, ship):
+    signatures = "from graphtide._core.signatures import all_signatures; assert all_signatures()\n"
+    site = ship(package)
+    assert [run(package, signatures, site) for _ in range(2)] == [(2, False), (2, True)]
+    set_callee(package, 5)
+    assert run(package, site=ship(package)) == (6, False)
 
 
 def test_a_full_disk_or_a_damaged_file_only_costs_a_compilation(package):

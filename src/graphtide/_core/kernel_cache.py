@@ -29,9 +29,17 @@ _PACKAGE = Path(__file__).parents[1]
 _BESIDE = _PACKAGE / "__pycache__"
 
 
+def _code_files() -> list[Path]:
+    """Return what holds the package: an archive, sources, bare bytecode or a frozen program."""
+    if archive := getattr(__spec__.loader, "archive", None):
+        return [Path(archive)]
+    found = sorted(_PACKAGE.rglob("*.py")) or sorted(_PACKAGE.rglob("*.pyc"))
+    return found or [Path(sys.executable)]
+
+
 def _source_key() -> str:
     digest = hashlib.sha256()
-    for path in sorted(_PACKAGE.rglob("*.py")):
+    for path in _code_files():
         digest.update(path.read_bytes())
     return f"graphtide-{digest.hexdigest()[:20]}"
 

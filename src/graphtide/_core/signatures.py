@@ -7,7 +7,7 @@ of date.
 
 import json
 from pathlib import Path
-from pkgutil import resolve_name
+from pkgutil import get_data, resolve_name
 from typing import Any, NamedTuple, Self
 
 from numba import types
@@ -35,7 +35,8 @@ class Signature(NamedTuple):
 
 def all_signatures() -> list[Signature]:
     """Return them in the order of their first use."""
-    return [Signature(*line.split(" ", 2)) for line in FILE.read_text().splitlines()]
+    content = get_data(__name__, FILE.name) or b""  # The package may be in a zip file.
+    return [Signature(*line.split(" ", 2)) for line in content.decode().splitlines()]
 
 
 def _name(defined: Any) -> str:
