@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import graphtide as gt
-from graphtide._core.dispatchers import Kernel
+from graphtide._core.compiler.dispatchers import Kernel
 from graphtide._core.signatures import Signature
 from graphtide.clustering.graphs import neighbors
 from graphtide.data import numbering

@@ -20,7 +20,7 @@ def workers(monkeypatch):
 
     monkeypatch.setattr(subprocess, "Popen", Noted)
     monkeypatch.setattr(ahead, "_FIRST_FIT", threading.Lock())
-    monkeypatch.setattr("graphtide._core.dispatchers.Kernel.file", lambda *_: None)
+    monkeypatch.setattr("graphtide._core.compiler.dispatchers.Kernel.file", lambda *_: None)
     return started
 
 

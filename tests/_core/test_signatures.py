@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 import graphtide
-from graphtide._core.dispatchers import Kernel
+from graphtide._core.compiler.dispatchers import Kernel
 from graphtide._core.signatures import FILE, all_signatures
 
 REHEARSAL = Path(__file__).with_name("rehearsal.py")

@@ -14,7 +14,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, cast
 
-from graphtide._core.kernel_cache import folders, writable_folder
+from graphtide._core.compiler.cache import folders, writable_folder
 from graphtide._core.kernels import run_tasks
 from graphtide._core.progress import progress
 from graphtide._core.signatures import all_signatures

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 from numba.core import event
 
 from graphtide._core.arrays import AnyArray
-from graphtide._core.dispatchers import Kernel
+from graphtide._core.compiler.dispatchers import Kernel
 from graphtide._core.errors import logger
 
 F = TypeVar("F", bound=Callable[..., Any])

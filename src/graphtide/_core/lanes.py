@@ -17,7 +17,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from graphtide._core.arrays import Matrix
-from graphtide._core.shortcuts import item_pointer
+from graphtide._core.compiler.shortcuts import item_pointer
 
 LANES = 16
 _INT32 = ir.IntType(32)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 from numba import types
 
-from graphtide._core.dispatchers import Kernel
+from graphtide._core.compiler.dispatchers import Kernel
 
 FILE = Path(__file__).with_suffix(".txt")
 

@@ -25,7 +25,7 @@ from numba.misc.appdirs import user_cache_dir
 from graphtide._core.atomic import atomic_file
 from graphtide._core.scratch import delete
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 _BESIDE = _PACKAGE / "__pycache__"
 
 

@@ -9,8 +9,8 @@ from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
-from graphtide._core.compiler import KernelCompiler, PartCompiler
-from graphtide._core.kernel_cache import KernelCache
+from graphtide._core.compiler.cache import KernelCache
+from graphtide._core.compiler.pipeline import KernelCompiler, PartCompiler
 
 
 class _Callee(CPUDispatcher):  # type: ignore[misc]

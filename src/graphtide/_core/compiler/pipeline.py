@@ -10,7 +10,7 @@ from numba.core.compiler_machinery import AnalysisPass, register_pass
 from numba.core.typed_passes import AnnotateTypes, NativeLowering
 from numba.core.untyped_passes import IRProcessing
 
-from graphtide._core.shortcuts import DirectLowering, InlineBuiltins
+from graphtide._core.compiler.shortcuts import DirectLowering, InlineBuiltins
 
 _COMPUTING = {"call", "binop", "inplace_binop", "unary", "arrayexpr", "build_list"}
 
