@@ -7,13 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 
-from graphtide._core.arrays import (
-    Labels,
-    Mask,
-    Strings,
-    Values,
-    Vectors,
-)
+from graphtide._core.arrays import Labels, Mask, Strings, Values, Vectors
 from graphtide._core.atomic import PathLike
 from graphtide._core.checks import check_integer
 from graphtide._core.errors import InputError, counted, shown

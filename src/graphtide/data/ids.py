@@ -13,13 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.arrays import (
-    Bytes,
-    Keys,
-    Rows,
-    Starts,
-    Strings,
-)
+from graphtide._core.arrays import Bytes, Keys, Rows, Starts, Strings
 from graphtide._core.kernels import inner_kernel, kernel, readonly, run_blocks
 from graphtide.io.records import as_text
 

@@ -4,11 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphtide._core.arrays import (
-    Bytes,
-    Rows,
-    Starts,
-)
+from graphtide._core.arrays import Bytes, Rows, Starts
 from graphtide._core.kernels import kernel, readonly, run_tasks
 from graphtide.data.ids import Ids
 from graphtide.io.cells.ids import TEXT

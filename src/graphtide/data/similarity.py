@@ -6,11 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from graphtide._core.arrays import (
-    Rows,
-    Values,
-    Vectors,
-)
+from graphtide._core.arrays import Rows, Values, Vectors
 from graphtide._core.errors import InputError, shown
 from graphtide.data.ids import Ids
 from graphtide.data.inputs.vectors import as_ids

@@ -13,13 +13,7 @@ from scipy import sparse
 
 from graphtide._core.arrays import Values, Weights
 from graphtide._core.errors import InputError
-from graphtide.dynamics.entries import (
-    Sparse,
-    entry_rows,
-    off_diagonal,
-    row_shares,
-    with_entries,
-)
+from graphtide.dynamics.entries import Sparse, entry_rows, off_diagonal, row_shares, with_entries
 from graphtide.dynamics.gaussian import choose_delta, choose_epsilon, kernel_matrix, log_kernel_sums
 from graphtide.dynamics.inputs import (
     check_bandwidth,

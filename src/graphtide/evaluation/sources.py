@@ -13,13 +13,7 @@ from graphtide.data.convert import as_embedding, as_ids
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph
 from graphtide.data.ids import Ids
-from graphtide.evaluation.splits import (
-    LEAST_NEWCOMERS,
-    Split,
-    entry_rows,
-    make_splits,
-    without,
-)
+from graphtide.evaluation.splits import LEAST_NEWCOMERS, Split, entry_rows, make_splits, without
 from graphtide.features.fitted import FittedFeatures, carry, fit_features
 from graphtide.features.table import FeatureTable
 from graphtide.reports.backtest.findings import GIVEN, RERUN

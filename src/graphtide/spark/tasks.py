@@ -18,12 +18,7 @@ from graphtide.data.ids import Ids
 from graphtide.data.reading import Reading
 from graphtide.data.rules import merge_roles
 from graphtide.depthlgp.placement import place as placing
-from graphtide.depthlgp.solver.batch import (
-    Batch,
-    make_batch,
-    merge_repeats,
-    row_starts,
-)
+from graphtide.depthlgp.solver.batch import Batch, make_batch, merge_repeats, row_starts
 from graphtide.depthlgp.solver.table import Layout, add_neighbors, alone
 from graphtide.depthlgp.transform.age import add_support
 from graphtide.depthlgp.transform.evidence import RoleEdges

@@ -25,12 +25,7 @@ from graphtide.clustering.flow.field import Field
 from graphtide.clustering.flow.stability import renumbered
 from graphtide.clustering.graphs.affinity import components
 from graphtide.clustering.graphs.piles import Piles
-from graphtide.clustering.graphs.points import (
-    FEW_DISTINCT,
-    WIDE,
-    NeighborAffinity,
-    one_sided_share,
-)
+from graphtide.clustering.graphs.points import FEW_DISTINCT, WIDE, NeighborAffinity, one_sided_share
 
 _CLEAR_CUT = 0.02  # A mesh is cut as points are, if no cluster then leaks more of its weight.
 _LEVEL, _STRICT_LEVEL = 0.1, 0.002  # Of a gap between points, and between groups of piles.

@@ -11,12 +11,7 @@ import pyarrow as pa
 
 from graphtide._core.errors import InputError, logger, shown
 from graphtide.data.inputs.frames import from_columns
-from graphtide.io.cells.ids import (
-    TEXT,
-    column_from_values,
-    ids_from_values,
-    is_text,
-)
+from graphtide.io.cells.ids import TEXT, column_from_values, ids_from_values, is_text
 from graphtide.io.cells.numbers import check_weights, holds_numbers, sample, table_numbers
 from graphtide.io.cells.times import holds_dates, resemble_times
 from graphtide.io.columns.edge_doubts import unexplained_text

@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from graphtide._core.arrays import (
-    Counts,
-    Records,
-    Rows,
-)
+from graphtide._core.arrays import Counts, Records, Rows
 from graphtide.depthlgp.placement.arrivals import Arrivals
 from graphtide.depthlgp.placement.evidence import changed_features
 from graphtide.depthlgp.placement.lone import Lone

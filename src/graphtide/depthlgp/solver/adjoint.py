@@ -6,13 +6,7 @@ So the gradient costs one more solve and one pass over the edges.
 
 import numpy as np
 
-from graphtide._core.arrays import (
-    Matrix,
-    Rows,
-    Starts,
-    Vectors,
-    Weights,
-)
+from graphtide._core.arrays import Matrix, Rows, Starts, Vectors, Weights
 from graphtide._core.kernels import kernel
 from graphtide._core.lanes import LANES, doubles, fma, load, store, total
 from graphtide.depthlgp.solver.batch import Batch, among_newcomers

@@ -7,13 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from graphtide._core.arrays import (
-    Labels,
-    Mask,
-    Rows,
-    Starts,
-    Weights,
-)
+from graphtide._core.arrays import Labels, Mask, Rows, Starts, Weights
 from graphtide._core.kernels import kernel
 
 

@@ -20,20 +20,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphtide._core.arrays import (
-    Matrix,
-    Rows,
-    Vectors,
-)
+from graphtide._core.arrays import Matrix, Rows, Vectors
 from graphtide._core.kernels import kernel, run_blocks, run_tasks
-from graphtide._core.lanes import (
-    LANES,
-    doubles,
-    fma,
-    load,
-    prefetch,
-    store,
-)
+from graphtide._core.lanes import LANES, doubles, fma, load, prefetch, store
 from graphtide.depthlgp.solver.batch import Batch, distinct
 from graphtide.depthlgp.solver.conjugate import MAX_ITERATIONS, Work, solve_groups
 from graphtide.depthlgp.solver.groups import Groups

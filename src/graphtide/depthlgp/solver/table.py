@@ -23,12 +23,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphtide._core.arrays import (
-    Matrix,
-    Rows,
-    Starts,
-    Weights,
-)
+from graphtide._core.arrays import Matrix, Rows, Starts, Weights
 from graphtide._core.kernels import inner_kernel, kernel, readonly
 from graphtide._core.lanes import LANES, doubles, fma, load, prefetch, store, total
 

@@ -8,13 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from graphtide._core.arrays import (
-    Mask,
-    Matrix,
-    Records,
-    Rows,
-    Vectors,
-)
+from graphtide._core.arrays import Mask, Matrix, Records, Rows, Vectors
 from graphtide._core.lanes import aligned_zeros
 from graphtide.data.embedding import Embedding
 from graphtide.data.graph import Graph

@@ -2,13 +2,7 @@
 
 import numpy as np
 
-from graphtide._core.arrays import (
-    Counts,
-    Matrix,
-    Rows,
-    Values,
-    Vectors,
-)
+from graphtide._core.arrays import Counts, Matrix, Rows, Values, Vectors
 from graphtide._core.kernels import summing_kernel
 
 _FIRST, _SECOND, _FLOOR = 0.9, 0.99, 1e-10

@@ -6,12 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._core.arrays import (
-    Matrix,
-    Rows,
-    Values,
-    Vectors,
-)
+from graphtide._core.arrays import Matrix, Rows, Values, Vectors
 from graphtide.depthlgp.training.recipe import Recipe
 from graphtide.depthlgp.training.sampling import Sample
 
@@ -29,7 +24,7 @@ class Targets(NamedTuple):
     scale: float
     ready: Vectors | None = None
 
-    def standardized(self, rows: Rows | slice) -> Vectors:
+    def standardized(self, rows: Rows) -> Vectors:
         if self.ready is not None:
             return self.ready[rows]
         return (self.vectors[rows] - self.center) / self.scale

@@ -9,15 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._core.arrays import (
-    Counts,
-    Labels,
-    Mask,
-    Rows,
-    Starts,
-    Times,
-    Weights,
-)
+from graphtide._core.arrays import Counts, Labels, Mask, Rows, Starts, Times, Weights
 from graphtide.depthlgp.solver.batch import (
     Batch,
     components,

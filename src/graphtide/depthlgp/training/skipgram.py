@@ -7,10 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import expit
 
-from graphtide._core.arrays import (
-    Vectors,
-    Weights,
-)
+from graphtide._core.arrays import Vectors, Weights
 from graphtide._core.random import stream
 from graphtide.depthlgp.placement.place import Latent, infer
 from graphtide.depthlgp.solver.batch import Batch, row_starts

@@ -5,11 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._core.arrays import (
-    Mask,
-    Rows,
-    Weights,
-)
+from graphtide._core.arrays import Mask, Rows, Weights
 from graphtide._core.random import stream
 from graphtide.depthlgp.solver.batch import make_batch, row_starts, spans
 from graphtide.depthlgp.training.recipe import Recipe

@@ -6,13 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from graphtide._core.arrays import (
-    Matrix,
-    Rows,
-    Times,
-    Vectors,
-    Weights,
-)
+from graphtide._core.arrays import Matrix, Rows, Times, Vectors, Weights
 from graphtide._core.kernels import readonly, run_tasks
 from graphtide._core.lanes import LANES
 from graphtide.depthlgp.placement.place import Latent, infer

@@ -5,10 +5,7 @@ All depend on the newcomer's own group alone. Degrees count neighbours, whatever
 
 import numpy as np
 
-from graphtide._core.arrays import (
-    Matrix,
-    Values,
-)
+from graphtide._core.arrays import Matrix, Values
 from graphtide._core.kernels import kernel, run_blocks
 from graphtide._core.lanes import LANES, prefetch
 from graphtide.depthlgp.solver.batch import Batch

@@ -6,12 +6,7 @@ BLAS does not, and it would bring a second thread pool.
 
 import numpy as np
 
-from graphtide._core.arrays import (
-    Matrix,
-    Rows,
-    Vectors,
-    Weights,
-)
+from graphtide._core.arrays import Matrix, Rows, Vectors, Weights
 from graphtide._core.kernels import kernel
 from graphtide._core.lanes import LANES, fma, load, maximum, singles, store, total
 from graphtide.depthlgp.transform.network import LEAK, SIZE_FLOOR

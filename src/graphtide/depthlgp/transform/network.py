@@ -13,12 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphtide._core.arrays import (
-    Mask,
-    Matrix,
-    Values,
-    Vectors,
-)
+from graphtide._core.arrays import Mask, Matrix, Values, Vectors
 from graphtide._core.lanes import LANES
 from graphtide.depthlgp.transform.inputs import STATE_SIZE
 

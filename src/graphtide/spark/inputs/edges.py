@@ -84,7 +84,7 @@ def _as_weight(edges: DataFrame, name: str | None) -> Column:
     return f.when(filled, f.coalesce(column.try_cast("double"), f.lit(float("nan"))))
 
 
-def _as_time(edges: DataFrame, name: str | None) -> Column:
+def _as_time(name: str | None) -> Column:
     if name is None:
         return f.lit(None).cast("double")
     text = column_of(name).cast("string")
@@ -121,7 +121,7 @@ def read_edges(edges: DataFrame, columns: Columns, reading: Reading, *, batch: b
         f.greatest(source, target).alias("target"),
         f.when(source > target, role + int(reading.directed)).otherwise(role).alias("role"),
         (f.coalesce(given, f.lit(1.0)) if reading.repeats == "sum" else given).alias("weight"),
-        _as_time(edges, columns.time).alias("time"),
+        _as_time(columns.time).alias("time"),
     )
     weight = f.col("weight")
     whole = merged(weight, reading.repeats)  # NaN is Spark's largest number.
@@ -166,7 +166,7 @@ def read_edges(edges: DataFrame, columns: Columns, reading: Reading, *, batch: b
             "%s has no readable time for %s, so no times are used; give numbers or timestamps.",
             *(shown(columns.time), counted(found.untimed, "edge")),
         )
-        pairs = pairs.withColumn("time", _as_time(edges, None))
+        pairs = pairs.withColumn("time", _as_time(None))
     if found.loops:
         logger.info("Dropped %s.", counted(found.loops, "self loop"))
     if found.zeros:
