@@ -242,6 +242,11 @@ def test_features_given_as_edges_are_refused_and_nothing_is_stored(store, tmp_pa
     assert store.add(named).ids.tolist() == ["colour"]
 
 
+def test_a_newcomer_may_be_named_like_a_feature(store):
+    batch = [(VECTORS.ids[0], "colour")]
+    assert store.predict(batch).ids.tolist() == store.add(batch).ids.tolist() == ["colour"]
+
+
 def test_nodes_with_features_and_no_edges_cause_no_warning(tmp_path, caplog):
     caplog.set_level("INFO")
     model = gt.DepthLGP(n_steps=2, embedder=SMALL).fit(EDGES, features=pd.concat([FEATURES, NEW]))

@@ -57,17 +57,20 @@ def _check_not_features(state: State, edges: EdgeList) -> None:
     """A table of ids and titles reads as edges too, and `add` would store a node for each title."""
     if not len(edges) or (encoder := encoder_of(state)) is None:
         return
-    title = edges.chosen.get("target")
-    if title is None:  # A header that was taken for data is the first edge, unless that is a node.
-        title = as_text(edges.target[:1])[0].as_py()
-        if state.ids.find(Ids.from_strings([(state.prefixes or ("", ""))[1] + title]))[0] >= 0:
+    named = edges.chosen.get("target")
+    title = as_text(edges.target[:1])[0].as_py() if named is None else named
+    if title not in encoder.columns or state.reading.is_usual_target(str(title)):
+        return
+    if named is None:  # A header that was taken for data is the first edge, and names no node.
+        left, right = state.prefixes or ("", "")
+        ends = left + as_text(edges.source[:1])[0].as_py(), right + title
+        if (state.ids.find(Ids.from_strings(ends)) >= 0).any():
             return
-    if title in encoder.columns and not state.reading.is_usual_target(str(title)):
-        raise InputError(
-            f"The edges have the column {shown(title)}, which is one of the model's features. Give "
-            f"such a table with {option('features')}; if it does hold edges, call its columns "
-            "source and target."
-        )
+    raise InputError(
+        f"The edges have the column {shown(title)}, which is one of the model's features. Give "
+        f"such a table with {option('features')}; if it does hold edges, call its columns "
+        "source and target."
+    )
 
 
 def merged_by(edges: EdgeList, reading: Reading, repeats: str | None) -> EdgeList:
