@@ -85,6 +85,18 @@ def test_a_time_in_third_place_is_no_weight(time):
     assert (edges.weight, edges.time.tolist()) == (None, [1706659200])
 
 
+def test_a_blank_id_in_a_small_square_frame_is_named():
+    frame = pd.DataFrame([(None, 2, 1), (0, 1, 2), (1, 2, 2)], dtype="Int64")
+    with pytest.raises(gt.InputError, match=r"row 1.*source"):
+        as_edges(frame)
+
+
+def test_a_time_after_the_year_9999_is_read():
+    times = np.array([17 * 10**11], "datetime64[s]")
+    edges = as_edges(pd.DataFrame({"source": ["a"], "target": ["b"], "time": times}))
+    assert edges.time.tolist() == [1.7e12]
+
+
 def test_no_input_is_modified_or_aliased():
     matrix = sparse.csr_array(([1.0, 1.0, 2.0], [1, 1, 0], [0, 2, 3]))
     values, ids = np.ones((1, 2), np.float32), np.array([7])

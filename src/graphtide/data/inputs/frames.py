@@ -124,7 +124,9 @@ def as_adjacency_table(frame: Any) -> Table | None:
         return None
     # A few edges with numbered rows and columns look the same, but have no zeros down the diagonal.
     numbered = frame.columns.tolist() == list(range(len(frame)))
-    if numbered and len(frame) < 5 and (len(frame) < 3 or frame.to_numpy().diagonal().any()):
-        return None
+    if numbered and len(frame) < 5:
+        diagonal = frame.to_numpy(float, na_value=np.nan).diagonal()
+        if len(frame) < 3 or diagonal.any():
+            return None
     columns = {str(i): frame.iloc[:, i] for i in range(len(frame))}
     return from_columns({"id": frame.index, **columns}, "edges")

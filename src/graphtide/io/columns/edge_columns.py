@@ -4,6 +4,8 @@ import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from graphtide._core.errors import InputError
 from graphtide.io.cells.numbers import holds_numbers, sample, table_numbers
 from graphtide.io.cells.times import holds_dates, holds_measures, resemble_times
@@ -144,7 +146,8 @@ def _by_name(table: Table, rest: list[int], known: tuple[str, ...], role: str) -
 
 
 def _is_clock(column: Column) -> bool:
-    cells = sample(column, 20)
+    # Python cannot spell a timestamp after the year 9999.
+    cells = [] if pa.types.is_timestamp(column.type) else sample(column, 20)
     return bool(cells) and all(re.match(r"\d\d?:\d\d", cell) for cell in cells)
 
 
