@@ -14,7 +14,7 @@ from pathlib import Path
 from graphtide._core.errors import LostChangesError
 
 TALLY = "tally.txt"
-_HEADING = b"One byte follows for each change that the journal must hold.\n"
+_HEADING = b"Two bytes follow for each change that the journal must hold.\n"
 
 
 def create_tally(generation: Path) -> None:
