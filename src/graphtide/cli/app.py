@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from typing import Annotated, Any, NoReturn
 
 import typer
-from typer.core import TyperCommand, TyperGroup, TyperOption
+from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 from graphtide import __version__
 from graphtide._core.errors import InputError, logger
@@ -22,6 +22,8 @@ def _with_plain_values(options: list[Any]) -> list[Any]:
     for option in options:
         if isinstance(option, TyperOption) and not option.metavar:
             option.metavar = "" if option.is_flag else "N"
+        elif isinstance(option, TyperArgument):  # Typer has no setting for this.
+            vars(option)["display_type_rich"] = lambda ctx: None
     return options
 
 
