@@ -79,3 +79,13 @@ def test_fit_takes_the_papers_recipe(run, files):
     options = ["--vectors", "all.txt", "--recipe", "paper"]
     assert run("fit", "edges.tsv", "-o", "model", *options).status == 0
     assert gt.load("model").recipe == "paper"
+
+
+@pytest.mark.parametrize("origin", ["--vectors narrow.txt", "-d 6 --seed 3"])
+def test_a_refresh_by_another_method_stays_in_the_old_space(run, files, origin):
+    run("embed", "edges.tsv", "-d", 6, "-o", "narrow.txt")
+    run("fit", "edges.tsv", *origin.split(), "-o", "model")
+    assert json.loads(run("refresh", "model", "--method", "line", "--json").out)["aligned"]
+    info = json.loads(run("info", "model", "--json").out)
+    assert (info["dimensions"], info["embedder"]["method"]) == (6, "line")
+    assert info["embedder"]["random_state"] == (3 if "--seed" in origin else 0)

@@ -3,7 +3,7 @@
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -147,20 +147,15 @@ def refresh(
     """Embed the grown graph again, or take new vectors, and fit again. All vectors move.
 
     The embedder continues from the stored vectors, so that models trained on them keep working. It
-    keeps its settings, apart from those given here. The store stays usable meanwhile.
+    keeps its settings, apart from those given here; another method keeps the vectors' length and
+    the seed. The store stays usable meanwhile.
     """
     from graphtide.store.store import Store
 
     refuse_both(vectors, embedding)
     with Store(model, n_jobs=jobs, verbose=True) as store:
-        embedder, stored = None, store.info()["embedder"] or {}
-        if "method" in embedding and embedding["method"] != stored.get("method"):
-            stored = {}
-        if vectors is None and (stored or "method" in embedding):
-            stored_seed = stored.pop("random_state", 0)
-            embedder = build_embedder(
-                stored | embedding, stored_seed if seed is None else seed, jobs
-            )
+        before = store.info()
+        embedder = _next_embedder(before, embedding, seed, jobs) if vectors is None else None
         given = read_vectors(vectors, vector_options)
         done = store.refresh(
             given, features=features, embedder=embedder, afresh=afresh, align=align
@@ -168,3 +163,15 @@ def refresh(
     logger.info("%s", done)
     if as_json:
         print_json(asdict(done))
+
+
+def _next_embedder(info: Options, embedding: Options, seed: int | None, jobs: int | None) -> Any:
+    """Return the model's embedder with the given options, or None if neither names a method."""
+    stored = dict(info["embedder"] or {})
+    if not stored and "method" not in embedding:
+        return None
+    stored_seed = stored.pop("random_state", 0)
+    if embedding.get("method") not in (None, stored.get("method")):
+        # Vectors of another length could not be brought into the old space.
+        stored = {"n_components": stored.get("n_components", info["dimensions"])}
+    return build_embedder(stored | embedding, stored_seed if seed is None else seed, jobs)
