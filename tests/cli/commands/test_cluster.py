@@ -9,6 +9,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score as ari
 
 import graphtide as gt
+from tests.cli.shortcuts import train_briefly
 
 TRUTH = np.repeat([0, 1, 2], 40)
 
@@ -124,4 +125,15 @@ def test_saved_clusters_are_continued_with_their_options_and_events_are_told(run
     assert json.loads(outcome.out)["events"] == [
         {"event": "ended", "cluster": ended, "parents": []}
     ]
+    assert f"Cluster {ended} ended." in outcome.err
+
+
+def test_a_refresh_tells_what_befell_the_saved_clusters(run, files, monkeypatch):
+    train_briefly(monkeypatch)
+    run("fit", "edges.csv", "-o", "model")
+    assert "events" not in json.loads(run("refresh", "model", "--json").out)
+    ended = int(labels_in(run("cluster", "model", "--graph", "--save"))["cluster"].iloc[-1])
+    run("remove", "model", *(f"c{k}" for k in range(8)))
+    outcome = run("refresh", "model", "--json")
+    assert [event["cluster"] for event in json.loads(outcome.out)["events"]] == [ended]
     assert f"Cluster {ended} ended." in outcome.err

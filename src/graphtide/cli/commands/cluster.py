@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from graphtide._core.errors import InputError, counted, logger
+from graphtide.cli.events import latest_events, tell_events
 from graphtide.cli.options import Jobs, Json, Options
 from graphtide.cli.output import check_streams, print_json, refuse_overwrite
 from graphtide.cli.reading import reads_edge_columns, reads_ids, reads_table
@@ -14,11 +15,9 @@ from graphtide.cli.reading import reads_edge_columns, reads_ids, reads_table
 if TYPE_CHECKING:
     from graphtide.clustering.estimator import FokkerPlanckClustering
     from graphtide.clustering.inputs import Items
-    from graphtide.clustering.tracking.history import ClusterHistory
 
 _UNEVEN_SPREAD = 20
 _WEAK = 0.3
-_MOST_EVENTS = 10
 
 
 def _tuning(*flags: str, text: str, **settings: Any) -> Any:
@@ -145,14 +144,14 @@ def cluster(
             if save and (output or not as_json):  # Fail before anything is saved.
                 check_ids(as_ids(store.node_ids()).to_arrow(), output or "-", format)
             clusters = store.cluster(k, graph=graph, save=save, afresh=afresh, **options)
-            events = _latest_events(store.cluster_history()) if save else None
+            events = latest_events(store.cluster_history()) if save else None
     else:
         clusters = FokkerPlanckClustering(k, **options).fit(given)
     summary = _summary(clusters)
     logger.info(_in_words(summary, "node" if graph or stored else "point"))
     if events is not None:
         summary["events"] = events
-        _tell_events(events)
+        tell_events(events)
     if plot:
         draw_clusters(clusters, plot, axes=names)
     if output or not as_json:
@@ -236,22 +235,3 @@ def _in_words(summary: dict[str, Any], noun: str) -> str:
         f"Found {counted(summary['n_clusters'], 'cluster')} of {counted(summary['n_items'], noun)} "
         f"at t = {summary['t']:.3g}. Sizes: {listed}.{weak if summary['n_weak'] else ''}"
     )
-
-
-def _latest_events(history: "ClusterHistory") -> list[dict[str, Any]] | None:
-    """Return the events of the last step, or None if it is the first."""
-    versions = history.sizes["version"]
-    latest = history.events[history.events["version"] == versions.max()]
-    rows = latest[["event", "cluster", "parents"]].to_dict("records")
-    return list(rows) if versions.nunique() > 1 else None
-
-
-def _tell_events(events: list[dict[str, Any]]) -> None:
-    verbs = {"born": "was born", "split": "split from ", "merged": "took in ", "ended": "ended"}
-    for event in events[:_MOST_EVENTS]:
-        others = ", ".join(str(other) for other in event["parents"] if other != event["cluster"])
-        logger.info("Cluster %d %s%s.", event["cluster"], verbs[event["event"]], others)
-    if len(events) > _MOST_EVENTS:
-        logger.info("--json lists all %s.", counted(len(events), "event"))
-    elif not events:
-        logger.info("No cluster was born, split, merged or ended.")

@@ -9,6 +9,7 @@ import typer
 
 from graphtide._core.errors import counted, logger
 from graphtide.cli.estimators import Vectors, build_embedder, build_model, embeds, refuse_both
+from graphtide.cli.events import latest_events, tell_events
 from graphtide.cli.options import Edges, Features, Jobs, Json, Model, Options, Seed
 from graphtide.cli.output import check_streams, print_json, refuse_overwrite, refuse_stdout
 from graphtide.cli.reading import check_stdin, read_vectors, reads_graph, reads_vectors
@@ -148,7 +149,7 @@ def refresh(
 
     The embedder continues from the stored vectors, so that models trained on them keep working. It
     keeps its settings, apart from those given here; another method keeps the vectors' length and
-    the seed. The store stays usable meanwhile.
+    the seed. Saved clusters are continued. The store stays usable meanwhile.
     """
     from graphtide.store.store import Store
 
@@ -160,9 +161,14 @@ def refresh(
         done = store.refresh(
             given, features=features, embedder=embedder, afresh=afresh, align=align
         )
+        events = latest_events(store.cluster_history()) if before["clusters"] else None
+    summary = asdict(done)
     logger.info("%s", done)
+    if events is not None:
+        summary["events"] = events
+        tell_events(events)
     if as_json:
-        print_json(asdict(done))
+        print_json(summary)
 
 
 def _next_embedder(info: Options, embedding: Options, seed: int | None, jobs: int | None) -> Any:
