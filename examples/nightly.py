@@ -13,6 +13,8 @@ import pandas as pd
 
 import graphtide as gt
 
+if len(sys.argv) != 4:
+    sys.exit(__doc__)
 model, edges, outbox = map(Path, sys.argv[1:])
 outbox.mkdir(exist_ok=True)
 saved = outbox / "bookmark"

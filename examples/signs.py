@@ -1,7 +1,9 @@
 """Trust and distrust are two relations. Which of a newcomer's ratings are likely to be bad?
 
 Give it the ratings of Bitcoin OTC (Kumar and others, 2016; snap.stanford.edu), as a Parquet file
-with the columns source, target, rating and time.
+with the columns source, target, rating and time:
+
+    python examples/signs.py RATINGS.parquet
 """
 
 import sys
@@ -12,6 +14,8 @@ from sklearn.metrics import roc_auc_score
 
 import graphtide as gt
 
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
 ratings = pd.read_parquet(sys.argv[1]).sort_values("time")
 ratings["sign"] = np.where(ratings.rating > 0, "trusts", "distrusts")
 edges = ratings[["source", "target", "sign"]]
