@@ -115,3 +115,22 @@ def test_a_random_network_is_one_cluster_until_communities_form(n, m):
     graph.add_edges_from((a, b) for a, b in nx.gnm_random_graph(n, m, 1).edges if a % 3 == b % 3)
     after = FokkerPlanckClustering().fit(graph, previous=before)
     assert ari(after.ids_.astype(int) % 3, after.labels_) > 0.8
+
+
+def test_a_few_very_heavy_edges_do_not_make_communities_pass_for_chance(planted):
+    edges = planted(inside=30, outside=20)[0].to_frame()
+    random = np.random.default_rng(0)
+    # As in a shop, where the wholesalers' orders are all large.
+    size = random.lognormal(0, 1.5, 600)
+    weights = size[edges.source.astype(int)] * size[edges.target.astype(int)]
+    model = FokkerPlanckClustering().fit(gt.Graph(edges.assign(weight=weights)))
+    assert ari(model.ids_.astype(int) % 4, model.labels_) > 0.5
+
+
+def test_chance_is_reported_for_a_weighted_network_with_a_stray_pair(caplog):
+    random = np.random.default_rng(0)
+    edges = [(*edge, random.lognormal()) for edge in nx.gnm_random_graph(500, 4000, seed=0).edges]
+    with caplog.at_level("INFO", "graphtide"):
+        model = FokkerPlanckClustering().fit(gt.Graph([*edges, (500, 501, 1.0)]))
+    assert np.bincount(model.labels_).tolist() == [500, 2]
+    assert "No clusters stand out from chance" in caplog.text

@@ -297,7 +297,7 @@ def _explain(found: Partition, count: int, request: Request) -> None:
             "Chose %s. A level with %s is nearly as good; give that number to see it.",
             *(counted(count, "cluster"), f"{found.alternative:,}"),
         )
-    elif count == 1 and not (request.k or request.t):
+    elif found.are_components or (count == 1 and not (request.k or request.t)):
         logger.info("No clusters stand out from chance; give their number to cut all the same.")
 
 

@@ -39,6 +39,7 @@ class Communities(NamedTuple):
     labels: Labels
     t: float
     alternative: int | None = None  # The number of clusters at a level that is nearly as good.
+    are_components: bool = False  # Because nothing in them stands out from chance.
 
 
 def at_time(network: Network, t: float, random: Generator) -> Labels:
@@ -72,7 +73,7 @@ def free_communities(
             for _ in range(3):
                 labels = at_time(network, t := planted_time(network, labels), random)
         elif _is_chance(network, labels, random.spawn(1)[0]):
-            return Communities(components(network.matrix()), t)
+            return Communities(components(network.matrix()), t, are_components=True)
     if (solid := _solid_parts(network, labels, random)) is None:
         return Communities(labels, t, _fewer(network, labels))
     t = planted_time(network, solid)
@@ -135,6 +136,19 @@ def _pays(network: Network, labels: Labels) -> bool:
 
 
 def _is_chance(network: Network, labels: Labels, random: Generator) -> bool:
+    """Whether shuffling loses nothing, both with the weights and without.
+
+    Shuffled, a few heavy edges make stable pairs, and those can outdo any true communities.
+    """
+    if not _survives_shuffling(network, labels, random):
+        return False
+    if np.ptp(network.weights) == 0:
+        return True
+    plain = Network.of(network.matrix().sign())
+    return _survives_shuffling(plain, at_time(plain, 1.0, random), random)
+
+
+def _survives_shuffling(network: Network, labels: Labels, random: Generator) -> bool:
     """Whether the same edges, with their ends shuffled, have communities nearly as stable."""
     edges = sparse.triu(network.matrix(), 1)
     if edges.nnz < _FEWEST_JUDGED:

@@ -45,6 +45,7 @@ class Partition:
     labels: Labels
     horizon: float | None = None  # The time whose stability communities have. Otherwise None.
     alternative: int | None = None  # The number of clusters at a level that is nearly as good.
+    are_components: bool = False  # Because nothing in them stands out from chance.
     aside: Mask | None = None  # Nodes that were put in a cluster without any link to it.
     scan: Scanned | None = None  # If the whole graph was scanned.
 
