@@ -218,7 +218,7 @@ class Request:
             raise SameSideError(
                 "The graph has two sides, and among names only nodes on the side of "
                 f"{shown(self.ids(self.askers.owners[:1])[0])}. Candidates come from the other "
-                "side; for nodes that are alike, use most_similar."
+                "side; for nodes that are alike, use `graphtide similar` (in Python, most_similar)."
             )
         return known, new + self.n_known
 

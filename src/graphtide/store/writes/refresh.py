@@ -59,7 +59,7 @@ class Refresh:
                     f"{cosine:.2f}."
                 )
         if not self.aligned:
-            advice = "The new space is unrelated to the old, so retrain the models that use it."
+            advice = "The new space was not aligned with the old, so retrain the models on it."
         elif (self.given_cosine or 0) >= _NEAR:
             advice = "Models trained on the old vectors should keep working."
         else:
@@ -92,7 +92,7 @@ def refit(
             raise InputError(
                 "This model was made from another tool's vectors. Give new ones with --vectors "
                 "(`graphtide export --edges` writes the graph), or choose an embedder with "
-                "--method; in Python, vectors= or embedder=."
+                "--method (in Python, vectors= or embedder=)."
             )
     width = past.vectors.shape[1]
     ours = align and isinstance(embedder, Embedder) and embedder.n_components == width
