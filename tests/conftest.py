@@ -2,7 +2,11 @@ from typing import NamedTuple
 
 import pytest
 
+from graphtide._core import kernels
 from graphtide.cli import main
+
+# With a cold cache, this note would land among the messages of whichever test runs first.
+kernels._CompilationNote.given = True
 
 
 def pytest_make_parametrize_id(val, argname):
