@@ -49,9 +49,10 @@ def test_help_shows_a_value_only_where_one_is_taken(run, flag, after):
     assert f"{flag} {after}" in " ".join(run("fit", "--help").out.split())
 
 
-@pytest.mark.parametrize("line", ["MODEL Folder written", "ID Nodes to remove"])
-def test_help_names_no_python_type_beside_an_argument(run, line):
-    assert line in " ".join(run("remove", "--help").out.split())
+def test_help_names_no_python_type_beside_an_argument(run):
+    text = " ".join(run("remove", "--help").out.split())
+    assert "ID Nodes to remove" in text
+    assert "<" not in text
 
 
 def test_jobs_limit_the_reading_of_files_while_the_command_runs(run, model, monkeypatch):

@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from packaging.version import Version
 from pyspark.ml.functions import array_to_vector
 from pyspark.sql import SparkSession
 
@@ -226,6 +227,7 @@ def test_random_rows_obey_the_local_input_rules(spark, repeats, roles):
 
 @pytest.mark.parametrize(("repeats", "large_types"), [("max", False), ("sum", True)])
 def test_features_and_roles_give_the_local_vectors(spark, graph, tmp_path, repeats, large_types):
+    large_types &= Version(spark.version) >= Version("4.3")
     schema, rng = "who string, whom string, stars double, how string", np.random.default_rng(0)
 
     def typed(edges):

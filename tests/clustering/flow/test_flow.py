@@ -64,7 +64,7 @@ def test_merge_tree_always_joins_the_pair_that_overlaps_first():
 
 
 def test_large_chains_that_hardly_shrink_are_not_kept_and_the_lumps_stay_the_same(monkeypatch):
-    links = sparse.random_array((600, 600), density=0.01, rng=np.random.default_rng(0))
+    links = sparse.random_array((600, 600), density=0.01, random_state=np.random.default_rng(0))
     weights = sparse.csr_array(links + links.T)
     chain = start_chain(weights, weights.data, np.ones(600))
     whole = lump(chain, 5, 0.6, seed=0)

@@ -12,7 +12,7 @@ from graphtide.clustering.flow.stability import Network, settled
 
 
 def random_network(n, seed=0):
-    upper = sparse.random_array((n, n), density=0.25, rng=np.random.default_rng(seed))
+    upper = sparse.random_array((n, n), density=0.25, random_state=np.random.default_rng(seed))
     weights = (upper + upper.T).toarray() + 0.1 * np.eye(n)
     return Network.of(sparse.csr_array(weights)), weights
 

@@ -9,7 +9,7 @@ from graphtide.clustering.tracking.assignment import Ties, vote
 def test_the_vote_is_the_largest_entry_of_one_step_of_the_walk():
     random = np.random.default_rng(0)
     weights, labels = (
-        sparse.random_array((50, 80), density=0.2, format="csr", rng=random),
+        sparse.random_array((50, 80), density=0.2, format="csr", random_state=random),
         3 * (np.arange(80) % 5),
     )
     step = weights @ np.eye(13)[labels] / weights.sum(axis=1)[:, None]

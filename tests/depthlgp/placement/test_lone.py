@@ -100,7 +100,8 @@ def request(rng, newcomer=99):
         lambda: pl.from_arrow(arrow(records)),
     ]
     try:
-        return rng.choice(forms)()
+        with np.errstate(invalid="ignore"):  # pandas 2 tries infinity as an integer.
+            return rng.choice(forms)()
     except (ValueError, TypeError, OverflowError, pa.ArrowException):  # It cannot hold these cells.
         return rows
 
