@@ -114,8 +114,8 @@ class Bench:
     def figure(self, name, embedder, split):
         """Time DepthLGP's prediction, and reruns of rising length, and score each."""
         case, kind = self.case(name, split), EMBEDDERS[embedder]
-        graph, earlier, _ = next(make_splits(case["graph"], "walk", 1, split))
-        case |= {"split": "auto", "vectors": self.embed(kind, graph.subgraph(earlier))}
+        graph, held = case["graph"], next(make_splits(case["graph"], "walk", 1, split))
+        case |= {"split": "auto", "vectors": self.embed(kind, held.before())}
         kind(n_components=8, n_jobs=1).fit([("a", "b")])  # Loads the kernels.
         rows = []
         for k, budget in enumerate(BUDGETS[embedder]):
