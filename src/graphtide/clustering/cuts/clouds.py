@@ -12,16 +12,18 @@ _BEYOND_CHANCE = 0.88  # Communities count if they lose less than this share of 
 _SAMPLE, _NEIGHBORS = 1500, 10  # Of that comparison.
 
 
-def hides_communities(field: Field, labels: Labels, seed: int) -> bool:
+def hides_communities(field: Field, labels: Labels, seed: int, *, leaky: bool = False) -> bool:
     """Whether vectors form a giant cluster, whose communities are plainer than chance makes them.
 
-    Embeddings have tight crumbs around a core without bottlenecks, as their graphs do.
+    Embeddings have tight crumbs around a core without bottlenecks, as their graphs do. A
+    ``leaky`` cut went through that core, so then a large piece of it counts as giant.
     """
     giant, random = (
         np.flatnonzero(labels == np.bincount(labels).argmax()),
         np.random.default_rng(seed),
     )
-    if not field.geometry.wide or len(giant) <= max(_GIANT * len(labels), 5 * _NEIGHBORS):
+    least = min(_GIANT * len(labels), _SAMPLE if leaky else np.inf)
+    if not field.geometry.wide or len(giant) <= max(least, 5 * _NEIGHBORS):
         return False
     points = field.affinity.coordinates()
     assert points is not None

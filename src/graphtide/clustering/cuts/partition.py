@@ -27,7 +27,7 @@ from graphtide.clustering.graphs.affinity import components
 from graphtide.clustering.graphs.piles import Piles
 from graphtide.clustering.graphs.points import FEW_DISTINCT, WIDE, NeighborAffinity, one_sided_share
 
-_CLEAR_CUT = 0.02  # A mesh is cut as points are, if no cluster then leaks more of its weight.
+_CLEAR_CUT = 0.02  # Clusters that leak more of their weight are not parted by bottlenecks.
 _LEVEL, _STRICT_LEVEL = 0.1, 0.002  # Of a gap between points, and between groups of piles.
 _LEAST_PILE = 3  # Many pairs are duplicates, and no clusters.
 
@@ -38,6 +38,7 @@ class Request:
     t: float | None  # In steps.
     seed: int
     advance: Callable[[float], None] = lambda _: None
+    had_communities: bool = False  # In the clustering that this one continues.
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,10 @@ def partition(field: Field, request: Request) -> Partition:
     piles = field.affinity.piles(field.links) if request.t is None else None
     if piles is not None and (by_piles := _of_piles(field, request, piles)):
         return by_piles
+    # Whether the scan cuts a core without bottlenecks is luck, which must not undo communities.
+    is_core = request.had_communities and request.t is None
+    if is_core and hides_communities(field, np.zeros(n, np.int64), request.seed):
+        return _communities(field, request)
     found = _of_points(field, request)
     if k is None and request.t is None and geometry.points is not None:
         level = min(_LEVEL, 2 / n)  # More points show a true gap more clearly.
@@ -69,7 +74,11 @@ def partition(field: Field, request: Request) -> Partition:
         labels = joined_along_curves(field.chain, geometry.points, labels, level)
         if labels.max() < found.labels.max():
             found = replace(found, labels=labels, alternative=None)
-    if request.t is None and k != 1 and hides_communities(field, found.labels, request.seed):
+    if request.t is not None or k == 1 or not geometry.wide:
+        return found
+    leaks, volumes = field.chain.leaks(found.labels)
+    leaky = k is None and bool(leaks.sum() > _CLEAR_CUT * volumes.sum())
+    if hides_communities(field, found.labels, request.seed, leaky=leaky):
         scan, found = found.scan, _communities(field, request)
         return replace(found, scan=scan if found.labels.max() < MOST_SCANNED else None)
     return found

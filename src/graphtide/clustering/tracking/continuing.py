@@ -114,10 +114,15 @@ def _in_region(
 
 def _reviewed(field: Field, request: Request, now: Partition, past: Past) -> Partition:
     """Return the clusters after a search of the whole graph."""
-    first, k = partition(field, request), request.k
-    second = cache(lambda: partition(field, Request(k, request.t, request.seed + 1)))
-    if first.horizon is None and now.horizon is not None:
-        return first if second().horizon is None else now
+    k, had = request.k, now.horizon is not None
+    first = partition(field, replace(request, had_communities=had))
+    again = Request(k, request.t, request.seed + 1, had_communities=had)
+    second = cache(lambda: partition(field, again))
+    if (first.horizon is None) == had:  # Communities would become clusters of points, or back.
+        if (second().horizon is None) != had:
+            return now
+        if had:
+            return first
     if first.horizon is None:
         labels = _reshaped(field, now.labels, past, first.labels, lambda: second().labels, k)
         return now if k and labels.max() + 1 != k else Partition(labels, aside=now.aside)
