@@ -50,6 +50,10 @@ class Partition:
     aside: Mask | None = None  # Nodes that were put in a cluster without any link to it.
     scan: Scanned | None = None  # If the whole graph was scanned.
 
+    @property
+    def are_communities(self) -> bool:
+        return self.horizon is not None
+
 
 def partition(field: Field, request: Request) -> Partition:
     """Return the clusters of the nodes, numbered from 0."""

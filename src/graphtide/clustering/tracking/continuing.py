@@ -114,16 +114,16 @@ def _in_region(
 
 def _reviewed(field: Field, request: Request, now: Partition, past: Past) -> Partition:
     """Return the clusters after a search of the whole graph."""
-    k, had = request.k, now.horizon is not None
-    first = partition(field, replace(request, had_communities=had))
-    again = Request(k, request.t, request.seed + 1, had_communities=had)
+    k, request = request.k, replace(request, had_communities=now.are_communities)
+    first = partition(field, request)
+    again = replace(request, seed=request.seed + 1, advance=lambda _: None)
     second = cache(lambda: partition(field, again))
-    if (first.horizon is None) == had:  # Communities would become clusters of points, or back.
-        if (second().horizon is None) != had:
-            return now
-        if had:
-            return first
+    changes_kind = first.are_communities != now.are_communities
+    if changes_kind and second().are_communities == now.are_communities:
+        return now
     if first.horizon is None:
+        if changes_kind:
+            return first
         labels = _reshaped(field, now.labels, past, first.labels, lambda: second().labels, k)
         return now if k and labels.max() + 1 != k else Partition(labels, aside=now.aside)
     network, t = field.network, first.horizon
