@@ -56,8 +56,8 @@ def _described(kind: Any) -> Any:
 def _type(described: Any) -> Any:
     """Undo `_described`.
 
-    >>> _described(_type(["int64", "float32 2 C r"]))
-    ['int64', 'float32 2 C r']
+    >>> _type(["int64", "float32 2 C r"]).types
+    (int64, Array(float32, 2, 'C', True, aligned=True))
     """
     if isinstance(described, dict):
         ((name, members),) = described.items()
